@@ -1,0 +1,69 @@
+"""Fast, exact agreement and clustering metrics for arrays, streams and very large logs."""
+
+import importlib as _importlib
+import typing as _typing
+
+from crosstally._errors import InputError, UndefinedMetricWarning
+
+if _typing.TYPE_CHECKING:
+    from crosstally._api.agreement import (
+        accuracy,
+        balanced_accuracy,
+        kappa,
+        sensitivity,
+        specificity,
+    )
+    from crosstally._api.clustering import (
+        Centroids,
+        ClusterMatch,
+        Scatter,
+        cluster_kappa,
+        davies_bouldin,
+    )
+    from crosstally._api.confusion import Confusion
+    from crosstally._api.logs import clusters, score
+    from crosstally._api.results import Results
+
+__version__ = "0.1.0"
+__all__ = [
+    "Centroids",
+    "ClusterMatch",
+    "Confusion",
+    "InputError",
+    "Results",
+    "Scatter",
+    "UndefinedMetricWarning",
+    "accuracy",
+    "balanced_accuracy",
+    "cluster_kappa",
+    "clusters",
+    "davies_bouldin",
+    "kappa",
+    "score",
+    "sensitivity",
+    "specificity",
+]
+
+# Names load on first use, so that `--help` needs no Numba and `kappa` no pyarrow.
+_NAMES_BY_MODULE = {
+    "agreement": ("accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity"),
+    "clustering": ("Centroids", "ClusterMatch", "Scatter", "cluster_kappa", "davies_bouldin"),
+    "confusion": ("Confusion",),
+    "logs": ("clusters", "score"),
+    "results": ("Results",),
+}
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                globals()[name] = getattr(
+                    _importlib.import_module(f"{__name__}._api.{module}"), name
+                )
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

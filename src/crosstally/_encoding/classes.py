@@ -1,0 +1,135 @@
+"""Which classes a tally has, in what order, and how far apart they are."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded, coded_labels, concatenate, object_array, split_like
+from crosstally._encoding.columns import as_column, encode
+from crosstally._encoding.labels import Label, Mark, NotALabel, plain
+from crosstally._errors import InputError, listing, shown
+from crosstally._kernels.interning import rank_integers
+from crosstally._kernels.jit import Array
+
+NEEDS_ORDER = (
+    "needs ordered labels, but these are text with no single order, or text mixed with numbers. "
+    "Declare the order of text labels with labels= (--labels)."
+)
+
+
+class Classes(NamedTuple):
+    labels: Array
+    ranks: Sequence[Array]  # For each column given, the position of its entries in `labels`.
+    scores: Array | None  # Where each class lies on the scale. None if there is no order.
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """What is known of the labels apart from the rows."""
+
+    listed: tuple[Label, ...] = ()  # Classes that exist even if no row has them.
+    closed: bool = False  # Whether any other label is an error.
+    orders: frozenset[tuple[Any, ...]] = frozenset()  # Every order of text that was declared.
+
+    @classmethod
+    def declared(cls, labels: Any) -> "LabelSet":
+        if labels is None:
+            return OPEN
+        try:
+            found = [plain(value) for value in encode(as_column(labels, "labels")).tolist()]
+        except NotALabel as reason:
+            raise InputError(f"An entry of labels {reason}") from None
+        listed = tuple(label for label in found if label is not None)
+        if not listed or len(listed) < len(found):
+            raise InputError("labels must list at least one label, and no missing value.")
+        if repeated := [label for label, times in Counter(listed).items() if times > 1]:
+            raise InputError(f"labels lists {listing(repeated)} more than once.")
+        return cls(listed, True, frozenset([listed]))
+
+    @cached_property
+    def allowed(self) -> frozenset[Label] | None:
+        return frozenset(self.listed) if self.closed else None
+
+    def with_orders(self, orders: Iterable[tuple[Any, ...] | None]) -> "LabelSet":
+        new = {order for order in orders if order} - self.orders
+        return replace(self, orders=self.orders | new) if new and not self.closed else self
+
+    def merged(self, other: "LabelSet") -> "LabelSet":
+        if self.closed != other.closed:
+            return self if self.closed else other
+        orders = self.orders | other.orders
+        if self.listed == other.listed:
+            return replace(self, orders=orders)
+        union = list(dict.fromkeys(self.listed + other.listed))
+        order = _one_order(orders)
+        if order is None or not set(order) >= set(union):
+            union.sort(key=_sort_key)
+        else:
+            union.sort(key={label: at for at, label in enumerate(order)}.__getitem__)
+        return LabelSet(tuple(union), self.closed, orders)
+
+    def check_covers(self, labels: Iterable[Label]) -> None:
+        if self.allowed is not None:
+            for label in labels:
+                if label not in self.allowed:
+                    raise InputError(
+                        f"One tally has the label {shown(label)}, which the other's labels= "
+                        "does not declare. Declare it there too."
+                    )
+
+    def arrange(self, columns: Sequence[Coded]) -> Classes:
+        """Put the settled labels of these columns in order."""
+        given = columns
+        if self.listed:
+            columns = [*columns, coded_labels(np.arange(len(self.listed)), self.listed)]
+        united = concatenate(columns)
+        if united.values is None and not self.closed:
+            ranks, labels = rank_integers(united.codes)
+            # Past half of int64's range, differences need Python's integers.
+            is_wide = len(labels) and int(labels[-1]) - int(labels[0]) >= 1 << 63
+            scores: Array | None = labels.astype(object) if is_wide else labels
+        else:
+            found = united.compact()
+            ordered, scores = self._ordered(found.listed())
+            position = {label: at for at, label in enumerate(ordered)}
+            ranks = np.array([position[label] for label in found.listed()], np.int64)[found.codes]
+            labels = object_array(ordered)
+        return Classes(labels, split_like(ranks, given), scores)
+
+    def _ordered(self, found: list[Any]) -> tuple[list[Any], Array | None]:
+        marks = [label for label in found if isinstance(label, Mark)]
+        labels = list(self.listed) if self.closed else sorted({*found} - {*marks}, key=_sort_key)
+        text = sum(isinstance(label, str) for label in labels)
+        scores: list[Any] | None = None
+        if not text:
+            scores = [label + 0 for label in labels]  # type: ignore[operator]
+        elif all(isinstance(label, str | bool) for label in labels):
+            position = {label: at for at, label in enumerate(_one_order(self.orders) or ())}
+            if all(label in position for label in labels):
+                labels.sort(key=position.__getitem__)
+                scores = [position[label] for label in labels]
+        if scores is None:
+            return labels + marks, None
+        exact = all(abs(score) < 1 << 52 for score in scores)
+        return labels + marks, np.array(scores + [np.nan] * len(marks), float if exact else object)
+
+
+OPEN = LabelSet()
+
+
+def _sort_key(label: Label) -> tuple[bool, Any]:
+    return isinstance(label, str), label
+
+
+def _one_order(orders: Iterable[tuple[Any, ...]]) -> tuple[Any, ...] | None:
+    """The longest order, if every other is a part of it."""
+    longest = max(orders, key=len, default=None)
+    for order in orders:
+        remaining = iter(longest or ())
+        if not all(label in remaining for label in order):
+            return None
+    return longest

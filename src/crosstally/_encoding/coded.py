@@ -1,0 +1,117 @@
+"""A column as integer codes, with the values that the codes stand for."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from crosstally._kernels.interning import intern_bytes, intern_integers
+from crosstally._kernels.jit import Array
+
+
+class Coded:
+    """Row i holds `values[codes[i]]`. With no `values`, the codes are the values.
+
+    `values` is a NumPy or Arrow array. It may hold values that no row uses, and a value twice.
+    """
+
+    __slots__ = ("codes", "values")
+
+    def __init__(self, codes: Array, values: Any = None) -> None:
+        self.codes, self.values = codes, values
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: slice | Array) -> "Coded":
+        return Coded(self.codes[rows], self.values)
+
+    def compact(self) -> "Coded":
+        """The same column with only the values in use, which are then always listed."""
+        codes, first_rows = intern_integers(self.codes)
+        used = self.codes[first_rows]
+        return Coded(codes, used if self.values is None else self.values.take(used))
+
+    def listed(self) -> list[Any]:
+        """`values` as Python objects."""
+        values = self.values
+        if not isinstance(values, np.ndarray):
+            if values.type not in ("float", "halffloat"):
+                return values.to_pylist()  # type: ignore[no-any-return]
+            values = values.to_numpy(zero_copy_only=False)
+        if values.dtype.kind == "f" and values.dtype.itemsize < 8:
+            return list(values)  # As Python floats they would gain digits: 0.1 as 0.10000000149.
+        return list(values) if values.dtype.kind in "mM" else values.tolist()
+
+    def tolist(self) -> list[Any]:
+        compact = self.compact()
+        return object_array(compact.listed())[compact.codes].tolist()  # type: ignore[no-any-return]
+
+    def first_row(self, test: Callable[[Any], object]) -> tuple[int, Any] | None:
+        """The first row whose value passes the test, and that value."""
+        compact = self.compact()
+        for code, value in enumerate(compact.listed()):  # Codes are in order of first use.
+            if test(value):
+                return int((compact.codes == code).argmax()), value
+        return None
+
+
+def object_array(values: Sequence[Any]) -> Array:
+    return np.fromiter(values, object, len(values))
+
+
+def coded_labels(codes: Array, labels: Sequence[Any]) -> Coded:
+    """A column of settled labels: equal labels share a code, and integers are their own codes."""
+    kinds = set(map(type, labels))
+    if bool in kinds and kinds & {int, float}:
+        labels = [int(label) if type(label) is bool else label for label in labels]
+        kinds = kinds - {bool} | {int}
+    if kinds <= {int} and all(-(1 << 63) <= label < 1 << 63 for label in labels):
+        return Coded(np.array(labels, np.int64)[codes])
+    position = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    recode = np.fromiter(map(position.__getitem__, labels), np.int64, len(labels))
+    return Coded(recode[codes], object_array(list(position)))
+
+
+def coded_text(text: Any) -> Coded:
+    """An Arrow array of strings with no nulls."""
+    codes, first_rows = intern_bytes(*text_buffers(text))
+    return Coded(codes, text if len(first_rows) == len(text) else text.take(first_rows))
+
+
+def text_buffers(text: Any) -> tuple[Array, Array]:
+    """Where each string of an Arrow array starts, and the bytes that it points into."""
+    if not len(text):
+        return np.zeros(1, np.int64), np.empty(0, np.uint8)
+    _, offsets, data = text.buffers()
+    offset_type = np.int32 if text.type == "string" else np.int64
+    starts = np.frombuffer(offsets, offset_type, text.offset + len(text) + 1)[text.offset :]
+    return starts, np.frombuffer(data or b"", np.uint8)
+
+
+def concatenate(columns: Sequence[Coded]) -> Coded:
+    """Join columns of settled labels, or of Arrow text, matching them by value."""
+    columns = [column for column in columns if len(column.codes)] or columns[:1]
+    if all(column.values is None for column in columns):
+        return Coded(np.concatenate([column.codes for column in columns]))
+    columns = [column.compact() if column.values is None else column for column in columns]
+    if isinstance(columns[0].values, np.ndarray):
+        labels = [label for column in columns for label in column.values.tolist()]
+        united = coded_labels(np.arange(len(labels)), labels)
+    else:
+        import pyarrow as pa
+
+        united = coded_text(pa.concat_arrays([column.values for column in columns]))
+    ends = np.cumsum([len(column.values) for column in columns])
+    recodes = np.split(united.codes, ends[:-1])
+    codes = [recode.take(column.codes) for recode, column in zip(recodes, columns, strict=True)]
+    return Coded(np.concatenate(codes), united.values)
+
+
+def split_like(joined: Array, columns: Sequence[Coded]) -> list[Array]:
+    """Undo `concatenate`, for an array that has an entry for each of its rows."""
+    parts = []
+    for column in columns:
+        parts.append(joined[: len(column.codes)])
+        joined = joined[len(column.codes) :]
+    return parts

@@ -1,0 +1,66 @@
+"""Group, unit and join cells, which are always text."""
+
+import unicodedata
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crosstally._encoding.cells import numbers_in
+from crosstally._encoding.coded import Coded, coded_text, text_buffers
+from crosstally._errors import InputError, shown
+from crosstally._kernels.jit import Array
+from crosstally._kernels.text import natural_keys
+
+
+def key_text(value: Any) -> str:
+    """A typed value as it would be typed in a text file."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value)
+    if hasattr(value, "as_integer_ratio") and abs(value) != np.inf and value == int(value):
+        return str(int(value))
+    return str(value)
+
+
+def as_keys(column: Coded, name: str) -> Coded:
+    """The column with Arrow text for its values. Two of them may be equal."""
+    compact = column.compact()
+    values = compact.values
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+        values = pa.array(values)
+    if isinstance(values, pa.Array) and _casts_as_typed(values.type):
+        text = values.cast(pa.large_string()).fill_null("")
+        if pc.all(pc.string_is_ascii(text)).as_py():
+            return Coded(compact.codes, text)
+    listed = compact.listed()
+    if odd := [value for value in listed if isinstance(value, list | dict | bytes)]:
+        raise InputError(f"Column {shown(name)} holds {shown(odd[0])}, which cannot be a key.")
+    return Coded(compact.codes, pa.array(map(key_text, listed), pa.large_string()))
+
+
+def in_natural_order(column: Coded) -> Coded:
+    """The same keys with distinct values in natural order, so that codes are ranks."""
+    distinct = coded_text(column.values)
+    text = distinct.values
+    offsets, data = natural_keys(*text_buffers(text))
+    keys = pa.Array.from_buffers(
+        pa.large_binary(), len(text), [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    )
+    order: Array = pc.sort_indices(keys).to_numpy()
+    # Signs and decimal points are not digits, so keys that are all numbers go by value.
+    if pc.any(pc.or_(pc.starts_with(text, "-"), pc.match_substring(text, "."))).as_py():
+        values = np.where(pc.equal(text, "").to_numpy(False), -np.inf, numbers_in(text))[order]
+        if not np.isnan(values).any():
+            order = order[values.argsort(kind="stable")]
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return Coded(rank[distinct.codes].take(column.codes), text.take(order))
+
+
+def _casts_as_typed(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or kind in (pa.string(), pa.large_string()))

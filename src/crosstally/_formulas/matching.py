@@ -1,0 +1,44 @@
+"""The pairing of two clusterings' ids that gives the highest kappa."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from crosstally._errors import InputError
+from crosstally._kernels.counting import count_by
+from crosstally._kernels.jit import Array
+
+MOST_PAIRS = 25_000_000
+UNDEFINED_WHEN = "both clusterings have a single cluster, or there are no rows"
+
+
+def best_pairing(first: Array, second: Array, rows: Array) -> tuple[float, Array, Array]:
+    """The kappa and the paired ids, from the distinct cells of a table whose ids count from 0.
+
+    Kappa is a ratio, so one assignment on the counts does not maximise it. Dinkelbach's method
+    solves the assignment on n·n_ij − (1 − λ)·r_i·c_j, sets λ to the kappa found, and repeats.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    shape = int(first.max(initial=-1)) + 1, int(second.max(initial=-1)) + 1
+    if max(shape) < 2:
+        return float("nan"), first, second
+    if shape[0] * shape[1] > MOST_PAIRS:
+        raise InputError(
+            f"Pairing {shape[0]:,} clusters with {shape[1]:,} is past the limit of "
+            f"{MOST_PAIRS:,} pairs. Is one of the assignments an id column?"
+        )
+    counts = np.zeros(shape, np.int64)
+    counts[first, second] = rows
+    r, c, n = count_by(first, shape[0], rows), count_by(second, shape[1], rows), int(rows.sum())
+
+    def solve(kappa: Fraction) -> tuple[Fraction, Array, Array]:
+        gains = counts - np.outer(r * (float(1 - kappa) / n), c)
+        i, j = linear_sum_assignment(gains, maximize=True)
+        chance = sum(a * b for a, b in zip(r[i].tolist(), c[j].tolist(), strict=True))
+        return Fraction(n * int(counts[i, j].sum()) - chance, n * n - chance), i, j
+
+    best = solve(Fraction(0))
+    while (found := solve(best[0]))[0] > best[0]:
+        best = found
+    return float(best[0]), best[1], best[2]

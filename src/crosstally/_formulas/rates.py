@@ -1,0 +1,56 @@
+"""Shares of rows: each class against the rest, and the whole table's accuracy."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from crosstally._formulas.table import Outcomes, Table
+    from crosstally._kernels.jit import Array
+
+
+def ratio(numerator: Array, denominator: Array) -> Array:
+    """NaN, and no warning, where the denominator is zero."""
+    quotient: Array = numerator / np.where(denominator, denominator, np.nan)
+    return quotient
+
+
+def sensitivity(table: Outcomes) -> Array:
+    return ratio(table.tp, table.tp + table.fn)
+
+
+def specificity(table: Outcomes) -> Array:
+    return ratio(table.tn, table.tn + table.fp)
+
+
+def balanced_accuracy(table: Outcomes) -> Array:
+    mean: Array = (sensitivity(table) + specificity(table)) / 2
+    return mean
+
+
+def precision(table: Outcomes) -> Array:
+    return ratio(table.tp, table.tp + table.fp)
+
+
+def f_score(table: Outcomes, beta: float = 1.0) -> Array:
+    hits = (1 + beta**2) * table.tp
+    return ratio(hits, hits + beta**2 * table.fn + table.fp)
+
+
+def accuracy(table: Table) -> Array:
+    return ratio(table.over_classes(table.tp), table.total)
+
+
+def adjacent_agreement(table: Table) -> Array:
+    return ratio(table.moments.adjacent, table.total)
+
+
+def mean_over_classes(table: Table, per_class: Array) -> Array:
+    """The plain mean over the classes that occur in the truth."""
+    occurs = table.tp + table.fn > 0
+    return ratio(
+        table.over_classes(np.where(occurs, per_class, 0.0)),
+        table.over_classes(occurs.astype(np.float64)),
+    )

@@ -1,0 +1,152 @@
+"""What a formula sees of a confusion matrix: its margins, its diagonal and its distance sums.
+
+A `Table` holds the matrices of many groups, each in many versions (such as resamples). Figures of
+a class have the shape (versions, slots), where a slot is one class of one group. Figures of a group
+have the shape (versions, groups).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from crosstally._kernels import margins
+from crosstally._kernels.jit import Array
+from crosstally._kernels.numbering import distinct_rows
+
+
+@dataclass
+class Layout:
+    """Where the cells of each group lie, and which classes they belong to."""
+
+    cell_starts: Array
+    slot_starts: Array
+    slot_class: Array
+    columns: Sequence[Array]  # The slot of each cell, for the truth and then each prediction.
+    class_scores: Array | None  # None for classes with no order.
+
+    @classmethod
+    def of_one_group(cls, columns: Sequence[Array], classes: int, scores: Array | None) -> "Layout":
+        cell_starts, slot_starts = np.array([0, len(columns[0])]), np.array([0, classes])
+        return cls(cell_starts, slot_starts, np.arange(classes), columns, scores)
+
+    @classmethod
+    def of_groups(
+        cls,
+        cell_group: Array,
+        groups: int,
+        columns: Sequence[Array],
+        declared: int,
+        scores: Array | None,
+    ) -> "Layout":
+        """Cells are sorted by group. A group has the first `declared` classes and those it uses."""
+        every_group = np.arange(groups, dtype=np.int32)
+        owners = [*[cell_group] * len(columns), np.repeat(every_group, declared)]
+        classes = [*columns, np.tile(np.arange(declared, dtype=np.int32), groups)]
+        slots, (slot_group, slot_class) = distinct_rows(
+            [np.concatenate(parts, dtype=np.int32) for parts in (owners, classes)]
+        )
+        by_column = slots[: len(columns) * len(cell_group)].reshape(len(columns), -1)
+        starts = [_starts(owner, groups) for owner in (cell_group, slot_group)]
+        return cls(starts[0], starts[1], slot_class.astype(np.int32), list(by_column), scores)
+
+    @property
+    def groups(self) -> int:
+        return len(self.cell_starts) - 1
+
+    @cached_property
+    def slot_group(self) -> Array:
+        return np.repeat(np.arange(self.groups, dtype=np.int32), np.diff(self.slot_starts))
+
+    @cached_property
+    def cell_group(self) -> Array:
+        return np.repeat(np.arange(self.groups, dtype=np.int32), np.diff(self.cell_starts))
+
+    @cached_property
+    def slot_scores(self) -> Array:
+        """Measured from the group's first class, so huge integers keep their differences."""
+        assert self.class_scores is not None
+        scores = self.class_scores[self.slot_class]
+        gaps: Array = scores - scores[self.slot_starts[self.slot_group]]
+        return gaps.astype(np.float64)
+
+
+def _starts(owner: Array, groups: int) -> Array:
+    return np.concatenate([[0], np.bincount(owner, minlength=groups).cumsum()])
+
+
+class Moments(NamedTuple):
+    """Sums over a group's rows, of scores less a constant and of d = prediction − truth."""
+
+    truth: Array
+    predicted: Array
+    truth_squared: Array
+    predicted_squared: Array
+    product: Array
+    difference: Array
+    distance: Array
+    distance_squared: Array
+    adjacent: Array
+
+
+@dataclass
+class Outcomes:
+    """One class against the rest."""
+
+    tp: Array
+    fn: Array
+    fp: Array
+    tn: Array
+
+
+class Table(Outcomes):
+    """`amounts` has a row for each version and a column for each cell.
+
+    `unit` is the amount that stands for one row, and `column` picks the layout's prediction.
+    """
+
+    def __init__(
+        self, layout: Layout, amounts: Array, column: int = 1, unit: Array | float = 1.0
+    ) -> None:
+        self.layout, self.unit = layout, unit
+        self.amounts = np.ascontiguousarray(amounts, np.float64)
+        self.truth, self.predicted = layout.columns[0], layout.columns[column]
+        sums = np.zeros((4, len(amounts), len(layout.slot_class)))
+        margins.one_against_rest(self.amounts, self.truth, self.predicted, layout.slot_starts, sums)
+        self.tp, self.fn, self.fp, self.tn = sums[0], sums[1], sums[2], sums[3]
+
+    @classmethod
+    def observed(
+        cls, layout: Layout, rows: Array, weights: Array | None, column: int = 1
+    ) -> "Table":
+        if weights is None:
+            return cls(layout, rows[None], column)
+        # A power of two scales exactly, and keeps products of huge or tiny weights in range.
+        exponent = np.frexp(margins.segment_sums(weights[None], layout.cell_starts)[0])[1]
+        scaled = np.ldexp(weights, -exponent[layout.cell_group])
+        return cls(layout, scaled[None], column, np.ldexp(1.0, np.minimum(-exponent, 1000)))
+
+    def over_classes(self, per_class: Array) -> Array:
+        return margins.segment_sums(per_class, self.layout.slot_starts)
+
+    def over_cells(self, per_cell: Array) -> Array:
+        return margins.segment_sums(per_cell, self.layout.cell_starts)
+
+    @cached_property
+    def total(self) -> Array:
+        return self.over_cells(self.amounts)
+
+    @cached_property
+    def moments(self) -> Moments:
+        scores, starts = self.layout.slot_scores, self.layout.cell_starts
+        sums = np.zeros((margins.MOMENTS, len(self.amounts), self.layout.groups))
+        margins.moments(self.amounts, scores[self.truth], scores[self.predicted], starts, sums)
+        return Moments(*sums)
+
+    def distances_to(self, margin: Array) -> Array:
+        """For each class i, the sum over the classes j of margin[j] × |score i − score j|."""
+        scores = self.layout.slot_scores
+        order = np.lexsort((scores, self.layout.slot_group))
+        return margins.distance_sums(margin, scores, order, self.layout.slot_starts)

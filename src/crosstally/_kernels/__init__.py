@@ -1,0 +1,1 @@
+"""All Numba code and the thread pool: arrays in, arrays out."""

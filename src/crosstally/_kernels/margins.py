@@ -1,0 +1,106 @@
+"""Reduce the cells of many confusion tables to the sums that formulas need.
+
+`amounts` has a row for each version of the tables and a column for each cell. A slot is one class
+of one group. Cells and slots are sorted by group, and `starts` arrays mark where groups begin.
+"""
+
+import numpy as np
+
+from crosstally._kernels.jit import Array, kernel
+
+MOMENTS = 9
+# 1.1 and 0.1 are adjacent, whatever binary fractions make of their difference.
+_ADJACENT = 1 + 1e-9
+
+
+@kernel
+def segment_sums(values: Array, starts: Array) -> Array:
+    """Compensated sums along the last axis, one for each group."""
+    sums = np.empty((len(values), len(starts) - 1))
+    for version in range(len(values)):
+        for group in range(len(starts) - 1):
+            total = lost = 0.0
+            for at in range(starts[group], starts[group + 1]):
+                before, value = total, values[version, at]
+                total = before + value
+                taken = total - before
+                lost += (before - (total - taken)) + (value - taken)
+            sums[version, group] = total + lost
+    return sums
+
+
+@kernel
+def one_against_rest(
+    amounts: Array, truth: Array, predicted: Array, slot_starts: Array, out: Array
+) -> None:
+    """Fill `out`, which starts as zeros, with TP, FN, FP and TN for each version and slot."""
+    truth_before, predicted_before = np.empty(out.shape[2]), np.empty(out.shape[2])
+    for version in range(len(amounts)):
+        tp, fn, fp, tn = out[0, version], out[1, version], out[2, version], out[3, version]
+        for cell in range(len(truth)):
+            if truth[cell] == predicted[cell]:
+                tp[truth[cell]] += amounts[version, cell]
+            else:
+                fn[truth[cell]] += amounts[version, cell]
+                fp[predicted[cell]] += amounts[version, cell]
+        # "The rest" is added up from both ends: taking a dominant class from the total cancels.
+        for group in range(len(slot_starts) - 1):
+            rows = columns = 0.0
+            for slot in range(slot_starts[group], slot_starts[group + 1]):
+                truth_before[slot], predicted_before[slot] = rows, columns
+                rows, columns = rows + (tp[slot] + fn[slot]), columns + (tp[slot] + fp[slot])
+            rows = columns = 0.0
+            for slot in range(slot_starts[group + 1] - 1, slot_starts[group] - 1, -1):
+                other_rows = truth_before[slot] + rows
+                other_columns = predicted_before[slot] + columns
+                if other_rows <= other_columns:
+                    tn[slot] = max(other_rows - fp[slot], 0.0)
+                else:
+                    tn[slot] = max(other_columns - fn[slot], 0.0)
+                rows, columns = rows + (tp[slot] + fn[slot]), columns + (tp[slot] + fp[slot])
+
+
+@kernel
+def moments(amounts: Array, truth: Array, predicted: Array, cell_starts: Array, out: Array) -> None:
+    """Fill `out` with the sums of u, v, u², v², uv, d, |d|, d² and [|d| ≤ 1] over each group.
+
+    `truth` and `predicted` are the cells' scores and d is their difference. u and v are the scores
+    less those of the group's heaviest cell, so that variances do not cancel.
+    """
+    for version in range(len(amounts)):
+        for group in range(len(cell_starts) - 1):
+            heaviest = cell_starts[group]
+            for cell in range(cell_starts[group], cell_starts[group + 1]):
+                if amounts[version, cell] > amounts[version, heaviest]:
+                    heaviest = cell
+            for cell in range(cell_starts[group], cell_starts[group + 1]):
+                amount = amounts[version, cell]
+                if amount == 0:
+                    continue
+                u, v = truth[cell] - truth[heaviest], predicted[cell] - predicted[heaviest]
+                d = predicted[cell] - truth[cell]
+                near = 1.0 if abs(d) <= _ADJACENT else 0.0
+                terms = (u, v, u * u, v * v, u * v, d, abs(d), d * d, near)
+                for term in range(MOMENTS):
+                    out[term, version, group] += amount * terms[term]
+
+
+@kernel
+def distance_sums(margin: Array, scores: Array, order: Array, slot_starts: Array) -> Array:
+    """For each slot i, the sum over its group's slots j of margin[j] × |score i − score j|.
+
+    `order` sorts each group's slots by score. Slots with no score are last, and are passed over.
+    """
+    sums = np.zeros(margin.shape)
+    for version in range(len(margin)):
+        for group in range(len(slot_starts) - 1):
+            start, end = slot_starts[group], slot_starts[group + 1]
+            while end > start and np.isnan(scores[order[end - 1]]):
+                end -= 1
+            for first, stop, step in ((start, end, 1), (end - 1, start - 1, -1)):
+                passed = reach = 0.0
+                for at in range(first + step, stop, step):
+                    passed += margin[version, order[at - step]]
+                    reach += passed * abs(scores[order[at]] - scores[order[at - step]])
+                    sums[version, order[at]] += reach
+    return sums

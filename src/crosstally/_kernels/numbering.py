@@ -1,0 +1,88 @@
+"""Give each row one small number that stands for its values in several integer columns."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crosstally._kernels.interning import rank_integers
+from crosstally._kernels.jit import Array, kernel
+
+# A table with a place for every possible key is used while it has at most this many places a row.
+_DENSE_PLACES_PER_ROW = 8
+_WIDEST_KEY = 1 << 62
+
+
+class _Digit(NamedTuple):
+    """How one column went into the number."""
+
+    low: int
+    span: int
+    values: Array | None  # Set if the column was replaced by its ranks.
+    earlier: Array | None  # Set if the number so far was replaced by its ranks.
+
+
+class Numbering:
+    """`ids[row]` lies in `range(size)`, and ids sort as the rows' keys do. Some may be unused."""
+
+    def __init__(self, columns: Sequence[Array], most_places: int | None = None) -> None:
+        rows = len(columns[0])
+        if most_places is None:
+            most_places = _DENSE_PLACES_PER_ROW * (rows + 64)
+        self.ids: Array = np.zeros(rows, np.int32)
+        self.size = 1
+        self._digits = [self._append(column, most_places) for column in columns]
+        self._packed = self._compact() if self.size > most_places else None
+
+    def keys(self, ids: Array) -> list[Array]:
+        """The columns' values that these ids stand for."""
+        rest = ids if self._packed is None else self._packed[ids].astype(np.int64)
+        keys = []
+        for low, span, values, earlier in reversed(self._digits):
+            above = rest // span
+            digit = rest - above * span
+            keys.append(digit + low if values is None else values[digit].astype(np.int64))
+            rest = above if earlier is None else earlier[above].astype(np.int64)
+        return keys[::-1]
+
+    def _append(self, column: Array, most_places: int) -> _Digit:
+        low, high = bounds(column) if len(column) else (0, 0)
+        span, values = high - low + 1, None
+        if span > most_places and len(column):
+            column, values = rank_integers(column)
+            low, span = 0, len(values)
+        earlier = self._compact() if self.size * span > _WIDEST_KEY else None
+        self.size *= span
+        if self.size >= 1 << 31:
+            self.ids = self.ids.astype(np.int64, copy=False)
+        _append_digit(self.ids, span, column, low)
+        return _Digit(low, span, values, earlier)
+
+    def _compact(self) -> Array:
+        self.ids, packed = rank_integers(self.ids)
+        self.size = len(packed)
+        return packed
+
+
+def distinct_rows(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """Each row's rank among the distinct keys, and those keys in ascending order."""
+    numbering = Numbering(columns)
+    occurs = np.zeros(numbering.size, np.bool_)
+    occurs[numbering.ids] = True
+    rank = occurs.cumsum(dtype=np.int32)
+    rank -= 1
+    return rank.take(numbering.ids), numbering.keys(occurs.nonzero()[0])
+
+
+@kernel
+def bounds(column: Array) -> tuple[Any, Any]:
+    low = high = column[0]
+    for row in range(len(column)):
+        low, high = min(low, column[row]), max(high, column[row])
+    return low, high
+
+
+@kernel
+def _append_digit(ids: Array, span: int, column: Array, low: int) -> None:
+    for row in range(len(ids)):
+        ids[row] = ids[row] * span + (column[row] - low)

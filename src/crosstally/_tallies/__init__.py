@@ -1,0 +1,1 @@
+"""The state of counts, centroids and scatter, and how it adds."""

@@ -1,0 +1,109 @@
+"""The cells of a cross table that occur."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded, concatenate
+from crosstally._encoding.labels import settle
+from crosstally._encoding.numeric import as_floats, first_bad_weight
+from crosstally._errors import InputError
+from crosstally._kernels.counting import count_cells
+from crosstally._kernels.jit import Array
+
+MOST_DENSE_CLASSES = 20_000
+_LARGEST_COUNT = 2.0**63 * (1 - 1e-12)
+
+
+@dataclass(slots=True)
+class Counts:
+    """Entry i of every array belongs to one cell. The arrays are never changed."""
+
+    keys: Sequence[Coded]
+    rows: Array
+    weights: Array | None = None
+
+    @classmethod
+    def of(
+        cls, keys: Sequence[Coded], rows: Array | None = None, weights: Array | None = None
+    ) -> "Counts":
+        """Count rows, or add up cells that share their keys."""
+        codes, rows, weights = count_cells([key.codes for key in keys], rows, weights)
+        if weights is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                if not np.isfinite(weights.sum()):
+                    raise InputError("The weights add up to more than float64 holds. Scale them.")
+        cells = [Coded(code, key.values) for code, key in zip(codes, keys, strict=True)]
+        return cls(cells, rows, weights)
+
+    @classmethod
+    def empty(cls, keys: int) -> "Counts":
+        nothing = np.empty(0, np.int64)
+        return cls([Coded(nothing)] * keys, nothing)
+
+    @classmethod
+    def from_matrix(cls, matrix: Array, labels: Coded) -> "Counts":
+        """Whole numbers are row counts, and anything else is a sum of weights."""
+        values = as_floats(matrix)
+        if (bad := first_bad_weight(values.ravel())) is not None:
+            row, column = divmod(bad, len(matrix))
+            raise InputError(
+                f"matrix at row {row}, column {column} is {values[row, column]}, but a count must "
+                "be a finite number that is not negative."
+            )
+        truth, predicted = values.nonzero()
+        keys, amounts = [labels[truth], labels[predicted]], values[truth, predicted]
+        if (amounts % 1).any() or (matrix.dtype.kind == "f" and (amounts > 2**53).any()):
+            return cls.of(keys, np.ones(len(amounts), np.int64), amounts)
+        check_total(amounts)
+        return cls.of(keys, matrix[truth, predicted].astype(np.int64))
+
+    @classmethod
+    def merge(cls, parts: Sequence["Counts"]) -> "Counts":
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        keys = [concatenate(key) for key in zip(*(part.keys for part in parts), strict=True)]
+        rows = np.concatenate([part.rows for part in parts])
+        check_total(rows)
+        weights = None
+        if any(part.weights is not None for part in parts):
+            weights = np.concatenate([part.amounts for part in parts], dtype=np.float64)
+        return cls.of(keys, rows, weights)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def amounts(self) -> Array:
+        return self.rows if self.weights is None else self.weights
+
+    def to_matrix(self, ranks: Sequence[Array], classes: int) -> Array:
+        if classes > MOST_DENSE_CLASSES:
+            raise InputError(
+                f"A dense matrix of {classes:,} labels is past the limit of "
+                f"{MOST_DENSE_CLASSES:,}. Every metric works without it. Is one column an id?"
+            )
+        matrix = np.zeros((classes, classes), self.amounts.dtype)
+        matrix[ranks[0], ranks[1]] = self.amounts
+        return matrix
+
+    def where(self, keep: Array) -> "Counts":
+        if keep.all():
+            return self
+        weights = None if self.weights is None else self.weights[keep]
+        return Counts([key[keep] for key in self.keys], self.rows[keep], weights)
+
+    def regrouped(self, keys: Sequence[Coded]) -> "Counts":
+        return Counts.of(keys, self.rows, self.weights)
+
+    def settled(self, read: Callable[[Any], Any]) -> "Counts":
+        """With the values of every key read as labels."""
+        return self.regrouped([settle(key, read) for key in self.keys])
+
+
+def check_total(rows: Array) -> None:
+    if rows.sum(dtype=np.float64) > _LARGEST_COUNT:
+        raise InputError("The counts add up to more than a 64-bit integer holds.")

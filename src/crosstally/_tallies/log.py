@@ -1,0 +1,98 @@
+"""The counts of a scored log, and the choices that fix what they mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from crosstally._encoding.cells import MOST_LABELS, CellRules
+from crosstally._encoding.coded import Coded
+from crosstally._encoding.labels import TEXT
+from crosstally._errors import InputError, shown
+from crosstally._kernels.interning import intern_integers
+from crosstally._tallies.counts import Counts
+
+MOST_KEYS = 5_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is counted. A subject's cells are keyed by `key_columns`, then `label_columns`."""
+
+    truth: str
+    predicted: tuple[str, ...]
+    by: tuple[str, ...] = ()
+    weight: str | None = None
+    rules: CellRules = field(default_factory=CellRules)
+
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        return self.by
+
+    def label_columns(self, subject: str) -> tuple[str, ...]:
+        return (self.truth, subject)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        labels = [name for subject in self.predicted for name in self.label_columns(subject)]
+        weight = [self.weight] if self.weight else []
+        return tuple(dict.fromkeys([*labels, *self.key_columns, *weight]))
+
+
+class Sighting(NamedTuple):
+    """Whether a run of rows holds numbers or text, and where its first such label is."""
+
+    kind: str
+    place: str
+
+
+def mixed_kinds(sighting: Sighting) -> InputError:
+    mix = "text among numbers" if sighting.kind == TEXT else "a number among text"
+    return InputError(
+        f"{sighting.place} is {mix}. If it belongs, declare every label with --labels."
+    )
+
+
+def first_sighting(sightings: Sequence[Sighting | None]) -> Sighting | None:
+    """Refuses a later one of the other kind."""
+    seen = [sighting for sighting in sightings if sighting]
+    for sighting in seen:
+        if sighting.kind != seen[0].kind:
+            raise mixed_kinds(sighting)
+    return seen[0] if seen else None
+
+
+@dataclass
+class LogCounts:
+    plan: Plan
+    counts: dict[str, Counts]
+    read: int
+    orders: frozenset[tuple[Any, ...]] = frozenset()  # Of ordered categoricals.
+    sighting: Sighting | None = None
+
+    @classmethod
+    def merge(cls, parts: Sequence["LogCounts"]) -> "LogCounts":
+        plan = parts[0].plan
+        sighting = first_sighting([part.sighting for part in parts])
+        counts = {
+            name: Counts.merge([part.counts[name] for part in parts]) for name in plan.predicted
+        }
+        for subject, cells in counts.items():
+            names = (*plan.key_columns, *plan.label_columns(subject))
+            for at, (name, key) in enumerate(zip(names, cells.keys, strict=True)):
+                check_distinct(key, name, at >= len(plan.key_columns))
+        orders = frozenset().union(*(part.orders for part in parts))
+        read = sum(part.read for part in parts)
+        return replace(parts[0], counts=counts, read=read, orders=orders, sighting=sighting)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.counts.values()))
+
+
+def check_distinct(column: Coded, name: str, is_label: bool) -> None:
+    limit, what = (MOST_LABELS, "labels") if is_label else (MOST_KEYS, "groups or units")
+    bound = len(column if column.values is None else column.values)
+    if bound > limit and len(intern_integers(column.codes)[1]) > limit:
+        raise InputError(
+            f"Column {shown(name)} has more distinct values than the limit of {limit:,} {what}. "
+            "Is it an id column, or a continuous score?"
+        )

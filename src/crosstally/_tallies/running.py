@@ -1,0 +1,54 @@
+"""Add up a stream of tallies at a cost that stays in step with their number."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence, Sized
+from typing import Generic, TypeVar
+
+_Tally = TypeVar("_Tally", bound=Sized)
+
+_MOST_WAITING = 256
+_SMALL_TOTAL = 1 << 18
+
+# Held only while a finished batch joins a public tally, so that all tallies can share it.
+adding = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=adding.acquire, after_in_parent=adding.release, after_in_child=adding.release
+    )
+
+
+class RunningSum(Generic[_Tally]):
+    """Parts wait until they outweigh the total, so that a large total is rarely rebuilt.
+
+    When they are merged depends only on the parts, so float sums do not depend on timing.
+    """
+
+    def __init__(self, merge: Callable[[Sequence[_Tally]], _Tally]) -> None:
+        self._merge = merge
+        self._parts: list[_Tally] = []
+        self._waiting = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def add(self, part: _Tally) -> None:
+        """If the merge fails, the sum stays as it was."""
+        parts, waiting = [*self._parts, part], self._waiting + len(part)
+        total = len(parts[0])
+        if waiting > 2 * max(total, _SMALL_TOTAL) or len(parts) > max(_MOST_WAITING, total >> 8):
+            parts, waiting = [self._merge(parts)], 0
+        self._parts, self._waiting = parts, waiting
+
+    def total(self) -> _Tally:
+        if len(self._parts) > 1:
+            self._parts, self._waiting = [self._merge(self._parts)], 0
+        return self._parts[0]
+
+
+def add_up(parts: Iterable[_Tally], merge: Callable[[Sequence[_Tally]], _Tally]) -> _Tally:
+    """The sum of one or more parts."""
+    running = RunningSum(merge)
+    for part in parts:
+        running.add(part)
+    return running.total()
