@@ -1,0 +1,107 @@
+"""The five reference metrics as plain functions."""
+
+from typing import Any
+
+from crosstally._api.confusion import Average, Confusion, Weighting, kappa_name
+
+
+def sensitivity(
+    truth: Any,
+    predicted: Any,
+    *,
+    labels: Any = None,
+    sample_weight: Any = None,
+    average: Average = None,
+    threads: int | None = None,
+) -> Any:
+    """TP / (TP + FN) for each class, in label order.
+
+    `average="macro"` gives the plain mean over the classes in the truth. A class that is not in
+    the truth gets NaN, with an `UndefinedMetricWarning`.
+
+    >>> sensitivity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
+    [0.5, 1.0]
+    """
+    tally = Confusion(labels).update(truth, predicted, sample_weight, threads=threads)
+    return tally.sensitivity(average=average)
+
+
+def specificity(
+    truth: Any,
+    predicted: Any,
+    *,
+    labels: Any = None,
+    sample_weight: Any = None,
+    average: Average = None,
+    threads: int | None = None,
+) -> Any:
+    """TN / (TN + FP) for each class, in label order.
+
+    `average="macro"` gives the plain mean over the classes in the truth. A class that is all of
+    the truth gets NaN, with an `UndefinedMetricWarning`.
+
+    >>> specificity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
+    [1.0, 0.5]
+    """
+    tally = Confusion(labels).update(truth, predicted, sample_weight, threads=threads)
+    return tally.specificity(average=average)
+
+
+def balanced_accuracy(
+    truth: Any,
+    predicted: Any,
+    *,
+    labels: Any = None,
+    sample_weight: Any = None,
+    average: Average = None,
+    threads: int | None = None,
+) -> Any:
+    """(sensitivity + specificity) / 2 for each class, in label order. NaN where either is.
+
+    Beyond two classes its macro mean is not scikit-learn's `balanced_accuracy_score`, which is
+    `sensitivity(..., average="macro")`.
+
+    >>> balanced_accuracy([0, 0, 1, 1], [0, 1, 1, 1], average="macro")
+    0.75
+    """
+    tally = Confusion(labels).update(truth, predicted, sample_weight, threads=threads)
+    return tally.balanced_accuracy(average=average)
+
+
+def accuracy(
+    truth: Any,
+    predicted: Any,
+    *,
+    labels: Any = None,
+    sample_weight: Any = None,
+    threads: int | None = None,
+) -> float:
+    """Rows that agree / all rows. With no rows it is NaN, with an `UndefinedMetricWarning`.
+
+    >>> accuracy(["yes", "no", "no", "no"], ["yes", "no", "no", "yes"])
+    0.75
+    """
+    return Confusion(labels).update(truth, predicted, sample_weight, threads=threads).accuracy()
+
+
+def kappa(
+    truth: Any,
+    predicted: Any,
+    *,
+    weighting: Weighting = None,
+    labels: Any = None,
+    sample_weight: Any = None,
+    threads: int | None = None,
+) -> float:
+    """Cohen's kappa, (p_o − p_e) / (1 − p_e): 1 is full agreement, and 0 is chance.
+
+    With `weighting="linear"` or `"quadratic"`, a disagreement counts by its distance or squared
+    distance: the difference in value for numbers, and in position for text with a declared order.
+    If both sides are all one and the same class it is NaN, with an `UndefinedMetricWarning`.
+
+    >>> kappa([0, 1, 2, 2], [0, 1, 2, 1], weighting="quadratic")
+    0.8
+    """
+    name = kappa_name(weighting)
+    tally = Confusion(labels).update(truth, predicted, sample_weight, threads=threads)
+    return float(tally.metric(name))

@@ -1,0 +1,248 @@
+"""The Davies-Bouldin index, its two streaming passes, and kappa between clusterings."""
+
+import copy
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+from crosstally._encoding.classes import OPEN
+from crosstally._encoding.columns import as_column
+from crosstally._encoding.labels import Label, NotALabel, checked_label, kinds_in, other_than
+from crosstally._encoding.numeric import Features
+from crosstally._errors import InputError, listing, shown, warn
+from crosstally._formulas import clustering, matching
+from crosstally._jobs.arrays import ClusteredRows, check_one_kind, count_arrays
+from crosstally._jobs.comparing import match_clusters, warn_of_minus_one
+from crosstally._kernels.jit import Array
+from crosstally._kernels.pool import thread_count
+from crosstally._kernels.separation import Separation
+from crosstally._tallies.clusters import CentroidSums, ScatterSums
+from crosstally._tallies.counts import MOST_DENSE_CLASSES
+from crosstally._tallies.running import RunningSum, adding
+
+
+class Centroids:
+    """Pass one: each cluster's size and mean. It takes batches, and adds to others with `+`.
+
+    Rows assigned to `noise` are left out, here and by a `Scatter` around these centroids.
+
+    >>> centroids = Centroids().update([[0], [2]], [0, 0]).update([[10], [14]], [1, 1])
+    >>> centroids.centers.tolist(), centroids.distances().tolist()
+    ([[1.0], [12.0]], [[0.0, 11.0], [11.0, 0.0]])
+    """
+
+    def __init__(self, *, noise: Label | None = None) -> None:
+        self._noise = _checked_noise(noise)
+        self._sum = RunningSum(CentroidSums.merge)
+        self._kinds: set[str] = set()
+        self._width: int | None = None
+        self._names: tuple[str, ...] | None = None
+
+    def update(self, X: Any, assignments: Any, *, threads: int | None = None) -> Self:
+        """Add a batch, and return this tally. If the batch is refused, nothing has changed."""
+        rows = ClusteredRows(X, assignments, self._noise, threads)
+        sums = rows.centroids()
+        with adding:
+            check_one_kind(rows.columns, kinds_in(sums.keys), self._kinds, self._noise)
+            return self._add(sums, rows.features.names)
+
+    def __add__(self, other: "Centroids") -> "Centroids":
+        if not isinstance(other, Centroids):
+            return NotImplemented
+        if self._noise != other._noise:
+            raise InputError(f"The tallies differ in noise: {self._noise!r} and {other._noise!r}.")
+        if len(self._kinds | other._kinds) > 1:
+            raise InputError("One tally's clusters are numbers and the other's are text.")
+        return copy.copy(self)._add(other._sorted(), other._names)
+
+    def __radd__(self, other: int) -> "Centroids":
+        return copy.copy(self) if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __copy__(self) -> "Centroids":
+        return Centroids(noise=self._noise)._add(self._sorted(), self._names)
+
+    def __repr__(self) -> str:
+        return f"Centroids(labels=[{listing(self.labels)}], rows={self.sizes.sum()})"
+
+    @property
+    def labels(self) -> list[Label]:
+        """The clusters, sorted: the order of `sizes`, `centers` and `distances`."""
+        return self._sorted().keys[0].tolist()
+
+    @property
+    def sizes(self) -> Array:
+        return self._sorted().sizes
+
+    @property
+    def centers(self) -> Array:
+        sums = self._sorted()
+        centers: Array = sums.anchors + sums.offsets
+        return centers
+
+    def distances(self, p: float = 2, *, threads: int | None = None) -> Array:
+        """The k × k Minkowski distances (Σ |difference|^p)^(1/p) between the centroids."""
+        sums = self._sorted()
+        if len(sums.sizes) > MOST_DENSE_CLASSES:
+            raise InputError(
+                f"A dense matrix of {len(sums.sizes):,} clusters is past the limit of "
+                f"{MOST_DENSE_CLASSES:,}. Davies-Bouldin works without it."
+            )
+        return _separation(sums, p, threads).matrix()
+
+    def _add(self, sums: CentroidSums, names: tuple[str, ...] | None) -> Self:
+        if len(sums.sizes):
+            width = sums.anchors.shape[1]
+            if self._width not in (None, width):
+                raise InputError(f"X has {width} features, but earlier rows had {self._width}.")
+            _check_names(names, self._names)
+            self._sum.add(sums)
+            self._kinds = self._kinds | kinds_in(sums.keys)
+            self._width, self._names = width, self._names or names
+        return self
+
+    def _sorted(self) -> CentroidSums:
+        with adding:
+            sums = self._sum.total() if self._sum else CentroidSums.empty()
+        return sums.take(OPEN.arrange(sums.keys).ranks[0].argsort())
+
+
+class Scatter:
+    """Pass two: how far each cluster's rows lie from its centroid. It adds to others with `+`.
+
+    A cluster's spread is the `q`-th power mean of those Euclidean distances.
+
+    >>> X, assignments = [[0], [2], [10], [14]], [0, 0, 1, 1]
+    >>> Scatter(Centroids().update(X, assignments)).update(X, assignments).davies_bouldin()
+    0.2727272727272727
+    """
+
+    def __init__(self, centroids: Centroids, *, q: float = 1) -> None:
+        if not isinstance(centroids, Centroids):
+            raise InputError(f"Scatter takes Centroids, not {type(centroids).__name__}.")
+        # A snapshot: later updates of the centroids must not move what was measured.
+        self._centroids = centroids._sorted()
+        self._noise, self._names = centroids._noise, centroids._names
+        self._sums = ScatterSums.empty(self._centroids, clustering.checked_power(q, "q"))
+
+    def update(self, X: Any, assignments: Any, *, threads: int | None = None) -> Self:
+        """Add a batch, and return this tally. If the batch is refused, nothing has changed."""
+        rows = ClusteredRows(X, assignments, self._noise, threads)
+        _check_names(rows.features.names, self._names)
+        sums = rows.scatter(self._centroids, self._sums.q)
+        with adding:
+            self._sums = ScatterSums.merge([self._sums, sums])
+        return self
+
+    def __add__(self, other: "Scatter") -> "Scatter":
+        if not isinstance(other, Scatter):
+            return NotImplemented
+        if (self._sums.q, self._noise) != (other._sums.q, other._noise):
+            raise InputError("The tallies differ in q or in noise.")
+        if not self._centroids.same_as(other._centroids):
+            raise InputError("Scatter tallies add only if they are around the same centroids.")
+        total = copy.copy(self)
+        total._sums = ScatterSums.merge([self._sums, other._sums])
+        return total
+
+    def __radd__(self, other: int) -> "Scatter":
+        return copy.copy(self) if isinstance(other, int) and other == 0 else NotImplemented
+
+    def __repr__(self) -> str:
+        return f"Scatter(clusters={len(self._sums)}, rows={self._sums.sizes.sum()})"
+
+    def davies_bouldin(self, *, p: float = 2, threads: int | None = None) -> float:
+        """The index, as `crosstally.davies_bouldin` defines it.
+
+        It is an error if the two passes saw different cluster sizes.
+        """
+        separation = _separation(self._centroids, p, threads)
+        spreads = self._sums.spreads(self._centroids)
+        clustering.check_cluster_count(self._centroids.sizes, "assignments")
+        labels = self._centroids.keys[0].tolist()
+        if self._noise is None and -1 in labels:
+            warn_of_minus_one("assignments")
+        value, coincident = clustering.davies_bouldin(separation, spreads)
+        if coincident:
+            first, second = (shown(labels[cluster]) for cluster in coincident)
+            warn(
+                f"davies_bouldin is infinite: clusters {first} and {second} have the same centroid."
+            )
+        return value
+
+
+def davies_bouldin(
+    X: Any,
+    assignments: Any,
+    *,
+    noise: Label | None = None,
+    p: float = 2,
+    q: float = 1,
+    threads: int | None = None,
+) -> float:
+    """The mean over clusters i of the largest (S_i + S_j) / M_ij over the others. Lower is better.
+
+    S_i is the `q`-th power mean of the Euclidean distances from cluster i's rows to its centroid,
+    and M_ij is the Minkowski distance of order `p` between two centroids. Rows assigned to `noise`
+    are left out. Two clusters with the same centroid give `inf` and a warning. Fewer than two
+    clusters, or every row its own cluster, is an `InputError`.
+
+    >>> davies_bouldin([[0], [2], [10], [14]], [0, 0, 1, 1])
+    0.2727272727272727
+    """
+    clustering.checked_power(p, "p")
+    clustering.checked_power(q, "q")
+    # Lists and iterators are converted once for both passes.
+    X, assignments = Features.of(X), as_column(assignments, "assignments")
+    centroids = Centroids(noise=noise).update(X, assignments, threads=threads)
+    scatter = Scatter(centroids, q=q).update(X, assignments, threads=threads)
+    return scatter.davies_bouldin(p=p, threads=threads)
+
+
+@dataclass(frozen=True)
+class ClusterMatch:
+    """What `cluster_kappa` found. `mapping` is {id in b: id in a}, for the ids that are paired."""
+
+    kappa: float
+    mapping: dict[Label, Label]
+
+
+def cluster_kappa(
+    a: Any, b: Any, *, noise: Label | None = None, threads: int | None = None
+) -> ClusterMatch:
+    """The highest kappa over all one-to-one pairings of two clusterings' ids.
+
+    Rows that are `noise` in either are left out. If both have a single cluster, kappa is NaN, with
+    an `UndefinedMetricWarning`.
+
+    >>> cluster_kappa([0, 0, 1, 1], ["y", "y", "x", "x"])
+    ClusterMatch(kappa=1.0, mapping={'x': 1, 'y': 0})
+    """
+    noise = _checked_noise(noise)
+    columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
+    counts = count_arrays(columns, threads=threads)
+    for (name, column), key in zip(columns.items(), counts.keys, strict=True):
+        check_one_kind({name: column}, kinds_in([key[other_than(key, noise)]]), set(), noise)
+    kappa, mapping, _ = match_clusters(counts, noise)
+    if math.isnan(kappa):
+        warn(f"cluster_kappa is undefined: {matching.UNDEFINED_WHEN}.")
+    return ClusterMatch(kappa, mapping)
+
+
+def _checked_noise(noise: Any) -> Label | None:
+    try:
+        return None if noise is None else checked_label(noise, None)
+    except NotALabel:
+        raise InputError(f"noise must be a cluster id, not {shown(noise)}.") from None
+
+
+def _check_names(names: tuple[str, ...] | None, earlier: tuple[str, ...] | None) -> None:
+    if names and earlier and names != earlier and sorted(names) == sorted(earlier):
+        raise InputError(
+            f"X has its columns in the order {listing(names)}, but earlier rows had "
+            f"{listing(earlier)}. Give every batch the same order."
+        )
+
+
+def _separation(sums: CentroidSums, p: float, threads: int | None) -> Separation:
+    power = clustering.checked_power(p, "p")
+    return Separation(sums.anchors, sums.offsets, power, thread_count(threads))

@@ -1,0 +1,314 @@
+"""The streaming confusion matrix."""
+
+import functools
+import math
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from crosstally._encoding.classes import NEEDS_ORDER, Classes, LabelSet
+from crosstally._encoding.coded import coded_labels
+from crosstally._encoding.columns import as_column, as_numpy, category_order
+from crosstally._encoding.labels import Label, checked_label, kind_of, kinds_in
+from crosstally._errors import InputError, listing, shown, warn
+from crosstally._formulas.catalog import Metric, metric_named
+from crosstally._formulas.rates import mean_over_classes
+from crosstally._formulas.table import Layout, Table
+from crosstally._jobs.arrays import check_one_kind, count_arrays
+from crosstally._kernels.jit import Array
+from crosstally._tallies.counts import Counts
+from crosstally._tallies.running import RunningSum, adding
+
+Average = Literal["macro"] | None
+Weighting = Literal["linear", "quadratic"] | None
+
+_KAPPAS = {None: "kappa", "linear": "linear_kappa", "quadratic": "quadratic_kappa"}
+
+
+class Confusion:
+    """A confusion matrix that takes batches of rows, and adds to others with `+`.
+
+    With `labels`, any other label is an error, and text labels have that order. Without, labels
+    are found as they come, and sorted. A metric with a zero denominator is NaN, with one
+    `UndefinedMetricWarning`. Per-class metrics give an array in label order, or with
+    `average="macro"` their plain mean over the classes that occur in the truth.
+
+    >>> tally = Confusion().update([0, 1, 2], [0, 1, 1]).update([2], [2])
+    >>> tally.counts.tolist()
+    [[1, 0, 0], [0, 1, 0], [0, 1, 1]]
+    >>> (tally + tally).accuracy()
+    0.75
+    """
+
+    def __init__(self, labels: Any = None) -> None:
+        self._reset(LabelSet.declared(labels), None)
+
+    def _reset(self, label_set: LabelSet, counts: Counts | None) -> Self:
+        self._label_set = label_set
+        self._sum = RunningSum(Counts.merge)
+        self._kinds: set[str] = set()
+        self._view: tuple[Counts, Classes, Table] | None = None
+        if counts is not None:
+            self._sum.add(counts)
+            self._kinds = kinds_in(counts.keys) | {str(kind_of(x)) for x in label_set.listed}
+        return self
+
+    def __getstate__(self) -> tuple[LabelSet, Counts]:
+        return self._label_set, self._observed()[0]
+
+    def __setstate__(self, state: tuple[LabelSet, Counts]) -> None:
+        self._reset(*state)
+
+    @classmethod
+    def from_counts(cls, matrix: Any, labels: Any = None) -> Self:
+        """A tally from a square matrix whose rows are the truth. Labels default to 0..k-1.
+
+        >>> Confusion.from_counts([[20, 5], [10, 15]]).kappa()
+        0.4
+        """
+        cells = as_numpy(matrix, "matrix")
+        if cells.ndim != 2 or cells.shape[0] != cells.shape[1]:
+            raise InputError(f"matrix must be square, but its shape is {cells.shape}.")
+        label_set = LabelSet(tuple(range(len(cells))))
+        if labels is not None:
+            label_set = LabelSet.declared(labels)
+        if len(label_set.listed) != len(cells):
+            raise InputError(f"matrix has {len(cells)} classes, but labels lists another number.")
+        keys = coded_labels(np.arange(len(cells)), label_set.listed)
+        return cls()._reset(label_set, Counts.from_matrix(cells, keys))
+
+    def update(
+        self,
+        truth: Any,
+        predicted: Any,
+        sample_weight: Any = None,
+        *,
+        threads: int | None = None,
+    ) -> Self:
+        """Count a batch, and return this tally. If the batch is refused, nothing has changed."""
+        columns = {
+            "truth": as_column(truth, "truth"),
+            "predicted": as_column(predicted, "predicted"),
+        }
+        allowed = self._label_set.allowed
+        read = None if allowed is None else functools.partial(checked_label, declared=allowed)
+        counts = count_arrays(columns, read, sample_weight, threads)
+        if not len(counts):
+            return self
+        kinds = kinds_in(counts.keys)
+        with adding:
+            if allowed is None:
+                check_one_kind(columns, kinds, self._kinds)
+            self._sum.add(counts)
+            self._kinds |= kinds
+            self._label_set = self._label_set.with_orders(map(category_order, columns.values()))
+            self._view = None
+        return self
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        if not isinstance(other, Confusion):
+            return NotImplemented
+        label_set = self._label_set.merged(other._label_set)
+        label_set.check_covers(self.labels + other.labels)
+        if not label_set.closed and len(self._kinds | other._kinds) > 1:
+            raise InputError(
+                "One tally's labels are numbers and the other's are text. Do not mix the two, "
+                "or declare them all in labels=."
+            )
+        counts = Counts.merge([self._observed()[0], other._observed()[0]])
+        return Confusion()._reset(label_set, counts)
+
+    def __radd__(self, other: int) -> "Confusion":
+        """`sum()` starts from 0."""
+        if not isinstance(other, int) or other != 0:
+            return NotImplemented
+        return Confusion()._reset(*self.__getstate__())
+
+    def __repr__(self) -> str:
+        return f"Confusion(labels=[{listing(self.labels)}], total={self.total})"
+
+    @property
+    def labels(self) -> list[Label]:
+        """The classes, in the order of `counts` and of per-class results."""
+        return self._observed()[1].labels.tolist()  # type: ignore[no-any-return]
+
+    @property
+    def counts(self) -> Array:
+        """A new dense matrix whose rows are the truth: integers, or sums of weights."""
+        counts, classes, _ = self._observed()
+        return counts.to_matrix(classes.ranks, len(classes.labels))
+
+    @property
+    def total(self) -> int | float:
+        """The number of rows, or the sum of their weights."""
+        return self._observed()[0].amounts.sum().item()  # type: ignore[no-any-return]
+
+    def metric(self, name: str, *, average: Average = None) -> Any:
+        """Any confusion metric, by the name that `crosstally score --metrics` takes.
+
+        >>> Confusion.from_counts([[20, 5], [10, 15]]).metric("sensitivity", average="macro")
+        0.7
+        """
+        metric, table = self._checked(name, average)
+        values = metric.formula(table)
+        if metric.per_class and average is None:
+            self._warn_of_classes(metric, np.isnan(values[0]), "")
+            return values[0]
+        value = float((mean_over_classes(table, values) if metric.per_class else values)[0, 0])
+        if math.isnan(value):
+            if not table.total[0, 0]:
+                warn(f"{name} is undefined: there are no rows, or they have no weight.")
+            elif metric.per_class:
+                members = np.isnan(values[0]) & (table.tp[0] + table.fn[0] > 0)
+                self._warn_of_classes(metric, members, ", and so is its mean")
+            else:
+                warn(f"{name} is undefined: {metric.undefined_when}.")
+        return value
+
+    def sensitivity(self, *, average: Average = None) -> Any:
+        """TP / (TP + FN). Undefined for a class that is not in the truth.
+
+        >>> Confusion.from_counts([[20, 5], [10, 15]]).sensitivity().tolist()
+        [0.8, 0.6]
+        """
+        return self.metric("sensitivity", average=average)
+
+    def specificity(self, *, average: Average = None) -> Any:
+        """TN / (TN + FP). Undefined for a class that is all of the truth.
+
+        >>> Confusion.from_counts([[20, 5], [10, 15]]).specificity().tolist()
+        [0.6, 0.8]
+        """
+        return self.metric("specificity", average=average)
+
+    def balanced_accuracy(self, *, average: Average = None) -> Any:
+        """(sensitivity + specificity) / 2. Undefined where either is.
+
+        >>> Confusion.from_counts([[20, 5], [10, 15]]).balanced_accuracy().tolist()
+        [0.7, 0.7]
+        """
+        return self.metric("balanced_accuracy", average=average)
+
+    def precision(self, *, average: Average = None) -> Any:
+        """TP / (TP + FP). Undefined for a class that is never predicted.
+
+        >>> Confusion.from_counts([[30, 5], [10, 15]]).precision().tolist()
+        [0.75, 0.75]
+        """
+        return self.metric("precision", average=average)
+
+    def f1(self, *, average: Average = None) -> Any:
+        """2TP / (2TP + FP + FN). Undefined for a class that occurs on neither side.
+
+        >>> Confusion.from_counts([[3, 0], [2, 0]]).f1().tolist()
+        [0.75, 0.0]
+        """
+        return self.metric("f1", average=average)
+
+    def accuracy(self) -> float:
+        """Rows that agree / all rows. Undefined with no rows.
+
+        >>> Confusion.from_counts([[20, 5], [10, 15]]).accuracy()
+        0.7
+        """
+        return float(self.metric("accuracy"))
+
+    def kappa(self, weighting: Weighting = None) -> float:
+        """(p_o − p_e) / (1 − p_e). Undefined if both sides are all one and the same class.
+
+        `weighting="linear"` and `"quadratic"` give `linear_kappa` and `quadratic_kappa`.
+
+        >>> Confusion.from_counts([[20, 5], [10, 15]]).kappa()
+        0.4
+        """
+        return float(self.metric(kappa_name(weighting)))
+
+    def linear_kappa(self) -> float:
+        """1 − mean distance / mean distance by chance. Undefined where `kappa` is.
+
+        Distance is the difference in value for numbers, and in position for ordered text.
+
+        >>> Confusion().update([0, 1, 3, 3], [0, 1, 3, 1]).linear_kappa()
+        0.6363636363636364
+        """
+        return float(self.metric("linear_kappa"))
+
+    def quadratic_kappa(self) -> float:
+        """As `linear_kappa`, with squared distances. Undefined where `kappa` is.
+
+        >>> Confusion().update([0, 1, 2, 2], [0, 1, 2, 1]).quadratic_kappa()
+        0.8
+        """
+        return float(self.metric("quadratic_kappa"))
+
+    def mcc(self) -> float:
+        """(p_o − p_e) / √((1 − Σ truth share²)(1 − Σ predicted share²)), Matthews' correlation.
+
+        Undefined if either side has only one class.
+
+        >>> Confusion.from_counts([[3, 1], [1, 3]]).mcc()
+        0.5
+        """
+        return float(self.metric("mcc"))
+
+    def adjacent_agreement(self) -> float:
+        """The share of rows at distance 1 or less. Undefined with no rows.
+
+        >>> Confusion().update([0, 1, 2, 3], [1, 1, 0, 3]).adjacent_agreement()
+        0.75
+        """
+        return float(self.metric("adjacent_agreement"))
+
+    def correlation(self) -> float:
+        """Pearson's r: covariance / product of standard deviations. Undefined if one is constant.
+
+        >>> Confusion().update([0, 1, 2], [0, 2, 1]).correlation()
+        0.5
+        """
+        return float(self.metric("correlation"))
+
+    def smd(self) -> float:
+        """(mean prediction − mean truth) / √((s²_truth + s²_prediction) / 2).
+
+        Each s² divides by n − 1, and with weights n is their sum. Undefined if both scores are
+        constant, or n is at most 1.
+
+        >>> Confusion().update([0, 1, 2], [1, 2, 3]).smd()
+        1.0
+        """
+        return float(self.metric("smd"))
+
+    def _observed(self) -> tuple[Counts, Classes, Table]:
+        with adding:
+            if self._view is None:
+                counts = self._sum.total() if self._sum else Counts.empty(2)
+                classes = self._label_set.arrange(counts.keys)
+                layout = Layout.of_one_group(classes.ranks, len(classes.labels), classes.scores)
+                self._view = counts, classes, Table.observed(layout, counts.rows, counts.weights)
+            return self._view
+
+    def _checked(self, name: str, average: Average) -> tuple[Metric, Table]:
+        metric = metric_named(name)
+        if average is not None and (average != "macro" or not metric.per_class):
+            allowed = 'None or "macro"' if metric.per_class else f"None for {name}"
+            raise InputError(f"average must be {allowed}, not {shown(average)}.")
+        _, classes, table = self._observed()
+        if metric.needs_order and classes.scores is None:
+            raise InputError(f"{name} {NEEDS_ORDER}")
+        return metric, table
+
+    def _warn_of_classes(self, metric: Metric, undefined: Array, consequence: str) -> None:
+        if undefined.any():
+            classes = listing(self._observed()[1].labels[undefined].tolist())
+            warn(
+                f"{metric.name} is undefined for class {classes}{consequence}: "
+                f"{metric.undefined_when}."
+            )
+
+
+def kappa_name(weighting: Weighting) -> str:
+    if not isinstance(weighting, str | None) or weighting not in _KAPPAS:
+        raise InputError(
+            f'weighting must be None, "linear" or "quadratic", not {shown(weighting)}.'
+        )
+    return _KAPPAS[weighting]

@@ -1,0 +1,96 @@
+"""Score logs. Each command is one call of a function here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from crosstally._api.results import Results
+from crosstally._encoding.cells import CellRules, option_cell
+from crosstally._errors import InputError
+from crosstally._formulas.catalog import metric_named
+from crosstally._jobs.clusters import check_columns, judge_clusterings
+from crosstally._jobs.options import names_in, one_name
+from crosstally._jobs.passes import ClusterPlan
+from crosstally._jobs.runner import Runner
+from crosstally._jobs.score import Questions, answer, count_log
+from crosstally._jobs.selection import Procedure
+from crosstally._kernels.pool import thread_count
+from crosstally._logs.names import expand
+from crosstally._logs.sources import open_source
+from crosstally._tallies.log import Plan
+
+Names = str | Sequence[str]
+
+
+def score(
+    source: Any,
+    *,
+    truth: str,
+    predicted: Names,
+    by: Names | None = None,
+    metrics: Names | None = None,
+    labels: Any = None,
+    weight: str | None = None,
+    threads: int | None = None,
+) -> Results:
+    """Score each `predicted` column against `truth`, in one pass over the log.
+
+    Each keyword is the flag of the same name in `crosstally score --help`. A list may also be one
+    text with commas. A figure with a zero denominator is None, with a note.
+
+    >>> log = {"human": [0, 1, 2, 2], "model": [0, 1, 2, 1]}
+    >>> results = score(log, truth="human", predicted="model", metrics="quadratic_kappa")
+    >>> results.to_dicts()[0]["value"]
+    0.8
+    """
+    plan = Plan(
+        truth=one_name(truth or "", "--truth") or "",
+        predicted=names_in(predicted, "--predicted", required=True),
+        by=names_in(by, "--by"),
+        weight=one_name(weight, "--weight"),
+        rules=CellRules.of(labels),
+    )
+    questions = Questions(tuple(map(metric_named, names_in(metrics, "--metrics"))))
+    runner = Runner(thread_count(threads))
+    tally = count_log(open_source(source), plan, runner)
+    return Results(answer(tally, questions), runner.threads)
+
+
+def clusters(
+    source: Any,
+    *,
+    features: Names,
+    assignments: Names,
+    by: str | None = None,
+    train: Any = None,
+    min_kappa: float = 0.8,
+    noise: Any = None,
+    threads: int | None = None,
+) -> Results:
+    """Give each assignment column's Davies-Bouldin index, compare them by kappa, and select one.
+
+    Columns whose names end in the same number are partners. The selection is the lowest index on
+    the `train` split among the columns that reach `min_kappa` with every partner, or None. Each
+    keyword is the flag of the same name in `crosstally clusters --help`.
+
+    >>> log = {"x": [0, 2, 10, 14], "kmeans_2": [0, 0, 1, 1], "som_2": [1, 1, 0, 0]}
+    >>> clusters(log, features="x", assignments="*_2").selection
+    {'subject': 'kmeans_2', 'confirmed': None}
+    """
+    split = names_in(one_name(by, "--by"), "--by")
+    if len(split) > 1:
+        raise InputError("clusters takes one --by column, which names the splits.")
+    procedure = Procedure.of(train, min_kappa, bool(split))
+    runner = Runner(thread_count(threads))
+    feature_globs = names_in(features, "--features", required=True)
+    assignment_globs = names_in(assignments, "--assignments", required=True)
+    log = open_source(source)
+    names = next(iter(log.parts)).names([*feature_globs, *assignment_globs, *split])
+    plan = ClusterPlan(
+        features=expand(feature_globs, names, "--features"),
+        assignments=expand(assignment_globs, names, "--assignments"),
+        by=split,
+        noise=None if noise is None else option_cell(noise),
+        rules=CellRules(),
+    )
+    check_columns(plan)
+    return Results(judge_clusterings(log, plan, procedure, runner), runner.threads)

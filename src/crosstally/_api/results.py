@@ -1,0 +1,79 @@
+"""What `score` and `clusters` return."""
+
+import copy
+import io
+from collections.abc import Callable
+from typing import Any, TextIO
+
+from crosstally._errors import needing
+from crosstally._jobs.outcome import Outcome
+from crosstally._report import records
+from crosstally._report.markdown import write_markdown
+
+
+class Results:
+    """Result rows, one for each figure, and what became of the log's rows.
+
+    A row has the keys `group`, `summary`, `subject`, `versus`, `metric`, `label`, `value`, `n`,
+    `low`, `high`, `method` and `note`. An undefined value is None, and its note says why.
+
+    >>> import crosstally as ct
+    >>> log = {"human": [0, 1, 1, 2], "model": [0, 1, 2, 2]}
+    >>> results = ct.score(log, truth="human", predicted="model", metrics="accuracy")
+    >>> [(row["metric"], row["value"]) for row in results.to_dicts()]
+    [('accuracy', 0.75)]
+    """
+
+    def __init__(self, _outcome: Outcome, _threads: int, /) -> None:
+        self._outcome, self._threads = _outcome, _threads
+
+    @property
+    def rows(self) -> dict[str, Any]:
+        """How many rows were `read`, and for each subject `used`, `invalid` and `wrong`."""
+        return copy.deepcopy(self._outcome.rows)
+
+    @property
+    def selection(self) -> dict[str, Any] | None:
+        """The `subject` that `clusters` selected and whether it is `confirmed`, or None."""
+        return self._outcome.selection.as_dict() if self._outcome.selection else None
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        return list(records.result_dicts(self._outcome))
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table`, with a `group.<name>` column for each `by` column."""
+        return records.to_arrow(self._outcome, self._threads)
+
+    def to_pandas(self) -> Any:
+        """A `pandas.DataFrame` with the columns of `to_arrow`, and `rows` in its `attrs`."""
+        with needing("pandas", "to_pandas"):
+            import pandas as pd
+
+        table = self.to_arrow()
+        frame = table.to_pandas()
+        if table.schema.field("label").type == "int64":  # Its nulls would turn labels into floats.
+            frame["label"] = pd.Int64Dtype().__from_arrow__(table["label"])
+        frame.attrs["rows"] = self.rows
+        return frame
+
+    def to_json(self) -> str:
+        """The text of `--format json`."""
+        return self._text(records.write_json)
+
+    def to_csv(self) -> str:
+        """The text of `--format csv`."""
+        return self._text(records.write_csv)
+
+    def to_markdown(self) -> str:
+        """The text of `--format markdown`."""
+        return self._text(write_markdown)
+
+    def __repr__(self) -> str:
+        from crosstally._report.terminal import write_table
+
+        return self._text(write_table).rstrip("\n")
+
+    def _text(self, write: Callable[[Outcome, TextIO], None]) -> str:
+        out = io.StringIO()
+        write(self._outcome, out)
+        return out.getvalue()

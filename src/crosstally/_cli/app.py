@@ -1,0 +1,51 @@
+"""The commands. Each passes its flags to the function of the same name."""
+
+import typer
+
+from crosstally._cli import flags
+from crosstally._cli.running import run
+
+app = typer.Typer(
+    help="Score response logs against human raters, and choose between clusterings.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.command()
+def score(
+    source: flags.Logs,
+    truth: flags.Truth,
+    predicted: flags.Predicted,
+    by: flags.By = None,
+    metrics: flags.Metrics = None,
+    labels: flags.Labels = None,
+    weight: flags.Weight = None,
+    format: flags.OutputFormat = flags.Format.TABLE,
+    threads: flags.Threads = None,
+) -> None:
+    """Score prediction columns against the truth, in one pass over the log."""
+    run("score", locals())
+
+
+@app.command()
+def clusters(
+    source: flags.Logs,
+    features: flags.Features,
+    assignments: flags.Assignments,
+    by: flags.Split = None,
+    train: flags.Train = None,
+    min_kappa: flags.MinKappa = 0.8,
+    noise: flags.Noise = None,
+    format: flags.OutputFormat = flags.Format.TABLE,
+    threads: flags.Threads = None,
+) -> None:
+    """Select the clustering with the lowest Davies-Bouldin index on which methods agree."""
+    run("clusters", locals())
+
+
+def main() -> None:
+    app(prog_name="crosstally")

@@ -1,0 +1,55 @@
+"""The flags, each declared once. A flag's parameter has the name of the keyword that it sets."""
+
+import enum
+from typing import Annotated, Any
+
+import typer
+
+from crosstally._formulas.catalog import METRICS
+
+
+class Format(enum.StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="CSV or Parquet files.")]
+
+Truth = Annotated[str, _option("COL", "The column of true labels.")]
+Predicted = Annotated[list[str], _option("COL,...", "The columns to score against the truth.")]
+By = Annotated[list[str] | None, _option("COL,...", "Score each group, and all groups pooled.")]
+Metrics = Annotated[
+    list[str] | None,
+    _option(
+        "NAME,...",
+        f"Any of {', '.join(METRICS)}. By default the first five, and quadratic_kappa for more "
+        "than two ordered labels.",
+    ),
+]
+Labels = Annotated[
+    str | None, _option("LIST", "Every valid label, in order: 0..3 or none,partial,full.")
+]
+Weight = Annotated[str | None, _option("COL", "A column of row weights.")]
+
+Features = Annotated[list[str], _option("GLOB,...", "The columns that were clustered.")]
+Assignments = Annotated[
+    list[str],
+    _option("GLOB,...", "Columns of cluster ids. Those that end in the same number are compared."),
+]
+Split = Annotated[str | None, _option("COL", "The column that names each row's split.")]
+Train = Annotated[str | None, _option("VALUE", "The split on which a clustering is selected.")]
+MinKappa = Annotated[
+    float, typer.Option(metavar="KAPPA", help="How well a candidate must agree with its partners.")
+]
+Noise = Annotated[str | None, _option("ID", "A cluster id to leave out, such as -1.")]
+
+OutputFormat = Annotated[Format, typer.Option(help="csv and json have every figure in full.")]
+Threads = Annotated[
+    int | None, _option("N", "By default CROSSTALLY_NUM_THREADS, or else every CPU available.")
+]

@@ -1,0 +1,88 @@
+"""Run a command: its call, its output, its messages and its exit status."""
+
+from __future__ import annotations
+
+import io
+import os
+import shutil
+import sys
+import traceback
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+import crosstally
+from crosstally._cli.flags import Format
+from crosstally._errors import InputError, MissingPackage
+from crosstally._report.harmless import visible
+
+if TYPE_CHECKING:
+    from crosstally._jobs.outcome import Outcome
+
+_BAD_INPUT, _CRASH, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 130, 141
+_COMMA_LISTS = ("predicted", "by", "metrics", "features", "assignments")
+
+
+def run(function: str, options: dict[str, Any]) -> None:
+    try:
+        status = _call_and_write(function, dict(options))
+    except (InputError, MissingPackage) as error:
+        status = _fail(str(error), _BAD_INPUT)
+    except MemoryError:
+        status = _fail("Out of memory. Is a label or --by column an id?", _BAD_INPUT)
+    except KeyboardInterrupt:
+        _say("Interrupted.")
+        os._exit(_INTERRUPTED)  # A normal exit would wait for the threads to finish their work.
+    except BrokenPipeError:
+        os._exit(_CLOSED_PIPE)  # A normal exit would try to flush the pipe again.
+    except Exception:
+        traceback.print_exc()
+        status = _fail("crosstally crashed. This is a fault in it, not in your log.", _CRASH)
+    raise typer.Exit(status)
+
+
+def _call_and_write(function: str, options: dict[str, Any]) -> int:
+    source, output_format = options.pop("source"), options.pop("format")
+    for name in _COMMA_LISTS:
+        if isinstance(options.get(name), list):  # A repeated flag adds to its list.
+            options[name] = ",".join(options[name]) or None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        results = getattr(crosstally, function)(source, **options)
+    for warning in caught:
+        _say(f"Warning: {warning.message}")
+    _write(results._outcome, output_format)
+    return 0
+
+
+def _write(outcome: Outcome, output_format: Format) -> None:
+    from crosstally._report import markdown, records, verdict
+
+    out = sys.stdout
+    if isinstance(out, io.TextIOWrapper):
+        encoding = out.encoding if output_format is Format.TABLE else "utf-8"
+        out.reconfigure(encoding=encoding, errors="backslashreplace")
+    if output_format is Format.TABLE:
+        from crosstally._report.terminal import write_table
+
+        write_table(outcome, out, shutil.get_terminal_size((120, 24)).columns)
+    elif output_format is Format.MARKDOWN:
+        markdown.write_markdown(outcome, out)
+    elif output_format is Format.JSON:
+        records.write_json(outcome, out)
+    else:
+        records.write_csv(outcome, out)
+        # CSV has no place for the verdict.
+        for line in verdict.verdict_lines(outcome):
+            _say(line)
+    out.flush()
+
+
+def _say(message: str) -> None:
+    print(visible(message), file=sys.stderr, flush=True)
+
+
+def _fail(message: str, status: int) -> int:
+    _say(f"Error: {message}")
+    return status

@@ -1,0 +1,1 @@
+"""Whole runs: a source in, result rows out."""

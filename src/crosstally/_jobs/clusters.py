@@ -1,0 +1,113 @@
+"""The `clusters` job: Davies-Bouldin for each assignment column, and kappa between them."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from crosstally._encoding.classes import OPEN
+from crosstally._encoding.coded import Coded
+from crosstally._errors import InputError, shown
+from crosstally._formulas import clustering, matching
+from crosstally._jobs.comparing import match_clusters, warn_of_minus_one
+from crosstally._jobs.grouping import rank_groups
+from crosstally._jobs.outcome import Outcome, account_for_rows
+from crosstally._jobs.passes import ClusterPlan, FirstPass, Pair, SecondPass
+from crosstally._jobs.rows import Block, Groups, Section
+from crosstally._jobs.runner import Pass, Runner
+from crosstally._jobs.selection import Procedure
+from crosstally._kernels.counting import count_by
+from crosstally._kernels.jit import Array
+from crosstally._kernels.separation import Separation
+from crosstally._logs.sources import Source
+from crosstally._tallies.clusters import CentroidSums
+from crosstally._tallies.counts import Counts
+
+
+def judge_clusterings(
+    source: Source, plan: ClusterPlan, procedure: Procedure, runner: Runner
+) -> Outcome:
+    work = Pass(plan.columns, functools.partial(FirstPass.of, plan), FirstPass.merge)
+    first = FirstPass.merge([runner.run(source, work)])
+    tallies = [*first.centroids.values(), *first.crossed.values(), *first.sizes.values()]
+    groups, positions = rank_groups(plan.by, [tally.keys for tally in tallies])  # type: ignore[attr-defined]
+    group_of = dict(zip([*first.centroids, *first.crossed], positions, strict=False))
+    train = procedure.training_group(groups)
+    for name, centroids in first.centroids.items():
+        for group, members in enumerate(_members(group_of[name], groups)):
+            clustering.check_cluster_count(centroids.sizes[members], _describe(name, groups, group))
+
+    scatter_of = functools.partial(SecondPass.of, plan, first.centroids)
+    scatter = runner.run(source, Pass(plan.columns, scatter_of, SecondPass.merge)).scatter
+    section = Section(None, groups, np.empty(0, object))
+    for name, centroids in first.centroids.items():
+        spreads = scatter[name].spreads(centroids)
+        section.blocks.append(
+            _index(name, centroids, spreads, group_of[name], groups, runner.threads)
+        )
+        if plan.noise is None and -1 in centroids.keys[-1].tolist():
+            warn_of_minus_one(f"column {shown(name)}")
+    for pair, cells in first.crossed.items():
+        section.blocks.append(_agreement(pair, cells, group_of[pair], groups))
+
+    used = {name: int(cells.rows.sum()) for name, cells in first.sizes.items()}
+    rows = account_for_rows(first.read, used, dict.fromkeys(used, 0))
+    clusters = {name: int((group_of[name] == train).sum()) for name in plan.assignments}
+    return Outcome(plan.by, [section], rows, procedure.select(section, train, clusters))
+
+
+def check_columns(plan: ClusterPlan) -> None:
+    for name in plan.features:
+        if name in plan.assignments or name in plan.by:
+            raise InputError(
+                f"Column {shown(name)} matches --features, but is also an assignment or --by "
+                "column. Narrow the pattern."
+            )
+
+
+def _index(
+    name: str, centroids: CentroidSums, spreads: Array, group: Array, groups: Groups, threads: int
+) -> Block:
+    block = _empty_block(
+        name, "davies_bouldin", groups, count_by(group, groups.count, centroids.sizes)
+    )
+    rank = OPEN.arrange(centroids.keys[-1:]).ranks[0]
+    for at, members in enumerate(_members(group, groups)):
+        members = members[rank[members].argsort()]
+        own = centroids.take(members)
+        separation = Separation(own.anchors, own.offsets, 2, threads)
+        block.value[at], coincident = clustering.davies_bouldin(separation, spreads[members])
+        if coincident:
+            a, b = map(shown, own.keys[-1][np.array(coincident)].tolist())
+            block.add_note(
+                block.group == at, f"infinite: clusters {a} and {b} have the same centroid"
+            )
+    return block
+
+
+def _agreement(pair: Pair, cells: Counts, group: Array, groups: Groups) -> Block:
+    block = _empty_block(
+        pair[0], "cluster_kappa", groups, count_by(group, groups.count, cells.rows)
+    )
+    block.versus = pair[1]
+    for at, members in enumerate(_members(group, groups)):
+        keys: list[Coded] = [key[members] for key in cells.keys[-2:]]
+        block.value[at] = match_clusters(Counts.of(keys, cells.rows[members]), None)[0]
+    block.add_note(np.isnan(block.value), f"undefined: {matching.UNDEFINED_WHEN}")
+    return block
+
+
+def _empty_block(subject: str, metric: str, groups: Groups, n: Array) -> Block:
+    return Block(
+        subject, metric, np.arange(groups.count, dtype=np.int32), np.empty(groups.count), n
+    )
+
+
+def _members(group: Array, groups: Groups) -> Iterator[Array]:
+    ends = count_by(group, groups.count).cumsum()
+    return iter(np.split(group.argsort(kind="stable"), ends[:-1]))
+
+
+def _describe(name: str, groups: Groups, group: int) -> str:
+    where = "".join(f" where {by} is {shown(key)}" for by, key in groups.named(group).items())
+    return f"column {shown(name)}{where}"

@@ -1,0 +1,161 @@
+"""The two passes of `clusters` over one batch. Every assignment column shares them."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crosstally._encoding.cells import CellRules, numbers_in
+from crosstally._encoding.coded import Coded
+from crosstally._encoding.columns import encode
+from crosstally._encoding.keys import as_keys
+from crosstally._encoding.labels import Label, Mark, NotALabel, other_than, settle
+from crosstally._encoding.numeric import TOO_LARGE, stack_columns
+from crosstally._errors import InputError
+from crosstally._jobs.reading import cell_place, refusal, sight_kind
+from crosstally._kernels.jit import Array
+from crosstally._logs.parts import Batch
+from crosstally._tallies.clusters import CentroidSums, NotFinite, ScatterSums
+from crosstally._tallies.counts import Counts
+from crosstally._tallies.log import Sighting, check_distinct, first_sighting
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    features: tuple[str, ...]
+    assignments: tuple[str, ...]
+    by: tuple[str, ...]
+    noise: Label | None
+    rules: CellRules
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.features, *self.assignments, *self.by]))
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Columns whose names end in the same number, or every pair if none ends in a number."""
+        numbered = any(k_in_name(name) is not None for name in self.assignments)
+        return [
+            (a, b)
+            for a, b in itertools.combinations(self.assignments, 2)
+            if not numbered or (k_in_name(a) is not None and k_in_name(a) == k_in_name(b))
+        ]
+
+    def settle(self, keys: Sequence[Coded]) -> tuple[list[Coded], Array]:
+        """Group keys and then assignments, and which entries are real clusters."""
+        groups = [as_keys(key, name) for key, name in zip(keys, self.by, strict=False)]
+        labels = [settle(key, self.rules.read) for key in keys[len(groups) :]]
+        keep = np.logical_and.reduce([other_than(key, self.noise) for key in labels])
+        return [*groups, *labels], keep
+
+
+def k_in_name(name: str) -> int | None:
+    number = re.search(r"[0-9]+$", name)
+    return int(number[0]) if number else None
+
+
+@dataclass
+class FirstPass:
+    plan: ClusterPlan
+    read: int
+    centroids: dict[str, CentroidSums]
+    sizes: dict[str, Counts]  # By group and assignment, noise included.
+    crossed: dict[Pair, Counts]
+    sightings: dict[str, Sighting | None]
+
+    @classmethod
+    def of(cls, plan: ClusterPlan, batch: Batch) -> "FirstPass":
+        rows = _Rows(plan, batch)
+        found = cls(plan, batch.rows, {}, {}, {}, {})
+        with rows:
+            for name, column in rows.assignments.items():
+                cells = Counts.of([*rows.groups, column])
+                keys, keep = plan.settle(cells.keys)
+                found.sizes[name] = Counts(keys, cells.rows)
+                found.sightings[name] = sight_kind(
+                    batch, {name: column}, rows.read, [keys[-1][keep]]
+                )
+                found.centroids[name] = CentroidSums.of(
+                    rows.features, [*rows.groups, column], plan.settle
+                )
+            for a, b in plan.pairs:
+                cells = Counts.of([*rows.groups, rows.assignments[a], rows.assignments[b]])
+                keys, keep = plan.settle(cells.keys)
+                found.crossed[a, b] = Counts(keys, cells.rows).where(keep)
+        return found
+
+    @classmethod
+    def merge(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
+        plan = parts[0].plan
+        total = cls(plan, sum(part.read for part in parts), {}, {}, {}, {})
+        for name in plan.assignments:
+            total.sightings[name] = first_sighting([part.sightings[name] for part in parts])
+            total.sizes[name] = Counts.merge([part.sizes[name] for part in parts])
+            check_distinct(total.sizes[name].keys[-1], name, is_label=True)
+            total.centroids[name] = CentroidSums.merge([part.centroids[name] for part in parts])
+        for pair in plan.pairs:
+            total.crossed[pair] = Counts.merge([part.crossed[pair] for part in parts])
+        return total
+
+    def __len__(self) -> int:
+        return sum(map(len, self.centroids.values())) + sum(map(len, self.crossed.values()))
+
+
+@dataclass
+class SecondPass:
+    scatter: dict[str, ScatterSums]
+
+    @classmethod
+    def of(
+        cls, plan: ClusterPlan, centroids: dict[str, CentroidSums], batch: Batch
+    ) -> "SecondPass":
+        rows = _Rows(plan, batch)
+        scatter = {}
+        with rows:
+            for name, column in rows.assignments.items():
+                keys = [*rows.groups, column]
+                scatter[name] = ScatterSums.of(rows.features, keys, plan.settle, centroids[name], 1)
+        return cls(scatter)
+
+    @classmethod
+    def merge(cls, parts: Sequence["SecondPass"]) -> "SecondPass":
+        names = parts[0].scatter
+        return cls({name: ScatterSums.merge([p.scatter[name] for p in parts]) for name in names})
+
+    def __len__(self) -> int:
+        return sum(map(len, self.scatter.values()))
+
+
+class _Rows:
+    """A batch as arrays. As a context, it turns a refusal into an error that names the cell."""
+
+    def __init__(self, plan: ClusterPlan, batch: Batch) -> None:
+        self._plan, self._batch = plan, batch
+        self.features = stack_columns([numbers_in(batch.columns[name]) for name in plan.features])
+        self.groups = [encode(batch.columns[name]) for name in plan.by]
+        self.assignments = {name: encode(batch.columns[name]) for name in plan.assignments}
+
+    def read(self, value: Any) -> Any:
+        """Noise may be a word among numbers, so it is given no kind."""
+        label = self._plan.rules.read(value)
+        return Mark.LEFT_OUT if label == self._plan.noise else label
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, NotALabel):
+            columns = ((name, column, self.read) for name, column in self.assignments.items())
+            raise refusal(self._batch, columns) from None
+        if isinstance(error, NotFinite):
+            for row, column in np.argwhere(~np.isfinite(self.features))[:1]:
+                place = cell_place(self._batch, int(row), self._plan.features[column])
+                raise InputError(f"{place} is not a finite number, as a feature must be.") from None
+            raise InputError(TOO_LARGE) from None

@@ -1,0 +1,153 @@
+"""Result rows. They are kept as columns, and become dicts or Arrow batches on request."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded, object_array
+from crosstally._encoding.columns import encode
+from crosstally._kernels.jit import Array
+from crosstally._kernels.pool import slices
+
+FIELDS = (
+    "summary",
+    "subject",
+    "versus",
+    "metric",
+    "label",
+    "value",
+    "n",
+    "low",
+    "high",
+    "method",
+    "note",
+)
+_CHUNK_ROWS = 1 << 18
+
+
+@dataclass
+class Block:
+    """One figure of one subject, with an entry for each group or each class of each group."""
+
+    subject: str
+    metric: str
+    group: Array  # Ascending positions among the section's groups.
+    value: Array  # NaN where undefined.
+    n: Array  # For each of the section's groups, not for each entry.
+    label: Array | None = None  # Positions among the result's labels.
+    versus: str | None = None
+    low: Array | None = None
+    high: Array | None = None
+    method: str | None = None
+    note: Array | None = None  # Objects: text or None.
+
+    def take(self, entries: Array | slice) -> "Block":
+        names = ("group", "value", "label", "low", "high", "note")
+        arrays = {name: getattr(self, name) for name in names}
+        taken = {name: array[entries] for name, array in arrays.items() if array is not None}
+        return replace(self, **taken)
+
+    def add_note(self, entries: Array, text: str | Array) -> None:
+        """`entries` is a mask. `text` is one note, or one for each entry that the mask selects."""
+        if not entries.any():
+            return
+        if self.note is None:
+            self.note = np.full(len(self.value), None, object)
+        notes = np.empty(np.count_nonzero(entries), object)
+        notes[:] = text
+        earlier = self.note[entries]
+        has_earlier = earlier.astype(bool)
+        notes[has_earlier] = earlier[has_earlier] + "; " + notes[has_earlier]
+        self.note[entries] = notes
+
+
+@dataclass
+class Groups:
+    """Distinct combinations of some `--by` columns, in natural order."""
+
+    keys: dict[str, Coded]
+    count: int
+
+    def named(self, group: int) -> dict[str, str]:
+        return {name: key.values[key.codes[group]].as_py() for name, key in self.keys.items()}
+
+
+@dataclass
+class Section:
+    """The groups' own rows, or one kind of summary."""
+
+    summary: str | None
+    groups: Groups
+    labels: Array
+    blocks: list[Block] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return sum(len(block.value) for block in self.blocks)
+
+    def with_blocks(self, blocks: Sequence[Block]) -> "Section":
+        return replace(self, blocks=[block for block in blocks if len(block.value)])
+
+    def chunks(self) -> Iterator["Section"]:
+        """Runs of whole groups that are small enough to lay out."""
+        groups = min(max(_CHUNK_ROWS * self.groups.count // max(len(self), 1), 1), 1 << 16)
+        for run in slices(self.groups.count, groups):
+            ends = np.array([run.start, run.stop], np.int32)
+            chunk = self.with_blocks(
+                [b.take(slice(*b.group.searchsorted(ends))) for b in self.blocks]
+            )
+            if chunk.blocks:
+                yield chunk
+
+    def columns(self) -> tuple[dict[str, Coded], dict[str, Any]]:
+        """A chunk's group keys and `FIELDS`. A field is `Coded`, numbers, or None if all null."""
+        blocks = self.blocks
+        group = np.concatenate([block.group for block in blocks])
+        order = (group - group.min()).astype(np.uint16).argsort(kind="stable")
+        owner = np.repeat(np.arange(len(blocks)), [len(block.value) for block in blocks])[order]
+
+        def each_block(values: list[str | None]) -> Coded | None:
+            return (
+                Coded(owner, object_array(values)) if any(v is not None for v in values) else None
+            )
+
+        def each_entry(arrays: list[Array | None], null: Any) -> Any:
+            if all(array is None for array in arrays):
+                return None
+            pairs = zip(blocks, arrays, strict=True)
+            parts = [np.full(len(b.value), null) if array is None else array for b, array in pairs]
+            return np.concatenate(parts)[order]
+
+        label = each_entry([block.label for block in blocks], len(self.labels))
+        note = each_entry([block.note for block in blocks], None)
+        fields = {
+            "summary": each_block([self.summary] * len(blocks)),
+            "label": None
+            if label is None
+            else Coded(label, object_array([*self.labels.tolist(), None])),
+            "n": each_entry([block.n[block.group] for block in blocks], 0),
+            "note": None if note is None else encode(note),
+        }
+        for name in ("subject", "versus", "metric", "method"):
+            fields[name] = each_block([getattr(block, name) for block in blocks])
+        for name in ("value", "low", "high"):
+            fields[name] = each_entry([getattr(block, name) for block in blocks], np.nan)
+        keys = {name: key[group[order]] for name, key in self.groups.keys.items()}
+        return keys, {name: fields[name] for name in FIELDS}
+
+    def dicts(self) -> Iterator[dict[str, Any]]:
+        for chunk in self.chunks():
+            keys, fields = chunk.columns()
+            lists = [_as_list(column, len(chunk)) for column in (*keys.values(), *fields.values())]
+            for row in zip(*lists, strict=True):
+                group = dict(zip(keys, row, strict=False))
+                yield {"group": group, **dict(zip(FIELDS, row[len(keys) :], strict=True))}
+
+
+def _as_list(column: Any, length: int) -> list[Any]:
+    if column is None:
+        return [None] * length
+    if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+        column = np.where(np.isnan(column), np.array(None), column)
+    return column.tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,56 @@
+"""Match the column names that users type to those that a source has."""
+
+import fnmatch
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from crosstally._errors import InputError, listing, shown, suggestion
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
+
+
+def find_column(wanted: str, names: Sequence[str], origin: str) -> int:
+    """The exact name, or else the one that differs only in case or in spaces around it."""
+    found = matches(wanted, names)
+    if not found:
+        raise InputError(f"{origin} has no column {shown(wanted)}. {suggestion(wanted, names)}")
+    if len(found) > 1:
+        raise InputError(
+            f"{origin} has more than one column named {shown(wanted)}: "
+            f"{listing(names[at] for at in found)}. Rename all but one."
+        )
+    return found[0]
+
+
+def matches(wanted: str, names: Sequence[str]) -> list[int]:
+    exact = [at for at, name in enumerate(names) if name.strip() == wanted.strip()]
+    target = folded(wanted)
+    return exact or [at for at, name in enumerate(names) if folded(name) == target]
+
+
+def is_pattern(text: str) -> bool:
+    return any(sign in text for sign in "*?[")
+
+
+def matching(pattern: str, names: Sequence[str]) -> list[str]:
+    """The columns that a name or a glob stands for."""
+    if matches(pattern, names):
+        return [pattern]
+    if not is_pattern(pattern):
+        return []
+    exact = [name.strip() for name in names if fnmatch.fnmatchcase(name.strip(), pattern)]
+    target = folded(pattern)
+    return exact or [folded(name) for name in names if fnmatch.fnmatchcase(folded(name), target)]
+
+
+def expand(patterns: Iterable[str], names: Sequence[str], flag: str) -> tuple[str, ...]:
+    columns: list[str] = []
+    for pattern in patterns:
+        if not (found := matching(pattern, names)):
+            raise InputError(
+                f"No column matches {flag} {shown(pattern)}. {suggestion(pattern, names)}"
+            )
+        columns.extend(found)
+    return tuple(dict.fromkeys(columns))

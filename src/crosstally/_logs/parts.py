@@ -1,0 +1,44 @@
+"""What every reader gives: parts, which yield pieces, which yield batches.
+
+A part, such as a file, is read by one process. Its pieces are drawn in order and decoded on any
+thread. A batch holds the requested columns of some rows.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+# Batches of wide rows are shorter, so that memory does not depend on the number of columns.
+_BATCH_CELLS = 1 << 20
+_LONGEST_BATCH = 1 << 18
+
+
+@dataclass
+class Batch:
+    columns: Mapping[str, Any]  # Arrow arrays, under the names that were requested.
+    rows: int
+    locate: Callable[[int], str]  # Where a row of the batch is, for a message.
+
+
+class Piece(NamedTuple):
+    batches: Callable[[], Iterable[Batch]]
+    size: float  # How much of its part's size it covers.
+
+
+class Part(Protocol):
+    @property
+    def size(self) -> int | None:
+        """In any unit that a source's parts share. None if it is not known."""
+
+    def names(self, wanted: Sequence[str]) -> Sequence[str]:
+        """The column names. `wanted`, names or patterns, helps to find a text file's header."""
+
+    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]: ...
+
+
+def batch_rows(columns: Sequence[str]) -> int:
+    return max(min(_BATCH_CELLS // len(columns), _LONGEST_BATCH), 1)
+
+
+def row_locator(origin: str, rows_before: int) -> Callable[[int], str]:
+    return lambda row: f"{origin}, row {rows_before + row + 1}"

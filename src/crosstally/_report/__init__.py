@@ -1,0 +1,1 @@
+"""Result rows to text that people and programs read."""

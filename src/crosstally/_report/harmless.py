@@ -1,0 +1,34 @@
+"""Users' text stays text: in a terminal, in Markdown and in a spreadsheet."""
+
+import re
+
+# Control characters, and those that reorder or break the text around them.
+_HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# An underscore inside a word is not emphasis, and a lone dot or dash starts nothing in a cell.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def visible(text: str) -> str:
+    """Show control characters as escapes, in place of obeying them."""
+    return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def shortened(text: str, width: int) -> str:
+    """The middle is what goes, since names often differ only at their ends."""
+    if len(text) <= width:
+        return text
+    return f"{text[: width // 2]}…{text[len(text) - (width - 1) // 2 :]}"
+
+
+def for_markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", visible(text)).translate(_ENTITIES)
+
+
+def for_spreadsheet(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _PLAIN_NUMBER.fullmatch(
+        text
+    )
+    return "'" * is_formula + "\n".join(map(visible, text.split("\n")))

@@ -1,0 +1,101 @@
+"""Every result row, for programs: JSON, CSV and Arrow."""
+
+import csv
+import functools
+import itertools
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+import numpy as np
+import pyarrow as pa
+
+from crosstally._encoding.coded import Coded
+from crosstally._jobs.outcome import Outcome
+from crosstally._jobs.rows import FIELDS, Section
+from crosstally._kernels.pool import map_in_order
+from crosstally._report.harmless import for_spreadsheet
+
+_NUMERIC = {"value": pa.float64(), "n": pa.int64(), "low": pa.float64(), "high": pa.float64()}
+
+
+def result_dicts(outcome: Outcome) -> Iterator[dict[str, Any]]:
+    return itertools.chain.from_iterable(section.dicts() for section in outcome.sections)
+
+
+def write_json(outcome: Outcome, out: TextIO) -> None:
+    """One result row on each line, written as it is made."""
+    out.write('{"results": ')
+    _write_json_rows(result_dicts(outcome), out)
+    out.write(f',\n "rows": {json.dumps(outcome.rows)},\n "level": {json.dumps(outcome.level)}')
+    out.write(',\n "gates": [')
+    for at, gate in enumerate(outcome.gates):
+        rule, passed = json.dumps(gate.rule.text), json.dumps(gate.passed)
+        out.write(f'{", " * bool(at)}{{"rule": {rule}, "passed": {passed}, "failures": ')
+        _write_json_rows(gate.failures.dicts(), out)
+        out.write("}")
+    selection = outcome.selection and outcome.selection.as_dict()
+    out.write(
+        f'],\n "passed": {json.dumps(outcome.passed)},\n "selection": {json.dumps(selection)}}}\n'
+    )
+
+
+def _write_json_rows(rows: Iterator[dict[str, Any]], out: TextIO) -> None:
+    encode = json.JSONEncoder(allow_nan=False).encode
+    out.write("[")
+    for at, row in enumerate(rows):
+        if row["value"] == math.inf:
+            row["value"] = "inf"
+        out.write(f"{',' * bool(at)}\n  {encode(row)}")
+    out.write("]")
+
+
+def write_csv(outcome: Outcome, out: TextIO) -> None:
+    harmless = functools.lru_cache(4096)(for_spreadsheet)
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(harmless, _column_names(outcome)))
+    for row in result_dicts(outcome):
+        cells = (*map(row.pop("group").get, outcome.by), *row.values())
+        writer.writerow([harmless(cell) if type(cell) is str else cell for cell in cells])
+
+
+def to_arrow(outcome: Outcome, threads: int) -> pa.Table:
+    labels = _label_array(outcome.sections[0].labels.tolist())
+    types = {**_NUMERIC, "label": labels.type}
+    schema = pa.schema(
+        [(name, types.get(name, pa.string())) for name in _column_names(outcome)],
+        metadata={"crosstally.rows": json.dumps(outcome.rows)},
+    )
+    # Columns that hold nothing share their buffers.
+    nulls = functools.cache(lambda bits, kind: pa.nulls(1 << bits, kind))
+
+    def convert(column: Any, field: pa.Field, length: int) -> pa.Array:
+        if column is None:
+            return nulls(length.bit_length(), field.type)[:length]
+        if not isinstance(column, Coded):
+            return pa.array(column, field.type, from_pandas=True)
+        values = labels if field.name == "label" else column.values
+        if isinstance(values, np.ndarray):
+            values = pa.array(values, field.type)
+        return values.take(column.codes).cast(field.type)
+
+    def lay_out(chunk: Section) -> pa.RecordBatch:
+        keys, fields = chunk.columns()
+        columns = zip([*map(keys.get, outcome.by), *fields.values()], schema, strict=True)
+        return pa.record_batch([convert(*pair, len(chunk)) for pair in columns], schema=schema)
+
+    chunks = (chunk for section in outcome.sections for chunk in section.chunks())
+    return pa.Table.from_batches(list(map_in_order(lay_out, chunks, threads)), schema)
+
+
+def _column_names(outcome: Outcome) -> list[str]:
+    return [*(f"group.{name}" for name in outcome.by), *FIELDS]
+
+
+def _label_array(labels: list[Any]) -> pa.Array:
+    """With a null at the end. Labels that no one Arrow type holds exactly become text."""
+    try:
+        return pa.array([*labels, None], None if labels else pa.string())
+    except (pa.ArrowException, OverflowError):
+        return pa.array([*map(str, labels), None], pa.string())
