@@ -1,0 +1,95 @@
+"""Turn a run's timings into the tables and the plot in docs/."""
+
+import os
+import platform
+import re
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from racing import FLOOR, ONE_THREAD, OURS, THREADS
+
+DOCS = Path(__file__).parent.parent / "docs"
+PACKAGES = "numba numpy pyarrow scikit-learn pandas polars duckdb dask torchmetrics"
+
+
+def duration(seconds):
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def figure(value):
+    return f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
+
+
+def speedups(seconds):
+    peers = (name for name in seconds if name not in (OURS, ONE_THREAD, FLOOR))
+    return {name: seconds[name] / seconds[OURS] for name in peers}
+
+
+def race_rows(races):
+    """`races` maps a race's name to its contenders' best times and its goals."""
+    for name, (seconds, goals) in races.items():
+        if OURS not in seconds:
+            continue
+        against = []
+        for peer, ratio in speedups(seconds).items():
+            text = f"{figure(ratio)}× {peer}"
+            if peer in goals:
+                text += f" (goal {goals[peer]}×{'' if ratio >= goals[peer] else ', **missed**'})"
+            against.append(text + (" (**the peer wins**)" if ratio < 1 else ""))
+        yield {
+            "Work": name,
+            "Time": duration(seconds[OURS]),
+            "1 thread": duration(seconds[ONE_THREAD]) if ONE_THREAD in seconds else "",
+            "Time / floor": figure(seconds[OURS] / seconds[FLOOR]) if FLOOR in seconds else "",
+            "Times as fast as": "; ".join(against),
+        }
+
+
+def markdown(rows):
+    names = [name for name in rows[0] if any(row.get(name) for row in rows)]
+    lines = [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in rows)]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def machine(cpu):
+    versions = []
+    for package in PACKAGES.split():
+        try:
+            versions.append(f"{package} {version(package)}")
+        except PackageNotFoundError:
+            continue
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"Measured on {THREADS} cores of an {cpu} with {memory:.0f} GiB, under {platform.system()} "
+        f"and Python {platform.python_version()}, with {', '.join(versions)}.\n"
+    )
+
+
+def write_into_docs(name, text):
+    pattern = re.compile(rf"(<!-- benchmark: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
+    for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+        page.write_text(pattern.sub(lambda found: found[1] + text + found[2], page.read_text()))
+
+
+def plot(races):
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    bars = [
+        (f"{name.replace('`', '')}  vs  {peer}", ratio)
+        for name, (seconds, _) in races.items()
+        for peer, ratio in speedups(seconds).items()
+    ]
+    names, ratios = zip(*reversed(bars), strict=True)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ratios", "font.size": 9}):
+        drawing = Figure((8, 0.8 + 0.22 * len(bars)), layout="constrained")
+        axes = drawing.subplots()
+        colours = ["#2a6fb0" if ratio >= 1 else "#c4472f" for ratio in ratios]
+        drawn = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colours)
+        axes.bar_label(drawn, [f"{figure(ratio)}×" for ratio in ratios], padding=3)
+        axes.set(xscale="log", xlabel="Times as fast as the peer", ymargin=0.01)
+        axes.set_xlim(min(1, *ratios) / 2.5, max(ratios) * 3)
+        axes.xaxis.set_major_formatter("{x:g}×")
+        axes.spines[["top", "right"]].set_visible(False)
+        drawing.savefig(DOCS / "ratios.svg", metadata={"Date": None, "Creator": None})

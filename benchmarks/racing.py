@@ -1,0 +1,113 @@
+"""A race is one piece of work, done by crosstally, by its peers and by the floor."""
+
+import functools
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numba
+import numpy as np
+import pytest
+
+from crosstally._kernels.pool import thread_count
+
+OURS, ONE_THREAD, FLOOR = "crosstally", "crosstally, 1 thread", "floor"
+THREADS = thread_count(None)
+_SECONDS_EACH = 1.0
+_pool = ThreadPoolExecutor(THREADS)
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    table: str
+    name: str
+    make: Callable  # Gives the input, as a tuple of arguments.
+    expected: Callable  # The right answer for that input, computed without crosstally.
+    contenders: dict
+    goals: dict = field(default_factory=dict)  # How many times as fast as each peer we mean to be.
+    tolerance: float = 1e-9
+    peer_tolerance: float = 1e-9
+
+
+def ours(call):
+    """`call` takes the input and `threads`."""
+    return {OURS: call, ONE_THREAD: functools.partial(call, threads=1)}
+
+
+def each_contender(races):
+    entries = [(race, name) for race in races for name in race.contenders]
+    ids = [f"{race.name}: {name}" for race, name in entries]
+    return pytest.mark.parametrize(("race", "contender"), entries, ids=ids)
+
+
+@functools.lru_cache(1)
+def _prepared(race):
+    arguments = race.make()
+    return arguments, race.expected(*arguments)
+
+
+def run(benchmark, race, contender):
+    """Time one contender, and check every answer that it gives."""
+    arguments, expected = _prepared(race)
+    call, answers = race.contenders[contender], []
+
+    def timed():
+        answers.append(call(*arguments))
+
+    if contender in (OURS, ONE_THREAD, FLOOR):
+        timed()  # Compiles, if need be.
+    start = time.perf_counter()
+    timed()
+    once = time.perf_counter() - start
+    benchmark.group = race.name
+    benchmark.extra_info.update(table=race.table, contender=contender, goals=race.goals)
+    benchmark.pedantic(timed, rounds=int(np.clip(_SECONDS_EACH / once, 1 if once > 2 else 3, 500)))
+    if contender != FLOOR:
+        tolerance = race.tolerance if contender in (OURS, ONE_THREAD) else race.peer_tolerance
+        for answer in answers:
+            assert_same(answer, expected, tolerance)
+
+
+def assert_same(found, expected, tolerance):
+    if isinstance(expected, str):
+        assert found == expected
+    elif isinstance(expected, tuple):
+        for part, expected_part in zip(found, expected, strict=True):
+            assert_same(part, expected_part, tolerance)
+    elif expected is not None:
+        np.testing.assert_allclose(found, expected, rtol=tolerance, atol=1e-12)
+
+
+@numba.njit(nogil=True)
+def _read(words):
+    # Two streams at once, which is how a core reads memory fastest.
+    first, second = words[: len(words) // 2], words[len(words) // 2 :]
+    seen = 0
+    for at in range(len(first)):
+        seen |= first[at] ^ second[at]
+    return seen
+
+
+def read_memory(*arrays):
+    """The floor: the same threads only read these arrays."""
+    parts = []
+    for array in arrays:
+        data = array.reshape(-1).view(np.uint8)
+        parts += np.array_split(data[: len(data) // 8 * 8].view(np.int64), THREADS)
+    return list(_pool.map(_read, parts))
+
+
+def kappa_of(table):
+    """Plain kappa from a square table of counts or a peer's result."""
+    shares = np.asarray(table, float) / np.sum(np.asarray(table))
+    chance = shares.sum(axis=0) @ shares.sum(axis=1)
+    return (np.trace(shares) - chance) / (1 - chance)
+
+
+def labels(rows, classes, dtype=np.int64, seed=0):
+    """Two raters. The second copies the first in 90% of the rows, and otherwise guesses."""
+    random = np.random.default_rng(seed)
+    truth = random.integers(0, classes, rows)
+    guess = random.integers(0, classes, rows)
+    return truth.astype(dtype), np.where(random.random(rows) < 0.9, truth, guess).astype(dtype)

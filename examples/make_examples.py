@@ -1,0 +1,47 @@
+"""Write the synthetic example logs. The same seed gives the same files."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).parent
+
+
+def scored_responses(random):
+    """Scores of 0, 1 or 2 on four items, from two simulated raters and two simulated engines."""
+    yield ["student", "item", "human", "human2", "engine", "old_engine"]
+    for student in range(1, 501):
+        ability = random.normal()
+        for item, difficulty in enumerate([1.0, 1.1, 1.3, 1.9], start=1):
+            quality = 0.7 * ability + 0.7 * random.normal()
+            errors = random.normal(size=4) * [0.15, 0.25, 0.3 * difficulty, 0.45 * difficulty]
+            yield [student, item, *np.digitize(quality + errors, [-0.6, 0.5])]
+
+
+def clustered_cases(random):
+    """Four true clusters, which k-means and Ward's method each try to find for k from 2 to 6."""
+    from scipy.cluster import hierarchy, vq
+
+    ks = range(2, 7)
+    yield ["split", "z_time", "z_clicks", "z_resets"] + [
+        f"{method}_{k}" for k in ks for method in ("kmeans", "ward")
+    ]
+    centres = np.array([[-2, -2, 0], [2, -2, 1], [-1, 2, -2], [1, 2, 2]])
+    for split, size in (("train", 400), ("test", 200)):
+        features = (centres[random.integers(0, 4, size)] + random.normal(0, 0.8, (size, 3))).round(
+            3
+        )
+        tree = hierarchy.ward(features)
+        columns = []
+        for k in ks:
+            columns.append(vq.vq(features, vq.kmeans(features, k, seed=random)[0])[0])
+            columns.append(hierarchy.fcluster(tree, k, "maxclust"))
+        for row, ids in zip(features, np.transpose(columns), strict=True):
+            yield [split, *row, *ids]
+
+
+if __name__ == "__main__":
+    for name, rows in (("scores", scored_responses), ("clusters", clustered_cases)):
+        with open(HERE / f"synthetic_{name}.csv", "w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows(np.random.default_rng(2018)))

@@ -1,0 +1,42 @@
+"""`nox` runs the checks that every change must pass. `nox -l` lists the other sessions."""
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+
+
+def install(session, group, target="."):
+    session.install("-e", target, *nox.project.dependency_groups(PROJECT, group))
+
+
+@nox.session
+def lint(session):
+    """Check style and the order of imports between packages."""
+    install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports", "--no-cache")
+
+
+@nox.session
+def types(session):
+    """Check the source's type annotations."""
+    install(session, "types")
+    session.run("mypy")
+
+
+@nox.session
+def tests(session):
+    """Run the tests and the examples in docstrings."""
+    install(session, "test")
+    session.run("pytest", "-q", "-n", "auto", "--maxprocesses", "4", *session.posargs)
+
+
+@nox.session(default=False)
+def benchmarks(session):
+    """Time crosstally, its peers and the floor, and rewrite the figures in docs/."""
+    install(session, "benchmarks")
+    session.run("pytest", "-q", "--benchmark-quiet", *(session.posargs or ["benchmarks"]))

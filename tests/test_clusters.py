@@ -1,0 +1,119 @@
+"""`clusters`: its figures and its selection."""
+
+import math
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import assert_close, command, command_json, on_path, paths, pick
+
+import crosstally as ct
+from crosstally._logs.delimited import DelimitedFile
+
+X = [0, 1, 10, 11, 20, 21, 30, 31]
+HALVES, PAIRS, POOR = [0] * 4 + [1] * 4, [0, 0, 1, 1, 2, 2, 3, 3], [0, 1, 2, 3, 3, 2, 0, 1]
+
+
+def selection(columns, **options):
+    return ct.clusters(
+        {"x": X, **columns}, features="x", assignments=list(columns), **options
+    ).selection
+
+
+@given(st.integers(0, 999), paths, st.sampled_from([None, 2]))
+def test_every_result_row_matches_naive(seed, path, noise):
+    random = np.random.default_rng(seed)
+    log = pd.DataFrame({"split": ["train", "test"] * 8, "x1": random.random(16) + 1e9})
+    log["x2"] = random.random(16)
+    for name in ("a_3", "b_3"):
+        log[name] = [0, 0, 0, 0, 1, 1, *random.integers(0, 3, 10)]
+    with on_path(path):
+        rows = ct.clusters(
+            log, features="x*", assignments="?_3", by="split", noise=noise
+        ).to_dicts()
+    assert len(rows) == 6
+    for split, own in log.groupby("split"):
+        for name in ("a_3", "b_3"):
+            kept = own[own[name] != noise]
+            row = pick(rows, "davies_bouldin", group={"split": split}, subject=name)
+            expected = naive.davies_bouldin(kept[["x1", "x2"]].to_numpy(), kept[name].tolist())
+            assert_close(row["value"], expected)
+            assert row["n"] == len(kept)
+        kept = own[(own.a_3 != noise) & (own.b_3 != noise)]
+        row = pick(rows, "cluster_kappa", group={"split": split}, versus="b_3")
+        assert_close(row["value"], naive.cluster_kappa(kept.a_3.tolist(), kept.b_3.tolist()))
+
+
+def test_the_lowest_index_among_those_that_agree_is_selected():
+    halves = {"a_2": HALVES, "b_2": HALVES[::-1]}
+    assert selection(halves | {"a_4": PAIRS, "b_4": PAIRS})["subject"] == "a_4"
+    assert selection(halves | {"a_4": PAIRS, "b_4": POOR})["subject"] == "a_2"
+    assert selection(halves | {"a_4": PAIRS, "b_4": POOR}, min_kappa=-1)["subject"] == "a_4"
+    assert selection(halves | {"a_4": PAIRS})["subject"] == "a_2"
+    assert selection(halves | {"a_4": PAIRS, "b_4": PAIRS, "c_4": POOR})["subject"] == "a_2"
+    assert selection({"a_4": PAIRS, "b_4": POOR}) is None
+
+
+def test_ties_go_to_the_smaller_k_and_then_the_earlier_column():
+    assert selection(dict.fromkeys(["a_9", "b_9", "z_4", "a_4"], PAIRS))["subject"] == "z_4"
+
+
+def test_names_without_numbers_are_all_compared():
+    assert selection({"kmeans": PAIRS, "som": PAIRS}) == {"subject": "kmeans", "confirmed": None}
+
+
+@pytest.mark.parametrize(("on_test", "confirmed"), [(PAIRS, True), (POOR, False)])
+def test_other_splits_confirm(on_test, confirmed):
+    log = {"x": X * 2, "split": [1] * 8 + [2] * 8, "a_4": PAIRS * 2, "b_4": PAIRS + on_test}
+    options = {"features": "x", "assignments": "*_4", "by": "split"}
+    assert ct.clusters(log, train=1, **options).selection["confirmed"] is confirmed
+    unselected = ct.clusters(log, **options)
+    assert unselected.selection is None
+    assert "Nothing is selected" in str(unselected)
+    with pytest.raises(ct.InputError, match="No row has --train '3'"):
+        ct.clusters(log, train=3, **options)
+
+
+def test_all_columns_share_two_passes(write, monkeypatch):
+    passes, pieces = [], DelimitedFile.pieces
+    monkeypatch.setattr(DelimitedFile, "pieces", lambda *args: passes.append(1) or pieces(*args))
+    log = pd.DataFrame({"x": X, "a_2": HALVES, "a_4": PAIRS, "b_4": POOR})
+    ct.clusters(write(log.to_csv()), features="x", assignments="*_?")
+    assert len(passes) == 2
+
+
+def test_infinity_and_warnings_reach_the_user(write):
+    arguments = (
+        "clusters",
+        write("x,a\n-1,-1\n1,-1\n-2,0\n2,0\n"),
+        "--features=x",
+        "--assignments=a",
+    )
+    [row] = command_json(*arguments)["results"]
+    assert (row["value"], row["note"]) == (
+        "inf",
+        "infinite: clusters -1 and 0 have the same centroid",
+    )
+    assert "--noise=-1" in command(*arguments).stderr
+    log = {"x": [-1, 1, -2, 2], "a": [1, 1, 0, 0]}
+    assert ct.clusters(log, features="x", assignments="a").to_dicts()[0]["value"] == math.inf
+
+
+@pytest.mark.parametrize(
+    ("text", "features", "message"),
+    [
+        ("x,a\n1,0\n2,0\n", "x", "column 'a' has 1"),
+        ("x,a\n1,0\n,0\n3,1\n", "x", "line 3, column 'x'"),
+        ("x,a\n1,0\ninf,0\n3,1\n", "x", "line 3, column 'x'"),
+        ("x,a\n1,0\n2,\n3,1\n", "x", "line 3, column 'a'"),
+        ("x,a\n1,0\n", "z_*", "No column matches --features 'z_*'"),
+        ("x,a\n1,0\n", "*", "Narrow the pattern"),
+    ],
+)
+def test_bad_input(write, text, features, message):
+    done = command("clusters", write(text), "--features", features, "--assignments", "a")
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert message in done.stderr

@@ -1,0 +1,127 @@
+"""Threads, forks, the kernel cache and imports."""
+
+import os
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import on_path, python
+
+import crosstally as ct
+from crosstally._kernels.pool import map_in_order, thread_count
+
+LONG_CALL = """
+import numpy as np, crosstally as ct
+rows = np.arange(2_000_000) % 3
+call = lambda: ct.accuracy(rows, rows, threads=2)
+"""
+SMALL_CALL = "import crosstally as ct, numpy as np; a = np.arange(2); print(ct.kappa(a, a))"
+
+
+def test_many_threads_may_call_and_update_at_once():
+    truth, shared = np.arange(60) % 3, ct.Confusion()
+
+    def call(shift):
+        shared.update(truth, truth + shift)
+        return ct.accuracy(truth, truth + shift % 2)
+
+    with on_path("threaded"), ThreadPoolExecutor(8) as callers:
+        assert list(callers.map(call, range(40))) == [1, 0] * 20
+    assert shared.total == 40 * 60
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_and_an_exit_handler_can_call():
+    code = """
+import atexit, os, signal
+call()
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(7 * int(call()))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+atexit.register(lambda: print(call()))
+"""
+    assert python(LONG_CALL + code).split() == ["7", "1.0"]
+
+
+def test_thread_count(monkeypatch):
+    monkeypatch.delenv("CROSSTALLY_NUM_THREADS", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 2, 4}, raising=False)
+    assert thread_count(None) == 3
+    monkeypatch.setenv("CROSSTALLY_NUM_THREADS", "5")
+    assert (thread_count(None), thread_count(2)) == (5, 2)
+    monkeypatch.setenv("CROSSTALLY_NUM_THREADS", "many")
+    with pytest.raises(ct.InputError, match="CROSSTALLY_NUM_THREADS"):
+        thread_count(None)
+
+
+def test_work_runs_on_as_many_threads_as_were_asked_for():
+    together = threading.Barrier(3, timeout=60)
+
+    def work(_):
+        together.wait()
+        return threading.get_ident()
+
+    assert len(set(map_in_order(work, range(12), 3))) == 3
+
+
+def test_an_install_and_a_home_that_cannot_be_written(tmp_path):
+    package = tmp_path / "crosstally"
+    shutil.copytree(Path(ct.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
+    # A file in the place of each cache folder stops root too, which permissions would not.
+    (package / "_kernels" / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    environment = {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path / "home")}
+    printed = python(SMALL_CALL + "; print(ct.__file__)", env=environment)
+    assert printed.split() == ["1.0", str(package / "__init__.py")]
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_damaged_cache_is_rebuilt(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    python(SMALL_CALL, env=environment)
+    indexes = list(tmp_path.rglob("*.nbi"))
+    for index in indexes:
+        index.write_bytes(index.read_bytes()[:40])
+    assert python(SMALL_CALL, env=environment) == "1.0"
+    assert indexes
+    assert all(index.stat().st_size > 40 for index in indexes)
+
+
+def test_arrays_import_no_optional_or_slow_library():
+    unwanted = "{'pandas', 'polars', 'torch', 'pyarrow', 'rich', 'sklearn', 'scipy.optimize'}"
+    printed = python(f"{SMALL_CALL}; import sys; print({unwanted} & set(sys.modules))")
+    assert printed.split() == ["1.0", "set()"]
+
+
+def test_logs_need_neither_pandas_nor_polars(write):
+    code = """
+import sys
+class Absent:
+    def find_spec(self, name, *_):
+        if name in ("pandas", "polars", "torch"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent())
+import crosstally as ct
+print(ct.score(sys.argv[1], truth="a", predicted="b", by="a").to_arrow().num_rows > 0)
+"""
+    assert python(code, write("a,b\n1,1\n2,1\n")) == "True"
+
+
+def test_help_does_not_import_numba():
+    code = """
+import atexit, sys
+atexit.register(lambda: print("numba" in sys.modules))
+from crosstally._cli.app import main
+main()
+"""
+    printed = python(code, "score", "--help")
+    assert "--truth" in printed
+    assert printed.endswith("False")
+
+
+def test_every_public_name_loads_and_has_a_docstring():
+    assert all(getattr(ct, name).__doc__ for name in ct.__all__)
