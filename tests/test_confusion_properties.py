@@ -162,3 +162,8 @@ def test_any_two_different_texts_are_different_labels(words, container, path):
         tally = ct.Confusion().update(container(words), words)
     assert tally.labels == sorted(set(words))
     assert np.diag(tally.counts).tolist() == [words.count(word) for word in tally.labels]
+
+
+def test_long_texts_that_differ_only_in_the_middle():
+    words = [f"the same start {number:04} and the same end" for number in range(2000)]
+    assert ct.Confusion().update(pa.array(words), words).labels == words
