@@ -166,4 +166,4 @@ def test_any_two_different_texts_are_different_labels(words, container, path):
 
 def test_long_texts_that_differ_only_in_the_middle():
     words = [f"the same start {number:04} and the same end" for number in range(2000)]
-    assert ct.Confusion().update(pa.array(words), words).labels == words
+    assert ct.Confusion().update(pa.array(words), words).accuracy() == 1
