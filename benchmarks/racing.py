@@ -3,19 +3,17 @@
 import functools
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numba
 import numpy as np
 import pytest
 
-from crosstally._kernels.pool import thread_count
+from crosstally._kernels.pool import map_in_order, thread_count
 
 OURS, ONE_THREAD, FLOOR = "crosstally", "crosstally, 1 thread", "floor"
 THREADS = thread_count(None)
-_SECONDS_EACH = 1.0
-_pool = ThreadPoolExecutor(THREADS)
+_SECONDS_EACH = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +53,26 @@ def run(benchmark, race, contender):
     def timed():
         answers.append(call(*arguments))
 
+    def check():
+        tolerance = race.tolerance if contender in (OURS, ONE_THREAD) else race.peer_tolerance
+        while answers:
+            answer = answers.pop()
+            if contender != FLOOR:
+                # A contender returns a function where reading its answer is no part of the work.
+                assert_same(answer() if callable(answer) else answer, expected, tolerance)
+
     if contender in (OURS, ONE_THREAD, FLOOR):
         timed()  # Compiles, if need be.
+        check()
     start = time.perf_counter()
     timed()
     once = time.perf_counter() - start
     benchmark.group = race.name
     benchmark.extra_info.update(table=race.table, contender=contender, goals=race.goals)
-    benchmark.pedantic(timed, rounds=int(np.clip(_SECONDS_EACH / once, 1 if once > 2 else 3, 500)))
-    if contender != FLOOR:
-        tolerance = race.tolerance if contender in (OURS, ONE_THREAD) else race.peer_tolerance
-        for answer in answers:
-            assert_same(answer, expected, tolerance)
+    seconds = _SECONDS_EACH if race.table == "main" else _SECONDS_EACH / 4
+    rounds = int(np.clip(seconds / once, 1 if once > seconds else 3, 1000))
+    benchmark.pedantic(timed, rounds=rounds)
+    check()
 
 
 def assert_same(found, expected, tolerance):
@@ -91,11 +97,9 @@ def _read(words):
 
 def read_memory(*arrays):
     """The floor: the same threads only read these arrays."""
-    parts = []
-    for array in arrays:
-        data = array.reshape(-1).view(np.uint8)
-        parts += np.array_split(data[: len(data) // 8 * 8].view(np.int64), THREADS)
-    return list(_pool.map(_read, parts))
+    words = [np.array_split(array.reshape(-1).view(np.int64), THREADS) for array in arrays]
+    shares = list(zip(*words, strict=True))
+    return list(map_in_order(lambda share: list(map(_read, share)), shares, THREADS))
 
 
 def kappa_of(table):

@@ -28,7 +28,7 @@ SHARED = ROOT.parent / "shared"
 # blocks and tiles, tables that must grow, and merges in mid-stream.
 SMALL_SIZES = {
     "_jobs.arrays._SLICE_ROWS": 5,
-    "_jobs.arrays._LONGEST_DIRECT_SLICE": 7,
+    "_jobs.arrays._DIRECT_SLICE_BYTES": 56,
     "_jobs.rows._CHUNK_ROWS": 40,
     "_kernels.interning._FIRST_TABLE_BITS": 1,
     "_kernels.interning._GROWTH_BITS": 1,
@@ -42,7 +42,7 @@ SMALL_SIZES = {
 SPARSE_SIZES = {
     "_kernels.numbering._DENSE_PLACES_PER_ROW": 0,
     "_kernels.numbering._WIDEST_KEY": 4,
-    "_kernels.counting.count_pairs": lambda *_: None,
+    "_kernels.counting.count_in_window": lambda *_: None,
     "_tallies.clusters._SPARE_PLACES": 0,
 }
 PATHS = {"usual": {}, "threaded": SMALL_SIZES, "sparse": SMALL_SIZES | SPARSE_SIZES}

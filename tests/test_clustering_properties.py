@@ -41,7 +41,7 @@ def clusterings(draw):
     ids = draw(st.sampled_from([[0, 1], [1, 2, 4], [7, -5, 10**12, 3, 2], ["b", "a", "c"]]))
     assignments = ids[:2] + draw(st.lists(st.sampled_from(ids), min_size=4, max_size=14))
     random = np.random.default_rng(draw(st.integers(0, 999)))
-    reach, width = draw(st.sampled_from([2, 200])), draw(st.sampled_from([1, 2, 13]))
+    reach, width = draw(st.sampled_from([2, 200])), draw(st.sampled_from([1, 2, 2, 64, 131]))
     return random.integers(-reach, reach, (len(assignments), width)) / 4, assignments
 
 

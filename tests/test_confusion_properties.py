@@ -130,14 +130,14 @@ def test_thread_count_changes_no_bit(sample, container):
 def long_columns(draw):
     """Runs of several blocks, near the ends of each type, with strays that a sample misses."""
     dtype = draw(st.sampled_from(["i1", "u1", "i2", "u4", "i8", "u8"]))
-    limits, span = np.iinfo(dtype), draw(st.sampled_from([1, 2, 3, 4, 5, 16, 100, 128, 129]))
+    limits, span = np.iinfo(dtype), draw(st.sampled_from([1, 2, 3, 4, 5, 16, 100, 256]))
     low = draw(st.sampled_from([limits.min, limits.max - span + 1, limits.max // 4]))
     low = min(low, limits.max - span + 1)
     random = np.random.default_rng(draw(st.integers(0, 99)))
     column = random.integers(low, low + span - 1, 4999, dtype, endpoint=True)
     strays = [limits.min, limits.max, max(low - 1, limits.min), min(low + span, limits.max)]
     for stray in draw(st.lists(st.sampled_from(strays), max_size=2)):
-        column[draw(st.sampled_from([1, 2047, 2049, 4998]))] = stray
+        column[draw(st.sampled_from([1, 4094, 4097, 4998]))] = stray
     return column
 
 
@@ -167,3 +167,13 @@ def test_any_two_different_texts_are_different_labels(words, container, path):
 def test_long_texts_that_differ_only_in_the_middle():
     words = [f"the same start {number:04} and the same end" for number in range(2000)]
     assert ct.Confusion().update(pa.array(words), words).accuracy() == 1
+
+
+@given(long_columns(), st.sampled_from([1, 3]))
+def test_long_groups_are_counted_exactly(groups, classes):
+    truth = np.arange(len(groups)) % classes
+    log = {"g": groups, "t": truth, "p": truth * 0}
+    rows = ct.score(log, truth="t", predicted="p", by="g", metrics="accuracy").to_dicts()[:-1]
+    found = {int(row["group"]["g"]): (row["n"], row["value"]) for row in rows}
+    members = {group: truth[groups == group] for group in set(groups.tolist())}
+    assert found == {group: (len(own), np.mean(own == 0)) for group, own in members.items()}

@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crosstally._encoding.classes import LabelSet
+from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import as_column, encode
-from crosstally._encoding.labels import Label, NotALabel, plain
+from crosstally._encoding.labels import Label, NotALabel, plain, settle
 from crosstally._errors import InputError
 from crosstally._kernels.jit import Array
 
@@ -79,6 +80,11 @@ class CellRules:
     @cached_property
     def label_set(self) -> LabelSet:
         return LabelSet.declared(self.labels)
+
+    def settle(self, column: Coded) -> Coded:
+        if column.values is None and self.labels is None:
+            return column  # Any integer is its own label.
+        return settle(column, self.read)
 
     def read(self, value: Any) -> Any:
         label = read_cell(value)

@@ -8,6 +8,8 @@ import numpy as np
 from crosstally._kernels.interning import intern_bytes, intern_integers
 from crosstally._kernels.jit import Array
 
+_ARROW_STRING = 13  # The id of the type with 32-bit offsets, which spares importing pyarrow.
+
 
 class Coded:
     """Row i holds `values[codes[i]]`. With no `values`, the codes are the values.
@@ -84,7 +86,7 @@ def text_buffers(text: Any) -> tuple[Array, Array]:
     if not len(text):
         return np.zeros(1, np.int64), np.empty(0, np.uint8)
     _, offsets, data = text.buffers()
-    offset_type = np.int32 if text.type == "string" else np.int64
+    offset_type = np.int32 if text.type.id == _ARROW_STRING else np.int64
     starts = np.frombuffer(offsets, offset_type, text.offset + len(text) + 1)[text.offset :]
     return starts, np.frombuffer(data or b"", np.uint8)
 
@@ -99,13 +101,20 @@ def concatenate(columns: Sequence[Coded]) -> Coded:
         labels = [label for column in columns for label in column.values.tolist()]
         united = coded_labels(np.arange(len(labels)), labels)
     else:
-        import pyarrow as pa
-
-        united = coded_text(pa.concat_arrays([column.values for column in columns]))
+        united = coded_text(_joined_text([column.values for column in columns]))
     ends = np.cumsum([len(column.values) for column in columns])
     recodes = np.split(united.codes, ends[:-1])
     codes = [recode.take(column.codes) for recode, column in zip(recodes, columns, strict=True)]
     return Coded(np.concatenate(codes), united.values)
+
+
+def _joined_text(arrays: Sequence[Any]) -> Any:
+    import pyarrow as pa
+
+    kinds = {array.type for array in arrays}
+    if len(kinds) > 1 or sum(array.nbytes for array in arrays) >= 1 << 31:
+        arrays = [array.cast(pa.large_string()) for array in arrays]
+    return pa.concat_arrays(arrays)
 
 
 def split_like(joined: Array, columns: Sequence[Coded]) -> list[Array]:

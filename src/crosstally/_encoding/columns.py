@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from crosstally._encoding.coded import Coded, coded_text, object_array
+from crosstally._encoding.coded import Coded, coded_text, object_array, text_buffers
 from crosstally._errors import InputError
-from crosstally._kernels.interning import intern_bytes, intern_integers
+from crosstally._kernels.interning import are_single_bytes, intern_bytes, intern_integers
 from crosstally._kernels.jit import Array
 
 # A NumPy array, an Arrow array or a `Coded`: anything that can be sliced and then encoded.
@@ -15,6 +15,7 @@ Column: TypeAlias = Any
 
 # A boolean array is read as bytes, and any byte but zero is true.
 _BOOLEANS = np.arange(256) > 0
+_CHARACTERS = object_array([chr(byte) for byte in range(256)])
 _FEW_OBJECTS = 256
 
 
@@ -179,7 +180,13 @@ def _encode_arrow(array: Any) -> Coded:
         return _encode_other_arrow(array)
     if array.null_count:
         return _encode_other_arrow(array)
-    return coded_text(array) if is_text else encode(array.to_numpy(zero_copy_only=False))
+    if not is_text:
+        return encode(array.to_numpy(zero_copy_only=False))
+    offsets, data = text_buffers(array)
+    # Scores in a text file are mostly single digits, and those bytes are codes as they stand.
+    if offsets[-1] - offsets[0] == len(array) and are_single_bytes(offsets):
+        return Coded(data[offsets[0] : offsets[-1]], _CHARACTERS)
+    return coded_text(array)
 
 
 def _encode_other_arrow(array: Any) -> Coded:

@@ -13,6 +13,8 @@ from crosstally._errors import InputError, shown
 from crosstally._kernels.jit import Array
 from crosstally._kernels.text import natural_keys
 
+_TEXT = pa.string()
+
 
 def key_text(value: Any) -> str:
     """A typed value as it would be typed in a text file."""
@@ -29,18 +31,21 @@ def key_text(value: Any) -> str:
 
 def as_keys(column: Coded, name: str) -> Coded:
     """The column with Arrow text for its values. Two of them may be equal."""
-    compact = column.compact()
+    # A dictionary that is no longer than the column is cheaper to convert than to thin out.
+    is_short = isinstance(column.values, pa.Array) and len(column.values) <= len(column)
+    compact = column if is_short else column.compact()
     values = compact.values
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
         values = pa.array(values)
     if isinstance(values, pa.Array) and _casts_as_typed(values.type):
-        text = values.cast(pa.large_string()).fill_null("")
-        if pc.all(pc.string_is_ascii(text)).as_py():
+        text = values if values.type == _TEXT else values.cast(_TEXT)
+        text = text.fill_null("") if text.null_count else text
+        if text_buffers(text)[1].tobytes().isascii():
             return Coded(compact.codes, text)
     listed = compact.listed()
     if odd := [value for value in listed if isinstance(value, list | dict | bytes)]:
         raise InputError(f"Column {shown(name)} holds {shown(odd[0])}, which cannot be a key.")
-    return Coded(compact.codes, pa.array(map(key_text, listed), pa.large_string()))
+    return Coded(compact.codes, pa.array(map(key_text, listed), _TEXT))
 
 
 def in_natural_order(column: Coded) -> Coded:

@@ -33,7 +33,7 @@ _Tally = TypeVar("_Tally", CentroidSums, ScatterSums)
 _SLICE_ROWS = 1 << 18
 _SLICE_FEATURES = 1 << 22
 # Integers that are read where they lie need no buffers, and count exactly in any slices.
-_LONGEST_DIRECT_SLICE = 1 << 21
+_DIRECT_SLICE_BYTES = 1 << 24
 
 
 def count_arrays(
@@ -62,7 +62,8 @@ def count_arrays(
         return count(slice(0, length)) if length else Counts.empty(len(columns))
     threads, size = thread_count(threads), _SLICE_ROWS
     if weights is None and all(map(is_direct, columns.values())):
-        size = max(size, _even_share(length, threads))
+        longest = _DIRECT_SLICE_BYTES // max(column.itemsize for column in columns.values())
+        size = max(size, _even_share(length, threads, longest))
     parts = map_in_order(count, slices(length, size), threads)
     return add_up(parts, Counts.merge) if length else Counts.empty(len(columns))
 
@@ -140,8 +141,8 @@ def _undeclared(value: Any) -> Label:
     return checked_label(value, None)
 
 
-def _even_share(length: int, threads: int) -> int:
-    rounds = -(-length // (threads * _LONGEST_DIRECT_SLICE)) or 1
+def _even_share(length: int, threads: int, longest: int) -> int:
+    rounds = -(-length // (threads * longest)) or 1
     return -(-length // (threads * rounds))
 
 

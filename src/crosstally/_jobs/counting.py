@@ -9,7 +9,7 @@ from crosstally._encoding.cells import read_cell
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import category_order, encode
 from crosstally._encoding.keys import as_keys
-from crosstally._encoding.labels import NotALabel, settle
+from crosstally._encoding.labels import NotALabel
 from crosstally._jobs.reading import read_weights, refusal, sight_kind
 from crosstally._kernels.jit import Array
 from crosstally._logs.parts import Batch
@@ -43,6 +43,6 @@ def _count(
 ) -> Counts:
     cells = Counts.of([*keys, *map(labels.__getitem__, plan.label_columns(subject))], None, weights)
     groups = [as_keys(key, name) for key, name in zip(cells.keys, plan.key_columns, strict=False)]
-    settled = [settle(key, plan.rules.read) for key in cells.keys[len(keys) :]]
+    settled = [plan.rules.settle(key) for key in cells.keys[len(keys) :]]
     # Cells that turned out equal, such as 4 and 4.0, are joined when tallies are merged.
     return Counts([*groups, *settled], cells.rows, cells.weights)

@@ -13,7 +13,7 @@ from crosstally._encoding.cells import CellRules, numbers_in
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
-from crosstally._encoding.labels import Label, Mark, NotALabel, other_than, settle
+from crosstally._encoding.labels import Label, Mark, NotALabel, other_than
 from crosstally._encoding.numeric import TOO_LARGE, stack_columns
 from crosstally._errors import InputError
 from crosstally._jobs.reading import cell_place, refusal, sight_kind
@@ -51,7 +51,7 @@ class ClusterPlan:
     def settle(self, keys: Sequence[Coded]) -> tuple[list[Coded], Array]:
         """Group keys and then assignments, and which entries are real clusters."""
         groups = [as_keys(key, name) for key, name in zip(keys, self.by, strict=False)]
-        labels = [settle(key, self.rules.read) for key in keys[len(groups) :]]
+        labels = [self.rules.settle(key) for key in keys[len(groups) :]]
         keep = np.logical_and.reduce([other_than(key, self.noise) for key in labels])
         return [*groups, *labels], keep
 

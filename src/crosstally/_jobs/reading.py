@@ -66,14 +66,14 @@ def _first_of_kind(batch: Batch, columns: Mapping[str, Coded], read: Read, kind:
     def is_of_kind(value: Any) -> bool:
         return not complaint(read, value) and strict_kind(read(value)) == kind
 
-    for rows in (slice(0, 1), slice(None)):  # It is nearly always the first row.
-        firsts = [
-            (found[0], name)
-            for name, column in columns.items()
-            if (found := column[rows].first_row(is_of_kind))
-        ]
-        if firsts:
-            break
+    first = next(iter(columns))
+    if is_of_kind(batch.columns[first][0].as_py()):  # Nearly always, which spares a search.
+        return Sighting(kind, cell_place(batch, 0, first))
+    firsts = [
+        (found[0], name)
+        for name, column in columns.items()
+        if (found := column.first_row(is_of_kind))
+    ]
     return Sighting(kind, cell_place(batch, *min(firsts, key=lambda first: first[0])))
 
 

@@ -101,16 +101,14 @@ class Section:
                 yield chunk
 
     def columns(self) -> tuple[dict[str, Coded], dict[str, Any]]:
-        """A chunk's group keys and `FIELDS`. A field is `Coded`, numbers, or None if all null."""
+        """A chunk's group keys and `FIELDS`. A field is `Coded`, numbers, or one value for all."""
         blocks = self.blocks
         group = np.concatenate([block.group for block in blocks])
         order = (group - group.min()).astype(np.uint16).argsort(kind="stable")
         owner = np.repeat(np.arange(len(blocks)), [len(block.value) for block in blocks])[order]
 
-        def each_block(values: list[str | None]) -> Coded | None:
-            return (
-                Coded(owner, object_array(values)) if any(v is not None for v in values) else None
-            )
+        def each_block(values: list[str | None]) -> Coded | str | None:
+            return values[0] if len(set(values)) == 1 else Coded(owner, object_array(values))
 
         def each_entry(arrays: list[Array | None], null: Any) -> Any:
             if all(array is None for array in arrays):
@@ -146,8 +144,8 @@ class Section:
 
 
 def _as_list(column: Any, length: int) -> list[Any]:
-    if column is None:
-        return [None] * length
+    if column is None or isinstance(column, str):
+        return [column] * length
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         column = np.where(np.isnan(column), np.array(None), column)
     return column.tolist()  # type: ignore[no-any-return]

@@ -7,7 +7,7 @@ import numpy as np
 
 from crosstally._kernels.jit import Array, kernel
 from crosstally._kernels.numbering import Numbering
-from crosstally._kernels.pairs import count_pairs
+from crosstally._kernels.windowed import count_in_window
 
 _u64: Any = np.uint64
 
@@ -19,16 +19,18 @@ def count_cells(
 
     Where `rows` is given, each entry stands for that many rows, so merging is counting again.
     """
-    if len(columns) == 2 and rows is None and weights is None:
-        cells = count_pairs(columns[0], columns[1])
+    if rows is None and weights is None:
+        cells = count_in_window(columns)
         if cells is not None:
-            return (cells[0], cells[1]), cells[2], None
+            return [cells[at] for at in range(len(columns))], cells[-1], None
     numbering = Numbering(columns)
-    totals = count_by(numbering.ids, numbering.size, rows)
+    if weights is None:
+        totals = count_by(numbering.ids, numbering.size, rows)
+    else:
+        totals, weights = count_and_sum_by(numbering.ids, numbering.size, weights, rows)
     occurring = (totals != 0).nonzero()[0]
-    if weights is not None:
-        weights = sum_by(numbering.ids, numbering.size, weights)[occurring]
-    return numbering.keys(occurring), totals[occurring], weights
+    sums = None if weights is None else weights[occurring]
+    return numbering.keys(occurring), totals[occurring], sums
 
 
 def count_by(ids: Array, size: int, rows: Array | None = None) -> Array:
@@ -37,11 +39,13 @@ def count_by(ids: Array, size: int, rows: Array | None = None) -> Array:
     return totals
 
 
-def sum_by(ids: Array, size: int, values: Array) -> Array:
-    """Compensated sums: the error does not grow with the number of values."""
-    sums = np.zeros((size, 2))
-    _sum_by(ids, values, sums)
-    return sums[:, 0] + sums[:, 1]
+def count_and_sum_by(
+    ids: Array, size: int, values: Array, rows: Array | None = None
+) -> tuple[Array, Array]:
+    """The sums are compensated: their error does not grow with the number of values."""
+    totals, sums, lost = np.zeros(size, np.int64), np.zeros(size), np.zeros(size)
+    _count_and_sum_by(ids, rows, values, totals, sums, lost)
+    return totals, sums + lost
 
 
 @kernel
@@ -54,13 +58,16 @@ def _count_by(ids: Array, rows: Array | None, totals: Array) -> None:
 
 
 @kernel
-def _sum_by(ids: Array, values: Array, sums: Array) -> None:
+def _count_and_sum_by(
+    ids: Array, rows: Array | None, values: Array, totals: Array, sums: Array, lost: Array
+) -> None:
     for row in range(len(ids)):
         place = _u64(ids[row])
         if place >= _u64(len(sums)):
             raise IndexError("the input changed while it was being summed")
-        before, value = sums[place, 0], values[row]
+        totals[place] += 1 if rows is None else rows[row]
+        before, value = sums[place], values[row]
         after = before + value
         taken = after - before
-        sums[place, 0] = after
-        sums[place, 1] += (before - (after - taken)) + (value - taken)
+        sums[place] = after
+        lost[place] += (before - (after - taken)) + (value - taken)

@@ -2,19 +2,31 @@
 
 A centroid is an anchor plus an offset. The anchor is subtracted first and the offset second, since
 adding the two would round away the digits of data that lies far from zero.
+
+A row is taken as runs of `_RUN` features and a shorter rest. Each is one vector operation, written
+as an intrinsic because Numba does not vectorise loops this short. Its length is that of a tuple,
+which is part of the tuple's type and so is known when compiling.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
-from crosstally._kernels.jit import Array, kernel, reordering_kernel
+from crosstally._kernels.jit import Array, kernel
 
+_RUN = (0,) * 64
 # Sums of squares outside this range have overflowed or lost digits, and are redone with scaling.
 _SAFE_SQUARES = (1e-280, 1e280)
-_UNROLLED_WIDTH = 12
+# The processor's own prefetching stops at each page, which costs wide rows half their speed.
+_PREFETCH_BYTES = 4096
+_CHANGED = "the assignments changed while they were being read"
 _u64: Any = np.uint64
+_intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
 def anchored_sums(features: Array, ids: Array, size: int) -> tuple[Array, Array, Array]:
@@ -22,7 +34,8 @@ def anchored_sums(features: Array, ids: Array, size: int) -> tuple[Array, Array,
     sizes = np.zeros(size, np.int64)
     anchors = np.zeros((size, features.shape[1]), features.dtype)
     sums = np.zeros(anchors.shape)
-    _anchored_sums(features, _width(features), ids, sizes, anchors, sums)
+    if not _anchored_sums(features, _rest(features), ids, sizes, anchors, sums):
+        raise IndexError(_CHANGED)
     return sizes, anchors.astype(np.float64, copy=False), sums
 
 
@@ -43,32 +56,118 @@ def centroid_distances(
 ) -> Array:
     """Each row's Euclidean distance to the centroid at `centroid_of[id]`."""
     distances = np.empty(len(features))
-    _squared_distances(features, _width(features), ids, centroid_of, anchors, offsets, distances)
+    anchors, offsets = np.ascontiguousarray(anchors), np.ascontiguousarray(offsets)
+    if not _squares(features, _rest(features), ids, centroid_of, anchors, offsets, distances):
+        raise IndexError(_CHANGED)
     if not _take_roots(distances):
         _redo_unsafe(features, centroid_of.take(ids), anchors, offsets, distances)
     return distances
 
 
-def _width(features: Array) -> tuple[int, ...]:
-    """A tuple's length is part of its type, so narrow rows get loops of a fixed length."""
-    return (0,) * features.shape[1] if features.shape[1] <= _UNROLLED_WIDTH else ()
+def _rest(features: Array) -> tuple[int, ...]:
+    assert features.flags.c_contiguous
+    return _RUN[: (features.shape[1] - 1) % len(_RUN) + 1]
+
+
+def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[list[Any], Any]:
+    """Load a run of the features and of two centroid arrays, and give where the last one lies."""
+    *arrays, at, centroid_at, _ = arguments
+    lanes = len(signature.args[-1])
+    vectors = []
+    for kind, array, start in zip(
+        signature.args, arrays, (at, centroid_at, centroid_at), strict=False
+    ):
+        first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
+        stored = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+        address = builder.bitcast(first, stored.as_pointer())
+        if not vectors:
+            _prefetch(builder, first, lanes * kind.dtype.bitwidth // 8)
+        vector = builder.load(address, align=1)
+        if kind.dtype == types.float32:
+            vector = builder.fpext(vector, ir.VectorType(ir.DoubleType(), lanes))
+        vectors.append(vector)
+    return vectors, address
+
+
+def _prefetch(builder: Any, first: Any, size: int) -> None:
+    start, flag = builder.bitcast(first, cgutils.voidptr_t), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [start.type, flag, flag, flag])
+    prefetch = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+    for line in range(0, size, 64):
+        ahead = builder.gep(start, [flag(_PREFETCH_BYTES + line)])
+        builder.call(prefetch, [ahead, flag(0), flag(3), flag(1)])
+
+
+@_intrinsic
+def _add_gaps(_: Any, features: Any, anchors: Any, sums: Any, at: Any, to: Any, run: Any) -> Any:
+    """sums += features − anchors, over one run."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (row, anchor, total), address = _vectors(context, builder, signature, arguments)
+        builder.store(builder.fadd(total, builder.fsub(row, anchor)), address, align=1)
+        return context.get_dummy_value()
+
+    return types.void(features, anchors, sums, at, to, run), generate
+
+
+@_intrinsic
+def _square(_: Any, features: Any, anchors: Any, offsets: Any, at: Any, to: Any, run: Any) -> Any:
+    """Σ ((features − anchors) − offsets)², over one run."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (row, anchor, offset), _ = _vectors(context, builder, signature, arguments)
+        gaps, double = builder.fsub(builder.fsub(row, anchor), offset), ir.DoubleType()
+        kind = ir.FunctionType(double, [double, gaps.type])
+        name = f"llvm.vector.reduce.fadd.v{len(run)}f64"
+        add_up = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(add_up, [double(-0.0), builder.fmul(gaps, gaps)], fastmath=["reassoc"])
+
+    return types.float64(features, anchors, offsets, at, to, run), generate
 
 
 @kernel
 def _anchored_sums(
-    features: Array, width: tuple[int, ...], ids: Array, sizes: Array, anchors: Array, sums: Array
-) -> None:
-    columns = len(width) if len(width) else features.shape[1]
+    features: Array, rest: tuple[int, ...], ids: Array, sizes: Array, anchors: Array, sums: Array
+) -> bool:
+    width = features.shape[1]
+    for row in range(len(features)):
+        place = np.int64(ids[row])
+        if _u64(place) >= _u64(len(sizes)):
+            return False
+        if sizes[_u64(place)] == 0:
+            for column in range(width):
+                anchors[place, column] = features[row, column]
+        sizes[_u64(place)] += 1
+        at, to, last = row * width, place * width, (row + 1) * width - len(rest)
+        while at < last:
+            _add_gaps(features, anchors, sums, at, to, _RUN)
+            at, to = at + len(_RUN), to + len(_RUN)
+        _add_gaps(features, anchors, sums, at, to, rest)
+    return True
+
+
+@kernel
+def _squares(
+    features: Array,
+    rest: tuple[int, ...],
+    ids: Array,
+    centroid_of: Array,
+    anchors: Array,
+    offsets: Array,
+    out: Array,
+) -> bool:
+    width = features.shape[1]
     for row in range(len(features)):
         place = _u64(ids[row])
-        if place >= _u64(len(sizes)):
-            raise IndexError("the assignments changed while they were being read")
-        if sizes[place] == 0:
-            for column in range(columns):
-                anchors[place, column] = features[row, column]
-        sizes[place] += 1
-        for column in range(columns):
-            sums[place, column] += np.float64(features[row, column]) - anchors[place, column]
+        if place >= _u64(len(centroid_of)):
+            return False
+        at, to, last = row * width, centroid_of[place] * width, (row + 1) * width - len(rest)
+        total = -0.0
+        while at < last:
+            total += _square(features, anchors, offsets, at, to, _RUN)
+            at, to = at + len(_RUN), to + len(_RUN)
+        out[row] = total + _square(features, anchors, offsets, at, to, rest)
+    return True
 
 
 @kernel
@@ -93,33 +192,6 @@ def _merge_anchored_sums(
 
 
 @kernel
-def _gap(value: float, anchor: float, offset: float) -> Any:
-    # A kernel of its own, so that a reordering caller cannot add the anchor and offset first.
-    return (np.float64(value) - anchor) - offset
-
-
-@reordering_kernel
-def _squared_distances(
-    features: Array,
-    width: tuple[int, ...],
-    ids: Array,
-    centroid_of: Array,
-    anchors: Array,
-    offsets: Array,
-    out: Array,
-) -> None:
-    columns = len(width) if len(width) else features.shape[1]
-    for row in range(len(features)):
-        if _u64(ids[row]) >= _u64(len(centroid_of)):
-            raise IndexError("the assignments changed while they were being read")
-        place, total = _u64(centroid_of[_u64(ids[row])]), 0.0
-        for column in range(columns):
-            gap = _gap(features[row, column], anchors[place, column], offsets[place, column])
-            total += gap * gap
-        out[row] = total
-
-
-@kernel
 def _take_roots(squares: Array) -> bool:
     """Unsafe squares become -1. Returns whether all were safe."""
     unsafe = 0
@@ -136,7 +208,7 @@ def _redo_unsafe(features: Array, ids: Array, anchors: Array, offsets: Array, ou
         if out[row] < 0:
             place, length = ids[row], 0.0
             for column in range(features.shape[1]):
-                gap = _gap(features[row, column], anchors[place, column], offsets[place, column])
-                if gap != 0:
-                    length = np.hypot(length, gap)
+                gap = np.float64(features[row, column]) - anchors[place, column]
+                if gap != offsets[place, column]:
+                    length = np.hypot(length, gap - offsets[place, column])
             out[row] = length

@@ -10,6 +10,8 @@ from crosstally._kernels.jit import Array, kernel
 # The table starts small enough for the fastest cache, and a pass that fills it starts again.
 _FIRST_TABLE_BITS = 12
 _GROWTH_BITS = 5
+_BLOCK = 256
+_CACHED_KEYS = 1 << 13
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _BYTE_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 _u64: Any = np.uint64  # Unsigned indices spare Numba its check for negative ones.
@@ -86,21 +88,12 @@ def _word(data: Array, at: Any) -> Any:
 
 
 @kernel
-def _intern_bytes(
-    offsets: Array,
-    data: Array,
-    table: Array,
-    shift: int,
-    keys: Array,
-    first_rows: Array,
-    codes: Array,
-) -> int:
+def _describe(offsets: Array, data: Array, shift: int, keys: Array, slots: Array) -> None:
     """A string's key is its first eight bytes, its last eight and its length."""
-    found = 0
-    for row in range(len(codes)):
-        start, end = np.int64(offsets[_u64(row)]), np.int64(offsets[_u64(row + 1)])
+    for row in range(len(offsets) - 1):
+        start, end = np.int64(offsets[row]), np.int64(offsets[row + 1])
         length = _u64(end - start)
-        if start + 8 <= len(data) or length > 8:
+        if start + 8 <= len(data):
             mask = _BYTE_MASKS[min(length, _u64(8))]
             head, tail = _word(data, start) & mask, _word(data, max(start, end - 8)) & mask
         else:
@@ -112,23 +105,64 @@ def _intern_bytes(
         if length > 16:
             for at in range(start + 8, end - 8, 8):
                 digest = _mixed(digest) + _word(data, at)
-        slot = _mixed(digest) >> _u64(shift)
-        while table[slot]:
-            code = _u64(table[slot] - 1)
-            differs = (keys[code, 0] ^ head) | (keys[code, 1] ^ tail) | (keys[code, 2] ^ length)
-            if length > 16 and not differs:
-                other = offsets[first_rows[code]] - start
-                for at in range(start + 8, end - 8, 8):
-                    differs |= _word(data, at) ^ _word(data, at + other)
-            if not differs:
-                break
-            slot = (slot + _u64(1)) & _u64(len(table) - 1)
-        if not table[slot]:
-            if found == len(keys):
-                return -1
-            keys[found, 0], keys[found, 1], keys[found, 2] = head, tail, length
-            first_rows[found] = row
-            found += 1
-            table[slot] = found
-        codes[row] = table[slot] - 1
+        keys[0, row], keys[1, row], keys[2, row] = head, tail, length
+        slots[row] = _mixed(digest) >> _u64(shift)
+
+
+@kernel
+def _middles_differ(data: Array, start: int, other: int, length: Any) -> Any:
+    differs = _u64(0)
+    for step in range(8, length - 8, 8):
+        differs |= _word(data, start + step) ^ _word(data, other + step)
+    return differs
+
+
+@kernel
+def _intern_bytes(
+    offsets: Array,
+    data: Array,
+    table: Array,
+    shift: int,
+    keys: Array,
+    first_rows: Array,
+    codes: Array,
+) -> int:
+    found, known = 0, keys.reshape(-1)
+    new, slots = np.empty((3, _BLOCK), np.uint64), np.empty(_BLOCK, np.uint64)
+    for first in range(0, len(codes), _BLOCK):
+        rows = min(_BLOCK, len(codes) - first)
+        _describe(offsets[first : first + rows + 1], data, shift, new, slots)
+        # These loads do not wait for each other, so a large table's cache misses overlap.
+        for at in range(rows if found > _CACHED_KEYS else 0):
+            codes[first + at] = known[_u64(3 * max(table[slots[at]] - 1, 0))]
+        for at in range(rows):
+            head, tail, length, slot = new[0, at], new[1, at], new[2, at], slots[at]
+            entry = np.int64(table[slot])
+            while entry:
+                key = _u64(3 * (entry - 1))
+                differs = (known[key] ^ head) | (known[key + _u64(1)] ^ tail)
+                differs |= known[key + _u64(2)] ^ length
+                if length > 16 and not differs:
+                    own, other = offsets[first + at], offsets[first_rows[entry - 1]]
+                    differs = _middles_differ(data, own, other, np.int64(length))
+                if not differs:
+                    break
+                slot = (slot + _u64(1)) & _u64(len(table) - 1)
+                entry = np.int64(table[slot])
+            if not entry:
+                if found == len(keys):
+                    return -1
+                keys[found, 0], keys[found, 1], keys[found, 2] = head, tail, length
+                first_rows[found] = first + at
+                found += 1
+                table[slot], entry = found, np.int64(found)
+            codes[_u64(first + at)] = entry - 1
     return found
+
+
+@kernel
+def are_single_bytes(offsets: Array) -> bool:
+    others = 0
+    for row in range(len(offsets) - 1):
+        others |= (offsets[row + 1] - offsets[row]) ^ 1
+    return others == 0

@@ -33,22 +33,13 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(sig, data)
 
 
-def _compile(function: _Function, fastmath: bool | set[str]) -> _Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+def kernel(function: _Function) -> _Function:
+    """No `fastmath`: it would remove NaN checks and compensated sums."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     # Numba raises when neither the install nor the home folder can be written.
     with contextlib.suppress(RuntimeError):
         compiled._cache = _ForgivingCache(function)
     return cast(_Function, compiled)
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile with floating-point steps exactly as written."""
-    return _compile(function, False)
-
-
-def reordering_kernel(function: _Function) -> _Function:
-    """Compile with sums free to be reordered, so that they vectorise. NaN is still honoured."""
-    return _compile(function, {"reassoc", "contract"})
 
 
 if hasattr(os, "register_at_fork"):

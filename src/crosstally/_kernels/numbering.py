@@ -34,15 +34,21 @@ class Numbering:
         self._digits = [self._append(column, most_places) for column in columns]
         self._packed = self._compact() if self.size > most_places else None
 
+    def occurring(self) -> Array:
+        """The ids that some row has, in ascending order."""
+        occurs = np.zeros(self.size, np.bool_)
+        _mark(self.ids, occurs)
+        return occurs.nonzero()[0]
+
     def keys(self, ids: Array) -> list[Array]:
         """The columns' values that these ids stand for."""
-        rest = ids if self._packed is None else self._packed[ids].astype(np.int64)
+        rest = (ids if self._packed is None else self._packed[ids]).astype(np.int64)
         keys = []
         for low, span, values, earlier in reversed(self._digits):
-            above = rest // span
-            digit = rest - above * span
-            keys.append(digit + low if values is None else values[digit].astype(np.int64))
-            rest = above if earlier is None else earlier[above].astype(np.int64)
+            digit = _take_digit(rest, span, low)
+            keys.append(digit if values is None else values[digit].astype(np.int64, copy=False))
+            if earlier is not None:
+                rest = earlier[rest].astype(np.int64, copy=False)
         return keys[::-1]
 
     def _append(self, column: Array, most_places: int) -> _Digit:
@@ -67,11 +73,10 @@ class Numbering:
 def distinct_rows(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
     """Each row's rank among the distinct keys, and those keys in ascending order."""
     numbering = Numbering(columns)
-    occurs = np.zeros(numbering.size, np.bool_)
-    occurs[numbering.ids] = True
-    rank = occurs.cumsum(dtype=np.int32)
-    rank -= 1
-    return rank.take(numbering.ids), numbering.keys(occurs.nonzero()[0])
+    occurring = numbering.occurring()
+    rank = np.empty(numbering.size, np.int32)
+    rank[occurring] = np.arange(len(occurring))
+    return rank.take(numbering.ids), numbering.keys(occurring)
 
 
 @kernel
@@ -83,6 +88,29 @@ def bounds(column: Array) -> tuple[Any, Any]:
 
 
 @kernel
+def _mark(ids: Array, occurs: Array) -> None:
+    """Stops as soon as every id has been seen, which for a few clusters is at once."""
+    unseen = len(occurs)
+    for row in range(len(ids)):
+        place = np.uint64(ids[row])
+        if place < np.uint64(len(occurs)):
+            unseen -= not occurs[place]
+            occurs[place] = True
+        if not unseen:
+            return
+
+
+@kernel
 def _append_digit(ids: Array, span: int, column: Array, low: int) -> None:
     for row in range(len(ids)):
         ids[row] = ids[row] * span + (column[row] - low)
+
+
+@kernel
+def _take_digit(ids: Array, span: int, low: int) -> Array:
+    """Undo `_append_digit`."""
+    column = np.empty(len(ids), np.int64)
+    for row in range(len(ids)):
+        above = np.int64(np.uint64(ids[row]) // np.uint64(span))
+        ids[row], column[row] = above, ids[row] - above * span + low
+    return column

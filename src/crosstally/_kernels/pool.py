@@ -1,12 +1,13 @@
 """The thread pool that runs the serial kernels."""
 
+import functools
 import itertools
 import numbers
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from crosstally._errors import InputError, shown
 
@@ -16,10 +17,10 @@ _Result = TypeVar("_Result")
 _VARIABLE = "CROSSTALLY_NUM_THREADS"
 _MOST_THREADS = 1024
 
-# Callers that ask for the same size share its threads, so they cannot oversubscribe the CPUs.
+# Callers that ask for the same size share its threads, so they cannot multiply them.
 _pool_of_size: dict[int, ThreadPoolExecutor] = {}
 if hasattr(os, "register_at_fork"):
-    # A forked child has none of its parent's threads, and would wait for them for ever.
+    # A forked child has none of its parent's threads.
     os.register_at_fork(after_in_child=_pool_of_size.clear)
 
 
@@ -51,7 +52,7 @@ def map_in_order(
 ) -> Iterator[_Result]:
     """Like `map`, a few items ahead. Results and errors come in the order of the items.
 
-    The items are drawn on the calling thread. `work` must not itself ask for several threads.
+    The items are drawn on the calling thread.
     """
     if threads == 1 or (isinstance(items, list) and len(items) <= 1):
         return map(work, items)
@@ -62,32 +63,44 @@ def _map_on_pool(
     work: Callable[[_Item], _Result], items: Iterator[_Item], threads: int
 ) -> Iterator[_Result]:
     pool = _pool_of_size.get(threads) or _pool_of_size.setdefault(
-        threads, ThreadPoolExecutor(threads, thread_name_prefix="crosstally")
+        threads, ThreadPoolExecutor(threads - 1, thread_name_prefix="crosstally")
     )
-    running: deque[Future[_Result]] = deque()
+    tasks: deque[_Task[_Result]] = deque()
     try:
         while True:
             try:
-                for item in itertools.islice(items, 2 * threads - len(running)):
-                    running.append(_submit(pool, work, item))
+                for item in itertools.islice(items, 2 * threads + 1 - len(tasks)):
+                    tasks.append(_Task(functools.partial(work, item), pool))
             except Exception:
-                for earlier in running:
-                    earlier.result()
+                for earlier in tasks:
+                    earlier.take_over()
+                    earlier.future.result()
                 raise
-            if not running:
+            if not tasks:
                 return
-            yield running.popleft().result()
+            # The caller is one of the threads: a sleeping one would wake to crowd a busy CPU.
+            if tasks[0].future.done() or not any(task.take_over() for task in tasks):
+                yield tasks.popleft().future.result()
     finally:
-        for future in running:
-            future.cancel()
+        for task in tasks:
+            task.future.cancel()
 
 
-def _submit(
-    pool: ThreadPoolExecutor, work: Callable[[_Item], _Result], item: _Item
-) -> Future[_Result]:
-    try:
-        return pool.submit(work, item)
-    except RuntimeError:  # Pools take no work once the main thread has ended, as in `atexit`.
-        done: Future[_Result] = Future()
-        done.set_result(work(item))
-        return done
+class _Task(Generic[_Result]):
+    def __init__(self, call: Callable[[], _Result], pool: ThreadPoolExecutor) -> None:
+        self._call = call
+        try:
+            self.future = pool.submit(call)
+        except RuntimeError:  # Pools take no work once the main thread has ended, as in `atexit`.
+            self.future = Future()
+
+    def take_over(self) -> bool:
+        """Run on this thread, unless the pool has started already."""
+        if not self.future.cancel():
+            return False
+        self.future = Future()
+        try:
+            self.future.set_result(self._call())
+        except Exception as error:
+            self.future.set_exception(error)
+        return True

@@ -158,6 +158,8 @@ class _Block:
         return rows.compress(rows[:, IS_BLANK] == 0, axis=0)
 
     def _locate(self, row: int) -> str:
+        if row == 0 and self.rows is None and self.data[0] not in b"\r\n":
+            return self._place(0)  # Asked of every block, so it must not cost a scan.
         return self._place(self._data_rows()[row, START])
 
     def _place(self, offset: int) -> str:

@@ -44,11 +44,14 @@ class ParquetFile:
         self, metadata: Any, paths: Mapping[str, str], groups: range, rows_before: int
     ) -> Iterator[Batch]:
         wanted = list(dict.fromkeys(paths.values()))
+        widths = _bytes_per_value(metadata.row_group(groups[0]), wanted)
+        # Text that is stored as small codes is read as those codes.
+        coded = [path for path, width in widths.items() if width < 4 and "." not in path]
         with reading(self.file.name), self.file.open_random() as source:
             reader = pq.ParquetFile(
                 source,
                 metadata=metadata,
-                read_dictionary=_dictionary_columns(metadata.row_group(groups[0]), wanted),
+                read_dictionary=coded,
                 pre_buffer=False,
                 buffer_size=_BUFFER_BYTES,
                 page_checksum_verification=True,
@@ -69,14 +72,10 @@ def _runs(metadata: Any) -> Iterator[tuple[range, int, int]]:
             first, rows_before, rows = group + 1, rows_before + rows, 0
 
 
-def _dictionary_columns(row_group: Any, wanted: Sequence[str]) -> list[str]:
-    """Text that is stored as small codes is read as those codes."""
+def _bytes_per_value(row_group: Any, wanted: Sequence[str]) -> dict[str, float]:
     chunks = map(row_group.column, range(row_group.num_columns))
-    return [
-        chunk.path_in_schema
+    return {
+        chunk.path_in_schema: chunk.total_uncompressed_size / max(chunk.num_values, 1)
         for chunk in chunks
-        if chunk.physical_type == "BYTE_ARRAY"
-        and chunk.path_in_schema in wanted
-        and "." not in chunk.path_in_schema
-        and chunk.total_uncompressed_size < 4 * chunk.num_values
-    ]
+        if chunk.path_in_schema in wanted
+    }

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 # Batches of wide rows are shorter, so that memory does not depend on the number of columns.
-_BATCH_CELLS = 1 << 20
-_LONGEST_BATCH = 1 << 18
+_BATCH_CELLS = 3 << 20
+_LONGEST_BATCH = 1 << 20
 
 
 @dataclass

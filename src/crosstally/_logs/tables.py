@@ -74,7 +74,7 @@ def field_paths(fields: Any, prefix: str = "") -> list[str]:
 
 def column_at(table: Any, path: str) -> Any:
     """The column of an Arrow or Polars table at one of its `field_paths`."""
-    names = table.columns if library_of(table) == "polars" else table.schema.names
+    names = table.schema.names if isinstance(table, pa.RecordBatch | pa.Table) else table.columns
     if path in names:
         return table[path]
     outer = {name: as_column(table[name], name) for name in names if path.startswith(name + ".")}

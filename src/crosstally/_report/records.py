@@ -67,12 +67,12 @@ def to_arrow(outcome: Outcome, threads: int) -> pa.Table:
         [(name, types.get(name, pa.string())) for name in _column_names(outcome)],
         metadata={"crosstally.rows": json.dumps(outcome.rows)},
     )
-    # Columns that hold nothing share their buffers.
-    nulls = functools.cache(lambda bits, kind: pa.nulls(1 << bits, kind))
+    # Columns of one value share their buffers.
+    repeated = functools.cache(lambda bits, one, kind: pa.repeat(pa.scalar(one, kind), 1 << bits))
 
     def convert(column: Any, field: pa.Field, length: int) -> pa.Array:
-        if column is None:
-            return nulls(length.bit_length(), field.type)[:length]
+        if column is None or isinstance(column, str):
+            return repeated(length.bit_length(), column, field.type)[:length]
         if not isinstance(column, Coded):
             return pa.array(column, field.type, from_pandas=True)
         values = labels if field.name == "label" else column.values

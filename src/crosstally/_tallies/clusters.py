@@ -1,9 +1,8 @@
 """The state of the two passes over clustered rows: centroids, then distances to them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from crosstally._encoding.coded import Coded, concatenate
 from crosstally._encoding.numeric import TOO_LARGE
 from crosstally._errors import InputError, shown
 from crosstally._kernels import geometry
-from crosstally._kernels.counting import count_by, sum_by
+from crosstally._kernels.counting import count_and_sum_by
 from crosstally._kernels.jit import Array
 from crosstally._kernels.numbering import Numbering, distinct_rows
 
@@ -127,8 +126,7 @@ class ScatterSums:
         q: float,
     ) -> "ScatterSums":
         numbering = Numbering([key.codes for key in keys], _SPARE_PLACES)
-        sizes = count_by(numbering.ids, numbering.size)
-        places = sizes.nonzero()[0]
+        places = numbering.occurring()
         settled, keep = settle(_keys_at(numbering, places, keys))
         places = places[keep]
         if not len(places):
@@ -145,21 +143,21 @@ class ScatterSums:
         distances = geometry.centroid_distances(
             features, numbering.ids, centroid_of_place, centroids.anchors, centroids.offsets
         )
-        norms = _norms_by(numbering.ids, numbering.size, distances, q)
+        sizes, norms = _norms_by(numbering.ids, numbering.size, distances, q)
         if not np.isfinite(norms).all():
             raise NotFinite
-        count = len(centroids.sizes)
-        sizes = count_by(clusters, count, sizes[places])
-        return cls(sizes, _norms_by(clusters, count, norms[places], q), q)
+        return cls(*_norms_by(clusters, len(centroids.sizes), norms[places], q, sizes[places]), q)
 
     @classmethod
     def merge(cls, parts: Sequence["ScatterSums"]) -> "ScatterSums":
         count = len(parts[0].sizes)
         clusters = np.tile(np.arange(count), len(parts))
-        norms = _norms_by(clusters, count, np.concatenate([p.norms for p in parts]), parts[0].q)
+        sizes = np.concatenate([part.sizes for part in parts])
+        norms = np.concatenate([part.norms for part in parts])
+        sizes, norms = _norms_by(clusters, count, norms, parts[0].q, sizes)
         if not np.isfinite(norms).all():
             raise InputError(TOO_LARGE)
-        return replace(parts[0], sizes=np.sum([part.sizes for part in parts], axis=0), norms=norms)
+        return cls(sizes, norms, parts[0].q)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -182,12 +180,16 @@ def _keys_at(numbering: Numbering, places: Array, keys: Sequence[Coded]) -> list
     return [Coded(code, key.values) for code, key in zip(codes, keys, strict=True)]
 
 
-def _norms_by(ids: Array, size: int, values: Array, q: float) -> Any:
+def _norms_by(
+    ids: Array, size: int, values: Array, q: float, rows: Array | None = None
+) -> tuple[Array, Array]:
+    """For each id, its number of rows and the q-norm of its values."""
     with np.errstate(invalid="ignore", over="ignore", under="ignore"):
         if q == 1:
-            return sum_by(ids, size, values)
+            return count_and_sum_by(ids, size, values, rows)
         # Dividing by the largest value first keeps any power in range.
         largest = np.zeros(size)
         np.maximum.at(largest, ids, values)
         shares = values / np.where(largest == 0, 1.0, largest).take(ids)
-        return largest * sum_by(ids, size, shares**q) ** (1 / q)
+        sizes, sums = count_and_sum_by(ids, size, shares**q, rows)
+        return sizes, largest * sums ** (1 / q)

@@ -1,0 +1,89 @@
+"""`score` on files, beside query engines that only count."""
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+from logfiles import MILLION, answer_of, responses, write_log
+from racing import FLOOR, THREADS, Race, each_contender, ours, run
+
+import crosstally as ct
+
+COLUMNS = ["item", "human", "model"]
+
+
+def score(path, _, **options):
+    table = ct.score(path, truth="human", predicted="model", by="item", **options).to_arrow()
+    return functools.partial(kappas_in, table.select(["metric", "value"]))
+
+
+def kappas_in(table):
+    kappas = table["value"].filter(pc.equal(table["metric"], "kappa")).to_numpy()
+    return kappas[:-1].mean(), kappas[-1]
+
+
+def kappas_of_cells(cells):
+    item, human, model, rows = (column.to_numpy() for column in pa.table(cells).columns)
+    groups = pd.factorize(item)[0]
+    counts = np.zeros((groups.max() + 1, 3, 3))
+    counts[groups, human, model] = rows
+    return answer_of(counts)
+
+
+def with_duckdb(path, _):
+    query = f"select item, human, model, count(*) from '{path}' group by all"
+    return functools.partial(kappas_of_cells, duckdb.sql(query).to_arrow_table())
+
+
+def with_polars(path, _):
+    frame = pl.scan_csv(path) if path.endswith(".csv") else pl.scan_parquet(path)
+    return functools.partial(kappas_of_cells, frame.group_by(COLUMNS).len().collect())
+
+
+def decode(path, _):
+    """The floor: pyarrow only decodes the three columns, on the same number of threads."""
+    if path.endswith(".csv"):
+        types = dict.fromkeys(COLUMNS, pa.string())
+        options = pyarrow.csv.ConvertOptions(include_columns=COLUMNS, column_types=types)
+        pyarrow.csv.read_csv(path, convert_options=options)
+        return
+
+    def decode_group(group):
+        reader = pq.ParquetFile(path, read_dictionary=["item"], pre_buffer=False)
+        for _ in reader.iter_batches(1 << 18, [group], COLUMNS, use_threads=False):
+            pass
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(decode_group, range(pq.read_metadata(path).num_row_groups)))
+
+
+def file_race(table, name, file, groups, goal):
+    def make():
+        rows, counts = responses(20 * MILLION, groups)
+        return write_log(rows, file), counts
+
+    contenders = ours(score) | {"DuckDB": with_duckdb, "Polars": with_polars}
+    if table == "main":
+        contenders[FLOOR] = decode
+    return Race(
+        table, name, make, lambda _, counts: answer_of(counts), contenders, {"DuckDB": goal}
+    )
+
+
+RACES = [
+    file_race("main", "`score`, 20M rows of Parquet, 200 groups", "log.parquet", 200, 2),
+    file_race("main", "`score`, the same as CSV", "log.csv", 200, 1),
+    file_race("groups", "`score`, 20M rows of Parquet, 1M groups", "groups.parquet", MILLION, 0.2),
+]
+
+
+@each_contender(RACES)
+def test_race(benchmark, race, contender):
+    run(benchmark, race, contender)
