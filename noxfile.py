@@ -1,5 +1,7 @@
 """`nox` runs the checks that every change must pass. `nox -l` lists the other sessions."""
 
+from pathlib import Path
+
 import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
@@ -33,6 +35,38 @@ def tests(session):
     """Run the tests and the examples in docstrings."""
     install(session, "test")
     session.run("pytest", "-q", "-n", "auto", "--maxprocesses", "4", *session.posargs)
+
+
+@nox.session
+def sklearn(session):
+    """Run scikit-learn's own installed tests on crosstally.metrics."""
+    tools = Path("../shared/tools").resolve()
+    if not (tools / "sklearn_swap.py").exists():
+        session.skip("the plugin that swaps the functions is not beside this checkout")
+    install(session, "test")
+    environment = {
+        "SWAP_MODULE": "crosstally.metrics",
+        "SWAP_XFAIL": str(Path("tests/sklearn_expected_failures.txt").resolve()),
+        "PYTHONPATH": str(tools),
+    }
+    suites = ["tests.test_classification", "tests.test_common", "cluster.tests"]
+    session.chdir(session.create_tmp())
+    # An empty configuration: these tests are not written for ours.
+    Path("pytest.ini").touch()
+    session.run(
+        *(
+            "pytest",
+            "-q",
+            "--disable-warnings",
+            "-c",
+            "pytest.ini",
+            "-p",
+            "sklearn_swap",
+            "--pyargs",
+        ),
+        *(f"sklearn.metrics.{suite}" for suite in suites),
+        env=environment,
+    )
 
 
 @nox.session(default=False)

@@ -20,7 +20,9 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
             seconds, _ = races[info["table"]].setdefault(timing.group, ({}, info["goals"]))
             seconds[info["contender"]] = timing.stats.min
     for name, table in races.items():
-        _tables[name] += publishing.race_rows(table)
+        _tables[name] += (publishing.function_rows if name == "drop-in" else publishing.race_rows)(
+            table
+        )
     texts = {name: publishing.markdown(rows) for name, rows in _tables.items() if rows}
     for name, text in texts.items():
         terminalreporter.write(f"\n{name}\n{text}")

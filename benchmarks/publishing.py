@@ -46,6 +46,16 @@ def race_rows(races):
         }
 
 
+def function_rows(races):
+    """A row for each function, and a column for each size of input."""
+    rows = {}
+    for name, row in ((row["Work"], row) for row in race_rows(races)):
+        function, size = name.split(" / ")
+        cell = row["Times as fast as"].replace(" peer", "", 1)
+        rows.setdefault(function, {"Function": function})[size] = f"{row['Time']}: {cell}"
+    return list(rows.values())
+
+
 def markdown(rows):
     names = [name for name in rows[0] if any(row.get(name) for row in rows)]
     lines = [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in rows)]

@@ -67,6 +67,7 @@ def run(benchmark, race, contender):
     start = time.perf_counter()
     timed()
     once = time.perf_counter() - start
+    check()
     benchmark.group = race.name
     benchmark.extra_info.update(table=race.table, contender=contender, goals=race.goals)
     seconds = _SECONDS_EACH if race.table == "main" else _SECONDS_EACH / 4

@@ -56,6 +56,8 @@ _NAMES_BY_MODULE = {
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "metrics":
+            return _importlib.import_module(f"{__name__}.metrics")
         for module, names in _NAMES_BY_MODULE.items():
             if name in names:
                 globals()[name] = getattr(

@@ -80,5 +80,6 @@ def _variances(table: Table) -> tuple[Array, Array]:
 
 def _cosine(product: Array, first: Array, second: Array) -> Array:
     # Equal squares give exactly 1 this way, and tiny ones cannot underflow.
-    norm = first * np.sqrt(ratio(second, first))
-    return np.minimum(np.maximum(ratio(product, norm), -1.0), 1.0)
+    norm = np.abs(first) * np.sqrt(ratio(second, first))
+    cosine = ratio(product, norm)
+    return np.where(np.abs(np.abs(cosine) - 1) < 1e-15, np.sign(cosine), cosine)

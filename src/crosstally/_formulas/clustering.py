@@ -40,3 +40,13 @@ def davies_bouldin(separation: Separation, spreads: Array) -> DaviesBouldin:
         cluster = int(worst.argmax())
         return DaviesBouldin(math.inf, (cluster, separation.nearest(cluster)))
     return DaviesBouldin(float(worst.mean()), None)
+
+
+def calinski_harabasz(sizes: Array, anchors: Array, offsets: Array, spreads: Array) -> float:
+    """From root-mean-square spreads. NaN if every row lies on its centroid."""
+    centres, n, k = (anchors - anchors[0]) + offsets, sizes.sum(), len(sizes)
+    gaps = centres - np.average(centres, axis=0, weights=sizes)
+    if not (unit := spreads.max()):
+        return math.nan
+    between, within = sizes @ np.square(gaps / unit).sum(axis=1), sizes @ np.square(spreads / unit)
+    return float(between / (k - 1) / (within / (n - k)))

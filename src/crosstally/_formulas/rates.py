@@ -39,6 +39,10 @@ def f_score(table: Outcomes, beta: float = 1.0) -> Array:
     return ratio(hits, hits + beta**2 * table.fn + table.fp)
 
 
+def jaccard(table: Outcomes) -> Array:
+    return ratio(table.tp, table.tp + table.fn + table.fp)
+
+
 def accuracy(table: Table) -> Array:
     return ratio(table.over_classes(table.tp), table.total)
 

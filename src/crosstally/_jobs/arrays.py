@@ -19,7 +19,7 @@ from crosstally._encoding.labels import (
     plain,
     settle,
 )
-from crosstally._encoding.numeric import Features, as_weights, checked_weights
+from crosstally._encoding.numeric import Features, as_floats, as_weights, checked_weights
 from crosstally._errors import InputError, shown
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import map_in_order, slices, thread_count
@@ -41,6 +41,8 @@ def count_arrays(
     read: Callable[[Any], Label] | None = None,
     sample_weight: Any = None,
     threads: int | None = None,
+    *,
+    trust_weights: bool = False,
 ) -> Counts:
     """Cross the columns. `read` turns a value into a label, in place of the usual rule."""
     weights = None if sample_weight is None else as_weights(sample_weight)
@@ -50,7 +52,10 @@ def count_arrays(
 
     def count(rows: slice) -> Counts:
         keys = [encode(column[rows]) for column in columns.values()]
-        counts = Counts.of(keys, None, None if weights is None else checked_weights(weights, rows))
+        amounts = None
+        if weights is not None:
+            amounts = as_floats(weights[rows]) if trust_weights else checked_weights(weights, rows)
+        counts = Counts.of(keys, None, amounts)
         if read is None and all(key.values is None for key in keys):
             return counts
         try:

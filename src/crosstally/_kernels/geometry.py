@@ -73,7 +73,7 @@ def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> tupl
     """Load a run of the features and of two centroid arrays, and give where the last one lies."""
     *arrays, at, centroid_at, _ = arguments
     lanes = len(signature.args[-1])
-    vectors = []
+    vectors: list[Any] = []
     for kind, array, start in zip(
         signature.args, arrays, (at, centroid_at, centroid_at), strict=False
     ):

@@ -11,6 +11,7 @@ from crosstally._kernels.jit import Array, kernel
 MOMENTS = 9
 # 1.1 and 0.1 are adjacent, whatever binary fractions make of their difference.
 _ADJACENT = 1 + 1e-9
+_ROUNDING = 1e-15
 
 
 @kernel
@@ -53,10 +54,11 @@ def one_against_rest(
             for slot in range(slot_starts[group + 1] - 1, slot_starts[group] - 1, -1):
                 other_rows = truth_before[slot] + rows
                 other_columns = predicted_before[slot] + columns
+                rest, mistaken = other_columns, fn[slot]
                 if other_rows <= other_columns:
-                    tn[slot] = max(other_rows - fp[slot], 0.0)
-                else:
-                    tn[slot] = max(other_columns - fn[slot], 0.0)
+                    rest, mistaken = other_rows, fp[slot]
+                is_rounding = abs(rest - mistaken) <= _ROUNDING * abs(rest)
+                tn[slot] = 0.0 if is_rounding else rest - mistaken
                 rows, columns = rows + (tp[slot] + fn[slot]), columns + (tp[slot] + fp[slot])
 
 

@@ -41,10 +41,13 @@ class Separation:
             pass
         return distances
 
-    def worst_ratios(self, spreads: Array) -> Array:
-        """For each cluster i, the largest (spread i + spread j) / distance over the others."""
+    def worst_ratios(self, spreads: Array, if_same: float = np.inf) -> Array:
+        """For each cluster i, the largest (spread i + spread j) / distance over the others.
+
+        `if_same` is the ratio of two clusters with the same centroid.
+        """
         worst = np.zeros(len(spreads))
-        for part in self._map(_worst_ratios, spreads):
+        for part in self._map(_worst_ratios, spreads, if_same):
             np.maximum(worst[: len(part)], part, out=worst[: len(part)])
         return worst
 
@@ -52,10 +55,10 @@ class Separation:
         others = (other for other in range(len(self._centres)) if other != cluster)
         return min(others, key=lambda other: _exact_distance(*self._exact, cluster, other))
 
-    def _map(self, work: Any, argument: Array) -> Iterator[Array]:
+    def _map(self, work: Any, *arguments: Any) -> Iterator[Array]:
         def on_tile(tile: slice) -> Any:
             columns = np.ascontiguousarray(self._centres[tile].T)
-            return work(self._centres, self._close, *self._exact, columns, tile.start, argument)
+            return work(self._centres, self._close, *self._exact, columns, tile.start, *arguments)
 
         return map_in_order(on_tile, self._tiles, self._threads)
 
@@ -137,6 +140,7 @@ def _worst_ratios(
     tile: Array,
     first: int,
     spreads: Array,
+    if_same: float,
 ) -> Array:
     """Over the pairs of a centroid in the tile and one that is not beyond the tile."""
     ratios = np.empty(tile.shape[1])
@@ -149,7 +153,7 @@ def _worst_ratios(
         spread = spreads[i]
         for j in range(len(ratios)):
             both = spread + tile_spreads[j]
-            ratios[j] = both / ratios[j] if ratios[j] > _SAME_CENTROID * both else np.inf
+            ratios[j] = both / ratios[j] if ratios[j] > _SAME_CENTROID * both else if_same
         if i >= first:
             ratios[i - first] = 0.0
         largest = worst_bits[i]
