@@ -35,6 +35,8 @@ SMALL_SIZES = {
     "_kernels.separation._TILE": 2,
     "_encoding.columns._FEW_OBJECTS": 1,
     "_logs.delimited._BLOCK_BYTES": 24,
+    "_logs.delimited._HEAD_BYTES": 150,
+    "_logs.json_lines._BLOCK_BYTES": 60,
     "_logs.parquet._PIECE_ROWS": 4,
     "_logs.parts._LONGEST_BATCH": 3,
     "_tallies.running._MOST_WAITING": 3,
@@ -117,12 +119,12 @@ def reference(name):
     return json.loads(path.read_text())
 
 
-def command(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+def command(*arguments, stdin=None):
+    return CliRunner().invoke(app, list(map(str, arguments)), input=stdin, catch_exceptions=False)
 
 
-def command_json(*arguments, status=0):
-    done = command(*arguments, "--format", "json")
+def command_json(*arguments, status=0, stdin=None):
+    done = command(*arguments, "--format", "json", stdin=stdin)
     assert done.exit_code == status, done.stderr
     return json.loads(done.stdout)
 

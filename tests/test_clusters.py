@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import assert_close, command, command_json, on_path, paths, pick
 
 import crosstally as ct
-from crosstally._logs.delimited import DelimitedFile
+from crosstally._logs.text_files import TextFile
 
 X = [0, 1, 10, 11, 20, 21, 30, 31]
 HALVES, PAIRS, POOR = [0] * 4 + [1] * 4, [0, 0, 1, 1, 2, 2, 3, 3], [0, 1, 2, 3, 3, 2, 0, 1]
@@ -78,8 +78,8 @@ def test_other_splits_confirm(on_test, confirmed):
 
 
 def test_all_columns_share_two_passes(write, monkeypatch):
-    passes, pieces = [], DelimitedFile.pieces
-    monkeypatch.setattr(DelimitedFile, "pieces", lambda *args: passes.append(1) or pieces(*args))
+    passes, pieces = [], TextFile.pieces
+    monkeypatch.setattr(TextFile, "pieces", lambda *args: passes.append(1) or pieces(*args))
     log = pd.DataFrame({"x": X, "a_2": HALVES, "a_4": PAIRS, "b_4": POOR})
     ct.clusters(write(log.to_csv()), features="x", assignments="*_?")
     assert len(passes) == 2

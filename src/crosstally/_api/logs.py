@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from crosstally._api.results import Results
-from crosstally._encoding.cells import CellRules, option_cell
+from crosstally._encoding.cells import option_cell
+from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._formulas.catalog import metric_named
 from crosstally._jobs.clusters import check_columns, judge_clusterings
 from crosstally._jobs.options import names_in, one_name
 from crosstally._jobs.passes import ClusterPlan
-from crosstally._jobs.runner import Runner
+from crosstally._jobs.runner import Progress, Runner
 from crosstally._jobs.score import Questions, answer, count_log
 from crosstally._jobs.selection import Procedure
 from crosstally._kernels.pool import thread_count
@@ -30,12 +31,21 @@ def score(
     metrics: Names | None = None,
     labels: Any = None,
     weight: str | None = None,
+    mean_over: str | None = None,
+    invalid: str = "error",
+    map: Any = None,
+    round: bool = False,
+    join: Any = None,
+    on: Names | None = None,
+    encoding: str | None = None,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Results:
     """Score each `predicted` column against `truth`, in one pass over the log.
 
     Each keyword is the flag of the same name in `crosstally score --help`. A list may also be one
-    text with commas. A figure with a zero denominator is None, with a note.
+    text with commas. A figure with a zero denominator is None, with a note. `progress` is called
+    with the share that has been read, or with None if the log's size is not known.
 
     >>> log = {"human": [0, 1, 2, 2], "model": [0, 1, 2, 1]}
     >>> results = score(log, truth="human", predicted="model", metrics="quadratic_kappa")
@@ -47,11 +57,19 @@ def score(
         predicted=names_in(predicted, "--predicted", required=True),
         by=names_in(by, "--by"),
         weight=one_name(weight, "--weight"),
-        rules=CellRules.of(labels),
+        rules=CellRules.of(labels, invalid, map, round),
+        on=names_in(on, "--on"),
     )
-    questions = Questions(tuple(map(metric_named, names_in(metrics, "--metrics"))))
-    runner = Runner(thread_count(threads))
-    tally = count_log(open_source(source), plan, runner)
+    if (join is not None) != bool(plan.on):
+        raise InputError("--join and --on go together: a second file, and the key columns.")
+    questions = Questions(
+        metrics=tuple(metric_named(name) for name in names_in(metrics, "--metrics")),
+        mean_over=one_name(mean_over, "--mean-over"),
+    )
+    questions.check(plan)
+    runner = Runner(thread_count(threads), progress)
+    joined = None if join is None else open_source(join, encoding)
+    tally = count_log(open_source(source, encoding), joined, plan, runner)
     return Results(answer(tally, questions), runner.threads)
 
 
@@ -64,7 +82,10 @@ def clusters(
     train: Any = None,
     min_kappa: float = 0.8,
     noise: Any = None,
+    invalid: str = "error",
+    encoding: str | None = None,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Results:
     """Give each assignment column's Davies-Bouldin index, compare them by kappa, and select one.
 
@@ -79,18 +100,20 @@ def clusters(
     split = names_in(one_name(by, "--by"), "--by")
     if len(split) > 1:
         raise InputError("clusters takes one --by column, which names the splits.")
+    if invalid not in ("error", "drop"):
+        raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
     procedure = Procedure.of(train, min_kappa, bool(split))
-    runner = Runner(thread_count(threads))
+    runner = Runner(thread_count(threads), progress)
     feature_globs = names_in(features, "--features", required=True)
     assignment_globs = names_in(assignments, "--assignments", required=True)
-    log = open_source(source)
+    log = open_source(source, encoding, "clusters needs two passes over the log")
     names = next(iter(log.parts)).names([*feature_globs, *assignment_globs, *split])
     plan = ClusterPlan(
         features=expand(feature_globs, names, "--features"),
         assignments=expand(assignment_globs, names, "--assignments"),
         by=split,
         noise=None if noise is None else option_cell(noise),
-        rules=CellRules(),
+        rules=CellRules(invalid=invalid),
     )
     check_columns(plan)
     return Results(judge_clusterings(log, plan, procedure, runner), runner.threads)

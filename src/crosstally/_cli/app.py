@@ -24,8 +24,15 @@ def score(
     metrics: flags.Metrics = None,
     labels: flags.Labels = None,
     weight: flags.Weight = None,
+    mean_over: flags.MeanOver = None,
+    invalid: flags.Invalid = "error",
+    map: flags.Map = None,
+    round: flags.Round = False,
+    join: flags.Join = None,
+    on: flags.On = None,
     format: flags.OutputFormat = flags.Format.TABLE,
     threads: flags.Threads = None,
+    encoding: flags.Encoding = None,
 ) -> None:
     """Score prediction columns against the truth, in one pass over the log."""
     run("score", locals())
@@ -40,8 +47,10 @@ def clusters(
     train: flags.Train = None,
     min_kappa: flags.MinKappa = 0.8,
     noise: flags.Noise = None,
+    invalid: flags.InvalidRows = "error",
     format: flags.OutputFormat = flags.Format.TABLE,
     threads: flags.Threads = None,
+    encoding: flags.Encoding = None,
 ) -> None:
     """Select the clustering with the lowest Davies-Bouldin index on which methods agree."""
     run("clusters", locals())

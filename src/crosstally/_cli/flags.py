@@ -19,7 +19,13 @@ def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
-Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="CSV or Parquet files.")]
+Logs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="LOG...",
+        help="CSV, JSON Lines, Parquet or Arrow files, globs or folders. - is standard input.",
+    ),
+]
 
 Truth = Annotated[str, _option("COL", "The column of true labels.")]
 Predicted = Annotated[list[str], _option("COL,...", "The columns to score against the truth.")]
@@ -36,6 +42,22 @@ Labels = Annotated[
     str | None, _option("LIST", "Every valid label, in order: 0..3 or none,partial,full.")
 ]
 Weight = Annotated[str | None, _option("COL", "A column of row weights.")]
+MeanOver = Annotated[
+    str | None, _option("COL", "Add the plain and the Fisher mean over this --by column.")
+]
+Invalid = Annotated[
+    str,
+    typer.Option(
+        metavar="error|drop|wrong",
+        help="For a missing or undeclared label. wrong counts such a prediction as never right.",
+    ),
+]
+Map = Annotated[list[str] | None, _option("OLD=NEW,...", "Translate labels before any check.")]
+Round = Annotated[
+    bool, typer.Option("--round", help="Round predictions to the nearest label, ties up.")
+]
+Join = Annotated[str | None, _option("FILE", "Take columns from a second file, by key.")]
+On = Annotated[list[str] | None, _option("COL,...", "The key columns of --join.")]
 
 Features = Annotated[list[str], _option("GLOB,...", "The columns that were clustered.")]
 Assignments = Annotated[
@@ -48,7 +70,13 @@ MinKappa = Annotated[
     float, typer.Option(metavar="KAPPA", help="How well a candidate must agree with its partners.")
 ]
 Noise = Annotated[str | None, _option("ID", "A cluster id to leave out, such as -1.")]
+InvalidRows = Annotated[
+    str, typer.Option(metavar="error|drop", help="What a missing feature or cluster id gets.")
+]
 
+Encoding = Annotated[
+    str | None, _option("NAME", "Of text files that are not UTF-8, such as cp1252.")
+]
 OutputFormat = Annotated[Format, typer.Option(help="csv and json have every figure in full.")]
 Threads = Annotated[
     int | None, _option("N", "By default CROSSTALLY_NUM_THREADS, or else every CPU available.")

@@ -14,6 +14,7 @@ import typer
 
 import crosstally
 from crosstally._cli.flags import Format
+from crosstally._cli.progress import progress_bar
 from crosstally._errors import InputError, MissingPackage
 from crosstally._report.harmless import visible
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from crosstally._jobs.outcome import Outcome
 
 _BAD_INPUT, _CRASH, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 130, 141
-_COMMA_LISTS = ("predicted", "by", "metrics", "features", "assignments")
+_COMMA_LISTS = ("predicted", "by", "metrics", "map", "on", "features", "assignments")
 
 
 def run(function: str, options: dict[str, Any]) -> None:
@@ -47,9 +48,9 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
     for name in _COMMA_LISTS:
         if isinstance(options.get(name), list):  # A repeated flag adds to its list.
             options[name] = ",".join(options[name]) or None
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
         warnings.simplefilter("always", UserWarning)
-        results = getattr(crosstally, function)(source, **options)
+        results = getattr(crosstally, function)(source, progress=progress, **options)
     for warning in caught:
         _say(f"Warning: {warning.message}")
     _write(results._outcome, output_format)

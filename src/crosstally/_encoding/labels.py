@@ -82,7 +82,7 @@ def settle(column: Coded, read: Callable[[Any], Any]) -> Coded:
 
 def other_than(labels: Coded, unwanted: Any) -> Array:
     """For each entry of a settled column, whether it is not that label."""
-    if unwanted is None:
+    if unwanted is None or (labels.values is None and isinstance(unwanted, Mark)):
         return np.ones(len(labels), np.bool_)
     compact = labels.compact()
     return np.array([label != unwanted for label in compact.listed()], np.bool_)[compact.codes]

@@ -22,6 +22,7 @@ class Metric:
     undefined_when: str
     per_class: bool = False
     needs_order: bool = False
+    has_fisher_mean: bool = False
 
 
 _ONE_CLASS = "truth and prediction are all one and the same class"
@@ -55,6 +56,7 @@ _METRICS = (
         agreement.kappa,
         "Cohen's (p_o − p_e) / (1 − p_e): 1 is full agreement, and 0 is chance.",
         _ONE_CLASS,
+        has_fisher_mean=True,
     ),
     Metric(
         "linear_kappa",
@@ -62,6 +64,7 @@ _METRICS = (
         "1 − mean distance between the two scores / that mean by chance.",
         _ONE_CLASS,
         needs_order=True,
+        has_fisher_mean=True,
     ),
     Metric(
         "quadratic_kappa",
@@ -69,6 +72,7 @@ _METRICS = (
         "1 − mean squared distance between the two scores / that mean by chance.",
         _ONE_CLASS,
         needs_order=True,
+        has_fisher_mean=True,
     ),
     Metric(
         "precision",
@@ -103,6 +107,7 @@ _METRICS = (
         "Pearson's r of the two scores.",
         "the truth or the prediction is constant",
         needs_order=True,
+        has_fisher_mean=True,
     ),
     Metric(
         "smd",

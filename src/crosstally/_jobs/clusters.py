@@ -27,8 +27,10 @@ from crosstally._tallies.counts import Counts
 def judge_clusterings(
     source: Source, plan: ClusterPlan, procedure: Procedure, runner: Runner
 ) -> Outcome:
-    work = Pass(plan.columns, functools.partial(FirstPass.of, plan), FirstPass.merge)
+    work = Pass(plan.columns, functools.partial(FirstPass.of, plan), FirstPass.merge, span=(0, 0.5))
     first = FirstPass.merge([runner.run(source, work)])
+    if not any(map(len, first.sizes.values())):
+        raise InputError(f"None of the {first.read:,} rows of {source.name} is valid.")
     tallies = [*first.centroids.values(), *first.crossed.values(), *first.sizes.values()]
     groups, positions = rank_groups(plan.by, [tally.keys for tally in tallies])  # type: ignore[attr-defined]
     group_of = dict(zip([*first.centroids, *first.crossed], positions, strict=False))
@@ -38,7 +40,9 @@ def judge_clusterings(
             clustering.check_cluster_count(centroids.sizes[members], _describe(name, groups, group))
 
     scatter_of = functools.partial(SecondPass.of, plan, first.centroids)
-    scatter = runner.run(source, Pass(plan.columns, scatter_of, SecondPass.merge)).scatter
+    scatter = runner.run(
+        source, Pass(plan.columns, scatter_of, SecondPass.merge, span=(0.5, 1))
+    ).scatter
     section = Section(None, groups, np.empty(0, object))
     for name, centroids in first.centroids.items():
         spreads = scatter[name].spreads(centroids)

@@ -3,46 +3,57 @@
 Rows are counted as their cells stand, and only the distinct values are then read as labels.
 """
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Sequence
 
 from crosstally._encoding.cells import read_cell
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import category_order, encode
 from crosstally._encoding.keys import as_keys
-from crosstally._encoding.labels import NotALabel
-from crosstally._jobs.reading import read_weights, refusal, sight_kind
+from crosstally._encoding.labels import Mark, NotALabel, other_than
+from crosstally._jobs.reading import LabelColumn, read_weights, refusal, sight_kind
 from crosstally._kernels.jit import Array
 from crosstally._logs.parts import Batch
 from crosstally._tallies.counts import Counts
-from crosstally._tallies.log import LogCounts, Plan
+from crosstally._tallies.log import LogCounts, Plan, check_distinct
 
 
 def count_batch(plan: Plan, batch: Batch) -> LogCounts:
-    names = dict.fromkeys(
-        name for subject in plan.predicted for name in plan.label_columns(subject)
-    )
-    labels = {name: encode(batch.columns[name]) for name in names}
+    def label_column(name: str, is_prediction: bool) -> LabelColumn:
+        column = plan.rules.encode(batch.columns[name], is_prediction)
+        return LabelColumn(
+            name, column, functools.partial(plan.rules.read, is_prediction=is_prediction)
+        )
+
+    truth = label_column(plan.truth, False)
+    predictions = {name: label_column(name, True) for name in plan.predictions}
+    labels = [truth, *predictions.values()]
     keys = [encode(batch.columns[name]) for name in plan.key_columns]
     weights = read_weights(batch, plan.weight) if plan.weight else None
+    counts = {}
     try:
-        counts = {name: _count(plan, name, keys, labels, weights) for name in plan.predicted}
+        for subject in plan.predicted:
+            own = [predictions[name].cells for name in plan.label_columns(subject)[1:]]
+            counts[subject] = _count(plan, subject, [*keys, truth.cells, *own], weights)
     except NotALabel:
-        columns = ((name, column, plan.rules.read) for name, column in labels.items())
-        raise refusal(batch, columns) from None
+        raise refusal(batch, labels) from None
     sighting = None
     if plan.rules.labels is None:
         settled = [key for cells in counts.values() for key in cells.keys[len(keys) :]]
-        sighting = sight_kind(batch, labels, plan.rules.read, settled)
-    categories = filter(None, (category_order(batch.columns[name]) for name in names))
+        sighting = sight_kind(batch, labels, settled)
+    categories = filter(None, (category_order(batch.columns[label.name]) for label in labels))
     orders = frozenset(tuple(map(read_cell, order)) for order in categories)
-    return LogCounts(plan, counts, batch.rows, orders, sighting)
+    partners = [] if batch.partners is None else [batch.partners]
+    return LogCounts(plan, counts, batch.rows + batch.skipped, orders, sighting, partners)
 
 
-def _count(
-    plan: Plan, subject: str, keys: list[Coded], labels: Mapping[str, Coded], weights: Array | None
-) -> Counts:
-    cells = Counts.of([*keys, *map(labels.__getitem__, plan.label_columns(subject))], None, weights)
-    groups = [as_keys(key, name) for key, name in zip(cells.keys, plan.key_columns, strict=False)]
-    settled = [plan.rules.settle(key) for key in cells.keys[len(keys) :]]
+def _count(plan: Plan, subject: str, columns: Sequence[Coded], weights: Array | None) -> Counts:
+    cells, first_label = Counts.of(columns, None, weights), len(plan.key_columns)
+    keys = [as_keys(key, name) for key, name in zip(cells.keys, plan.key_columns, strict=False)]
+    for at, name in enumerate(plan.label_columns(subject)):
+        keys.append(plan.rules.settle(cells.keys[first_label + at], is_prediction=at > 0))
+        check_distinct(keys[-1], name, is_label=True)
     # Cells that turned out equal, such as 4 and 4.0, are joined when tallies are merged.
-    return Counts([*groups, *settled], cells.rows, cells.weights)
+    counts = Counts(keys, cells.rows, cells.weights)
+    # A row with no valid prediction stays, so that a group in which a model always failed is seen.
+    return counts.where(other_than(keys[first_label], Mark.LEFT_OUT))

@@ -1,47 +1,73 @@
 """Tables to blocks of result rows, with a note for each figure that is undefined."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from crosstally._errors import shown
 from crosstally._formulas.catalog import Metric
 from crosstally._formulas.rates import mean_over_classes
+from crosstally._formulas.table import Table
 from crosstally._jobs.ranking import Tables
 from crosstally._jobs.rows import Block
 from crosstally._kernels.jit import Array
 
+_NO_SCORE = "undefined: predictions that were counted as wrong have no score"
 
-def figure_blocks(subject: str, tables: Tables, metrics: Sequence[Metric]) -> Iterator[Block]:
-    table, layout = tables.observed, tables.layout
-    every_group = np.arange(tables.groups, dtype=np.int32)
+
+@dataclass(frozen=True)
+class Figure:
+    """A metric's single figure for each group, or its value for each class of each group."""
+
+    metric: Metric
+    per_class: bool
+
+    def of(self, table: Table) -> Array:
+        values = self.metric.formula(table)
+        is_mean = self.metric.per_class and not self.per_class
+        return mean_over_classes(table, values) if is_mean else values
+
+
+def figures_of(metrics: Sequence[Metric]) -> Iterator[Figure]:
     for metric in metrics:
-        values = metric.formula(table)
-        if not metric.per_class:
-            single = Block(subject, metric.name, every_group, values[0], tables.n)
-            single.add_note(np.isnan(single.value), f"undefined: {metric.undefined_when}")
-            yield single
-            continue
-        mean = mean_over_classes(table, values)[0]
-        single = Block(subject, metric.name, every_group, mean, tables.n)
-        members = np.isnan(values[0]) & (table.tp[0] + table.fn[0] > 0)
-        _name_undefined_class(single, tables, members, metric)
-        yield single
-        classes = Block(
-            subject, metric.name, layout.slot_group, values[0], tables.n, layout.slot_class
-        )
-        classes.add_note(np.isnan(classes.value), f"undefined: {metric.undefined_when}")
-        yield classes
+        yield Figure(metric, False)
+        if metric.per_class:
+            yield Figure(metric, True)
 
 
-def _name_undefined_class(block: Block, tables: Tables, members: Array, metric: Metric) -> None:
-    culprit = np.full(tables.groups, -1)
-    culprit[tables.layout.slot_group[members][::-1]] = tables.layout.slot_class[members][::-1]
-    blamed = culprit >= 0
-    classes, which = np.unique(culprit[blamed], return_inverse=True)
+def figure_block(subject: str, tables: Tables, figure: Figure) -> Block:
+    """It has an entry for every slot, even those of the class of wrong predictions."""
+    metric, table, layout = figure.metric, tables.observed, tables.layout
+    block = Block(subject, metric.name, tables.every_group, figure.of(table)[0], tables.n)
+    if figure.per_class:
+        block.group, block.label = layout.slot_group, layout.slot_class
+    unexplained = np.isnan(block.value)
+    if not unexplained.any():
+        return block
+
+    def explain(entries: Array, note: str | Array) -> None:
+        block.add_note(unexplained & entries, note)
+        unexplained[entries] = False
+
+    explain((table.total[0] == 0)[block.group], "undefined: there are no rows, or no weight")
+    if metric.needs_order:
+        explain(tables.wrong > 0, _NO_SCORE)
+    if metric.per_class and not figure.per_class:
+        explain(unexplained.copy(), _notes_on_classes(tables, metric, unexplained))
+    explain(unexplained.copy(), f"undefined: {metric.undefined_when}")
+    return block
+
+
+def _notes_on_classes(tables: Tables, metric: Metric, groups: Array) -> Array:
+    """For each of these groups, a note that names the class that leaves its mean undefined."""
+    table, layout = tables.observed, tables.layout
+    members = np.isnan(metric.formula(table)[0]) & (table.tp[0] + table.fn[0] > 0)
+    culprit = np.zeros(tables.groups, np.int64)
+    culprit[layout.slot_group[members][::-1]] = layout.slot_class[members][::-1]
+    classes, which = np.unique(culprit[groups], return_inverse=True)
     notes = [
         f"undefined, as it is for class {shown(label)}: {metric.undefined_when}"
         for label in tables.scale.labels[classes].tolist()
     ]
-    block.add_note(blamed, np.array(notes, object)[which])
-    block.add_note(np.isnan(block.value) & ~blamed, "undefined: there are no rows")
+    return np.array(notes, object)[which]

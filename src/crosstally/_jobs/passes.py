@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._encoding.cells import CellRules, numbers_in
+from crosstally._encoding.cells import decimal_comma, numbers_in, selectable
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Label, Mark, NotALabel, other_than
 from crosstally._encoding.numeric import TOO_LARGE, stack_columns
+from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
-from crosstally._jobs.reading import cell_place, refusal, sight_kind
+from crosstally._jobs.reading import LabelColumn, cell_place, refusal, sight_kind
 from crosstally._kernels.jit import Array
 from crosstally._logs.parts import Batch
 from crosstally._tallies.clusters import CentroidSums, NotFinite, ScatterSums
@@ -51,8 +52,9 @@ class ClusterPlan:
     def settle(self, keys: Sequence[Coded]) -> tuple[list[Coded], Array]:
         """Group keys and then assignments, and which entries are real clusters."""
         groups = [as_keys(key, name) for key, name in zip(keys, self.by, strict=False)]
-        labels = [self.rules.settle(key) for key in keys[len(groups) :]]
-        keep = np.logical_and.reduce([other_than(key, self.noise) for key in labels])
+        labels = [self.rules.settle(key, is_prediction=False) for key in keys[len(groups) :]]
+        unwanted = (self.noise, Mark.LEFT_OUT)
+        keep = np.logical_and.reduce([other_than(key, x) for key in labels for x in unwanted])
         return [*groups, *labels], keep
 
 
@@ -76,19 +78,17 @@ class FirstPass:
         found = cls(plan, batch.rows, {}, {}, {}, {})
         with rows:
             for name, column in rows.assignments.items():
-                cells = Counts.of([*rows.groups, column])
+                cells = Counts.of(rows.keys(name))
                 keys, keep = plan.settle(cells.keys)
-                found.sizes[name] = Counts(keys, cells.rows)
-                found.sightings[name] = sight_kind(
-                    batch, {name: column}, rows.read, [keys[-1][keep]]
-                )
-                found.centroids[name] = CentroidSums.of(
-                    rows.features, [*rows.groups, column], plan.settle
-                )
-            for a, b in plan.pairs:
-                cells = Counts.of([*rows.groups, rows.assignments[a], rows.assignments[b]])
+                check_distinct(keys[-1], name, is_label=True)
+                is_valid = other_than(keys[-1], Mark.LEFT_OUT)
+                found.sizes[name] = Counts(keys, cells.rows).where(is_valid)
+                found.sightings[name] = sight_kind(rows.batch, [column], [keys[-1][keep]])
+                found.centroids[name] = CentroidSums.of(rows.features, rows.keys(name), plan.settle)
+            for pair in plan.pairs:
+                cells = Counts.of(rows.keys(*pair))
                 keys, keep = plan.settle(cells.keys)
-                found.crossed[a, b] = Counts(keys, cells.rows).where(keep)
+                found.crossed[pair] = Counts(keys, cells.rows).where(keep)
         return found
 
     @classmethod
@@ -119,8 +119,8 @@ class SecondPass:
         rows = _Rows(plan, batch)
         scatter = {}
         with rows:
-            for name, column in rows.assignments.items():
-                keys = [*rows.groups, column]
+            for name in plan.assignments:
+                keys = rows.keys(name)
                 scatter[name] = ScatterSums.of(rows.features, keys, plan.settle, centroids[name], 1)
         return cls(scatter)
 
@@ -137,25 +137,46 @@ class _Rows:
     """A batch as arrays. As a context, it turns a refusal into an error that names the cell."""
 
     def __init__(self, plan: ClusterPlan, batch: Batch) -> None:
-        self._plan, self._batch = plan, batch
+        self._plan, self.batch = plan, batch
         self.features = stack_columns([numbers_in(batch.columns[name]) for name in plan.features])
-        self.groups = [encode(batch.columns[name]) for name in plan.by]
-        self.assignments = {name: encode(batch.columns[name]) for name in plan.assignments}
+        if plan.rules.invalid == "drop" and not (finite := np.isfinite(self.features)).all():
+            self._refuse_decimal_commas(finite)
+            self.batch, self.features = batch.only(keep := finite.all(axis=1)), self.features[keep]
+        self.groups = [encode(self.batch.columns[name]) for name in plan.by]
+        self.assignments = {
+            name: LabelColumn(name, encode(self.batch.columns[name]), self._read)
+            for name in plan.assignments
+        }
 
-    def read(self, value: Any) -> Any:
+    def keys(self, *names: str) -> list[Coded]:
+        return [*self.groups, *(self.assignments[name].cells for name in names)]
+
+    def _read(self, value: Any) -> Any:
         """Noise may be a word among numbers, so it is given no kind."""
-        label = self._plan.rules.read(value)
+        label = self._plan.rules.read(value, is_prediction=False)
         return Mark.LEFT_OUT if label == self._plan.noise else label
+
+    def _refuse_decimal_commas(self, finite: Array) -> None:
+        for name, is_finite in zip(self._plan.features, finite.T, strict=True):
+            if not is_finite.all():
+                bad = (~is_finite).nonzero()[0]
+                cells = encode(selectable(self.batch.columns[name]).take(bad))
+                if found := cells.first_row(lambda cell: decimal_comma(cell) is not None):
+                    raise self._not_a_feature(int(bad[found[0]]), name)
+
+    def _not_a_feature(self, row: int, name: str) -> InputError:
+        way_out = "is not a finite number. Leave such rows out with --invalid drop."
+        if decimal_comma(self.batch.columns[name][row].as_py()) is not None:
+            way_out = "has a decimal comma. Save the file with decimal points."
+        return InputError(f"{cell_place(self.batch, row, name)} {way_out}")
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         if isinstance(error, NotALabel):
-            columns = ((name, column, self.read) for name, column in self.assignments.items())
-            raise refusal(self._batch, columns) from None
+            raise refusal(self.batch, list(self.assignments.values())) from None
         if isinstance(error, NotFinite):
             for row, column in np.argwhere(~np.isfinite(self.features))[:1]:
-                place = cell_place(self._batch, int(row), self._plan.features[column])
-                raise InputError(f"{place} is not a finite number, as a feature must be.") from None
+                raise self._not_a_feature(int(row), self._plan.features[column]) from None
             raise InputError(TOO_LARGE) from None

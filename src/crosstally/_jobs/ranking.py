@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from crosstally._encoding.coded import Coded
-from crosstally._encoding.labels import Mark
+from crosstally._encoding.labels import Mark, other_than
 from crosstally._errors import InputError
 from crosstally._formulas.table import Layout, Table
 from crosstally._jobs.grouping import rank_groups
@@ -50,6 +50,16 @@ class Tables:
         return count_by(self.cells.keys[0].codes, self.groups, self.cells.rows)
 
     @cached_property
+    def wrong(self) -> Array:
+        """For each group, the rows whose prediction was counted as wrong."""
+        group, _, predicted = (key.codes for key in self.cells.keys)
+        return count_by(group, self.groups, self.cells.rows * (predicted >= self.scale.real))
+
+    @cached_property
+    def every_group(self) -> Array:
+        return np.arange(self.groups, dtype=np.int32)
+
+    @cached_property
     def observed(self) -> Table:
         return Table.observed(self.layout, self.cells.rows, self.cells.weights)
 
@@ -71,6 +81,9 @@ def rank(tally: LogCounts) -> Ranked:
     groups, positions = rank_groups(plan.by, [cells.keys for cells in counts])
     label_set = plan.rules.label_set.with_orders(tally.orders)
     first_label = len(plan.key_columns)
+    for at, cells in enumerate(counts):
+        is_valid = other_than(cells.keys[first_label + 1], Mark.LEFT_OUT)
+        counts[at], positions[at] = cells.where(is_valid), positions[at][is_valid]
     classes = label_set.arrange([key for cells in counts for key in cells.keys[first_label:]])
     real = len(classes.labels) - sum(isinstance(label, Mark) for label in classes.labels[-2:])
     scale = Scale(_as_written(classes.labels), classes.scores, real, len(label_set.listed))

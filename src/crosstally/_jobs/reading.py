@@ -1,7 +1,9 @@
 """Read the cells of one batch, and say exactly where a bad one is."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +16,11 @@ from crosstally._kernels.jit import Array
 from crosstally._logs.parts import Batch
 from crosstally._tallies.log import Sighting, mixed_kinds
 
-Read = Callable[[Any], Any]
+
+class LabelColumn(NamedTuple):
+    name: str
+    cells: Coded
+    read: Callable[[Any], Any]
 
 
 def cell_place(batch: Batch, row: int, column: str) -> str:
@@ -23,15 +29,21 @@ def cell_place(batch: Batch, row: int, column: str) -> str:
     return f"{batch.locate(row)}, column {shown(column)}: {text}"
 
 
-def refusal(batch: Batch, columns: Iterable[tuple[str, Coded, Read]]) -> InputError:
+def refusal(batch: Batch, columns: Sequence[LabelColumn]) -> InputError:
     """The error for the first cell that its column's reader refuses."""
-    faults = [
-        (fault[0], name, complaint(read, fault[1]))
-        for name, column, read in columns
-        if (fault := column.first_row(lambda value, read=read: complaint(read, value)))  # type: ignore[misc]
+    row, column, value = _first(columns, lambda column, value: complaint(column.read, value))
+    return InputError(f"{cell_place(batch, row, column.name)} {complaint(column.read, value)}")
+
+
+def _first(
+    columns: Sequence[LabelColumn], test: Callable[[LabelColumn, Any], object]
+) -> tuple[int, LabelColumn, Any]:
+    firsts = [
+        (found[0], column, found[1])
+        for column in columns
+        if (found := column.cells.first_row(functools.partial(test, column)))
     ]
-    row, name, reason = min(faults, key=lambda fault: fault[0])
-    return InputError(f"{cell_place(batch, row, name)} {reason}")
+    return min(firsts, key=lambda first: first[0])
 
 
 def strict_kind(label: Any) -> str | None:
@@ -42,7 +54,7 @@ def strict_kind(label: Any) -> str | None:
 
 
 def sight_kind(
-    batch: Batch, columns: Mapping[str, Coded], read: Read, settled: Iterable[Coded]
+    batch: Batch, columns: Sequence[LabelColumn], settled: Iterable[Coded]
 ) -> Sighting | None:
     """Refuses a batch that mixes numbers and text, and blames the rarer kind."""
     labels = (
@@ -52,29 +64,25 @@ def sight_kind(
     if not kinds:
         return None
     if len(kinds) == 1:
-        return _first_of_kind(batch, columns, read, kinds.pop())
-    rows = dict.fromkeys((TEXT, NUMBER), 0)
-    for column in columns.values():
-        compact = column.compact()
+        return _first_of_kind(batch, columns, kinds.pop())
+    rows: Counter[str | None] = Counter()
+    for column in columns:
+        compact = column.cells.compact()
         for value, times in zip(compact.listed(), np.bincount(compact.codes), strict=True):
-            if not complaint(read, value) and (kind := strict_kind(read(value))):
-                rows[kind] += times
-    raise mixed_kinds(_first_of_kind(batch, columns, read, min(rows, key=rows.__getitem__)))
+            rows[_kind_of_cell(column, value)] += times
+    raise mixed_kinds(_first_of_kind(batch, columns, min((TEXT, NUMBER), key=rows.__getitem__)))
 
 
-def _first_of_kind(batch: Batch, columns: Mapping[str, Coded], read: Read, kind: str) -> Sighting:
-    def is_of_kind(value: Any) -> bool:
-        return not complaint(read, value) and strict_kind(read(value)) == kind
+def _kind_of_cell(column: LabelColumn, value: Any) -> str | None:
+    return None if complaint(column.read, value) else strict_kind(column.read(value))
 
-    first = next(iter(columns))
-    if is_of_kind(batch.columns[first][0].as_py()):  # Nearly always, which spares a search.
-        return Sighting(kind, cell_place(batch, 0, first))
-    firsts = [
-        (found[0], name)
-        for name, column in columns.items()
-        if (found := column.first_row(is_of_kind))
-    ]
-    return Sighting(kind, cell_place(batch, *min(firsts, key=lambda first: first[0])))
+
+def _first_of_kind(batch: Batch, columns: Sequence[LabelColumn], kind: str) -> Sighting:
+    row, column = 0, columns[0]
+    # It is nearly always the very first cell, which spares a search.
+    if _kind_of_cell(column, batch.columns[column.name][0].as_py()) != kind:
+        row, column, _ = _first(columns, lambda column, value: _kind_of_cell(column, value) == kind)
+    return Sighting(kind, cell_place(batch, row, column.name))
 
 
 def read_weights(batch: Batch, name: str) -> Array:

@@ -1,19 +1,19 @@
 """The `score` job: count a log once, and give every figure from the counts."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from crosstally._encoding.classes import NEEDS_ORDER
-from crosstally._errors import InputError
+from crosstally._errors import InputError, shown
 from crosstally._formulas.catalog import METRICS, REFERENCE_METRICS, Metric
 from crosstally._jobs.counting import count_batch
-from crosstally._jobs.figures import figure_blocks
-from crosstally._jobs.grouping import coarser_groups
 from crosstally._jobs.outcome import Outcome, account_for_rows
-from crosstally._jobs.ranking import Ranked, Scale, rank
-from crosstally._jobs.rows import Section
+from crosstally._jobs.ranking import Scale, rank
 from crosstally._jobs.runner import Pass, Runner
+from crosstally._jobs.sections import Sections
+from crosstally._logs.joining import Join, Lookup
 from crosstally._logs.sources import Source
 from crosstally._tallies.log import LogCounts, Plan
 
@@ -23,21 +23,42 @@ class Questions:
     """What is asked of the counts."""
 
     metrics: tuple[Metric, ...]  # Empty for the default set.
+    mean_over: str | None
+
+    def check(self, plan: Plan) -> None:
+        if self.mean_over is not None and self.mean_over not in plan.by:
+            raise InputError(f"--mean-over {shown(self.mean_over)} must also be a --by column.")
 
 
-def count_log(source: Source, plan: Plan, runner: Runner) -> LogCounts:
-    work = Pass(plan.columns, functools.partial(count_batch, plan), LogCounts.merge)
-    return LogCounts.merge([runner.run(source, work)])
+def count_log(source: Source, joined: Source | None, plan: Plan, runner: Runner) -> LogCounts:
+    join = None
+    if joined:
+        labels = frozenset([plan.truth, *plan.predictions])
+        join = Join(
+            Lookup.read(joined, plan.on, plan.columns), labels, plan.rules.invalid != "error"
+        )
+    work = Pass(plan.columns, functools.partial(count_batch, plan), LogCounts.merge, join)
+    tally = LogCounts.merge([runner.run(source, work)])
+    if join:
+        is_used = np.zeros(len(join.lookup.row_of), np.bool_)
+        is_used[tally.partners.pop()] = True
+        tally.joined[join.lookup.fingerprint] = is_used
+    return tally
 
 
 def answer(tally: LogCounts, questions: Questions) -> Outcome:
+    if not any(map(len, tally.counts.values())):
+        causes = "its truth is missing or not in --labels" + ", or it has no partner" * bool(
+            tally.joined
+        )
+        raise InputError(f"Each of the {tally.read:,} rows is invalid: {causes}.")
     ranked = rank(tally)
-    metrics = _metrics(questions, ranked.scale)
-    sections = [_section(ranked, tally.plan.by, metrics)]
-    if tally.plan.by:
-        sections.append(_section(ranked, (), metrics))
+    sections = Sections(ranked, _metrics(questions, ranked.scale)).all(questions.mean_over)
     used = {subject: int(tables.n.sum()) for subject, tables in ranked.tables.items()}
-    rows = account_for_rows(tally.read, used, dict.fromkeys(used, 0))
+    wrong = {subject: int(tables.wrong.sum()) for subject, tables in ranked.tables.items()}
+    rows = account_for_rows(tally.read, used, wrong)
+    if tally.joined:
+        rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
     return Outcome(tally.plan.by, sections, rows)
 
 
@@ -51,16 +72,3 @@ def _metrics(questions: Questions, scale: Scale) -> list[Metric]:
         if metric.needs_order and scale.scores is None:
             raise InputError(f"{metric.name} {NEEDS_ORDER}")
     return metrics
-
-
-def _section(ranked: Ranked, kept: Sequence[str], metrics: Sequence[Metric]) -> Section:
-    """The groups' own rows if every `--by` column is kept, and otherwise pooled ones."""
-    section = Section(None, ranked.groups, ranked.scale.labels[: ranked.scale.real])
-    by_subject = ranked.tables
-    if len(kept) < len(ranked.groups.keys):
-        groups, coarser = coarser_groups(ranked.groups, kept)
-        section = Section("pooled", groups, section.labels)
-        by_subject = {name: t.pooled(coarser, groups.count) for name, t in by_subject.items()}
-    for subject, tables in by_subject.items():
-        section.blocks += figure_blocks(subject, tables, metrics)
-    return section

@@ -4,7 +4,6 @@ The text is cut into blocks of whole rows, and pyarrow parses each block on the 
 finds what pyarrow would pass over: an unclosed quote, and the line that a row is on.
 """
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,47 +16,47 @@ import pyarrow.csv
 from crosstally._errors import InputError, shown
 from crosstally._kernels.jit import Array
 from crosstally._kernels.text import END, FIELDS, IS_BLANK, START, find_rows, survey
-from crosstally._logs.files import File, reading
+from crosstally._logs.files import reading
 from crosstally._logs.header import Header, find_header
 from crosstally._logs.names import find_column
 from crosstally._logs.parts import Batch, Piece
 from crosstally._logs.text import Lines, count_lines, decoded
+from crosstally._logs.totals import totals_title
 
 _HEAD_BYTES = 1 << 18
+_TAIL_BYTES = 1 << 16
 _BLOCK_BYTES = 1 << 22
 
 
-@dataclass(frozen=True)
-class DelimitedFile:
-    file: File
-
-    @property
-    def size(self) -> int | None:
-        return self.file.size
-
-    def names(self, wanted: Sequence[str]) -> Sequence[str]:
-        with contextlib.closing(Lines(self.file)) as lines:
-            return _read_header(lines, wanted).names
-
-    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
-        with contextlib.closing(Lines(self.file)) as lines:
-            header = _read_header(lines, columns)
-            positions = {name: find_column(name, header.names, lines.name) for name in columns}
-            for data in lines.blocks(_BLOCK_BYTES):
-                block = _Block(lines.name, lines.line, header, positions, data)
-                lines.line += block.cut(lines)
-                yield Piece(block.batches, lines.bytes_read())
+def names(lines: Lines, wanted: Sequence[str]) -> list[str]:
+    return _peek_header(lines, wanted).names
 
 
-def _read_header(lines: Lines, wanted: Sequence[str]) -> Header:
-    head = next(lines.blocks(_HEAD_BYTES), b"")
+def pieces(lines: Lines, columns: Sequence[str]) -> Iterator[Piece]:
+    header = _peek_header(lines, columns)
+    positions = {name: find_column(name, header.names, lines.name) for name in columns}
+    lines.skip(header.end)
+    tail = b""
+    for data in lines.blocks(_BLOCK_BYTES):
+        block = _Block(lines.name, lines.line, header, positions, data)
+        lines.line += block.cut(lines)
+        tail = (tail + block.data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        yield Piece(block.batches, lines.bytes_read())
+    if title := totals_title(tail.decode(errors="replace"), header.separator, positions.values()):
+        line = lines.line - count_lines(tail[tail.rindex(title.encode()) :])
+        raise InputError(
+            f"{lines.name}, the row on line {line}: {shown(title)} marks the last row as totals, "
+            "which would be scored as data. Remove that row."
+        )
+
+
+def _peek_header(lines: Lines, wanted: Sequence[str]) -> Header:
+    head = lines.peek(_HEAD_BYTES)
     header = find_header(decoded(head, lines.name, 1), wanted, lines.name)
     if any("\n" in name or "\r" in name for name in header.names):
         data = np.frombuffer(head[: header.end], np.uint8)
         if find_rows(data, ord(header.separator), len(data))[1] >= 0:
             raise InputError(f"{lines.name} has a quote in its header that is never closed.")
-    lines.line += count_lines(head[: header.end])
-    lines.put_back(head[header.end :])
     return header
 
 

@@ -1,25 +1,63 @@
-"""A file on disk, and the errors of reading it."""
+"""A file or a pipe, and the errors of reading it."""
 
 import contextlib
+import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
 
 from crosstally._errors import InputError
 
+ENCODING_HINT = "Name its encoding with --encoding, such as cp1252 or utf-16."
+
 
 @dataclass(frozen=True)
 class File:
     name: str
     size: int | None
-
-    def open_stream(self) -> Any:
-        return pa.input_stream(self.name, compression=None)
+    compression: str | None = None
+    encoding: str | None = None
+    pipe: Any = None  # An open stream that can be read only once.
+    contents: Any = None  # The bytes, if they are in memory.
 
     def open_random(self) -> Any:
-        return pa.OSFile(self.name)
+        if self.contents is not None:
+            return pa.BufferReader(self.contents)
+        return self.pipe or pa.OSFile(self.name)
+
+    def unpack(self, raw: Any) -> Any:
+        return pa.CompressedInputStream(raw, self.compression) if self.compression else raw
+
+    def decode(self, stream: Any) -> Any:
+        if self.encoding is None:
+            return stream
+        return pa.transcoding_input_stream(stream, self.encoding, "utf-8")
+
+    def seekable(self) -> "File":
+        """For formats that are read from the end: a pipe or an archive is taken into memory."""
+        if not (self.compression or self.pipe):
+            return self
+        with reading(self.name), self.open_random() as raw:
+            contents = self.unpack(raw).read()
+        return replace(self, compression=None, pipe=None, contents=contents)
+
+
+class Rejoined(io.RawIOBase):
+    """A pipe, with the bytes that were already taken from it put back in front."""
+
+    def __init__(self, head: bytes, rest: Any) -> None:
+        self._head, self._rest = head, rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+        data += self._rest.read(len(buffer) - len(data))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 @contextlib.contextmanager
@@ -28,7 +66,7 @@ def reading(origin: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise InputError(f"{origin} is not UTF-8 text: {error}.") from error
+        raise InputError(f"{origin} does not fit its --encoding: {error}.") from error
     except (OSError, pa.ArrowException) as error:
         if isinstance(error, MemoryError):
             raise

@@ -25,41 +25,44 @@ class ParquetFile:
         return self.file.size
 
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
-        return field_paths(self._footer()[1])
+        return field_paths(_footer(self.file.seekable())[1])
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
-        metadata, schema = self._footer()
+        file = self.file.seekable()
+        metadata, schema = _footer(file)
         names = field_paths(schema)
         paths = {name: names[find_column(name, names, self.file.name)] for name in columns}
         for groups, rows_before, rows in _runs(metadata):
-            batches = functools.partial(self._batches, metadata, paths, groups, rows_before)
+            batches = functools.partial(_batches, file, metadata, paths, groups, rows_before)
             yield Piece(batches, (self.size or 0) * rows / metadata.num_rows)
 
-    def _footer(self) -> tuple[Any, Any]:
-        with reading(self.file.name), self.file.open_random() as source:
-            reader = pq.ParquetFile(source)
-            return reader.metadata, reader.schema_arrow
 
-    def _batches(
-        self, metadata: Any, paths: Mapping[str, str], groups: range, rows_before: int
-    ) -> Iterator[Batch]:
-        wanted = list(dict.fromkeys(paths.values()))
-        widths = _bytes_per_value(metadata.row_group(groups[0]), wanted)
-        # Text that is stored as small codes is read as those codes.
-        coded = [path for path, width in widths.items() if width < 4 and "." not in path]
-        with reading(self.file.name), self.file.open_random() as source:
-            reader = pq.ParquetFile(
-                source,
-                metadata=metadata,
-                read_dictionary=coded,
-                pre_buffer=False,
-                buffer_size=_BUFFER_BYTES,
-                page_checksum_verification=True,
-            )
-            for batch in reader.iter_batches(batch_rows(wanted), groups, wanted, use_threads=False):
-                columns = {name: column_at(batch, path) for name, path in paths.items()}
-                yield Batch(columns, batch.num_rows, row_locator(self.file.name, rows_before))
-                rows_before += batch.num_rows
+def _footer(file: File) -> tuple[Any, Any]:
+    with reading(file.name), file.open_random() as source:
+        reader = pq.ParquetFile(source)
+        return reader.metadata, reader.schema_arrow
+
+
+def _batches(
+    file: File, metadata: Any, paths: Mapping[str, str], groups: range, rows_before: int
+) -> Iterator[Batch]:
+    wanted = list(dict.fromkeys(paths.values()))
+    widths = _bytes_per_value(metadata.row_group(groups[0]), wanted)
+    # Text that is stored as small codes is read as those codes.
+    coded = [path for path, width in widths.items() if width < 4 and "." not in path]
+    with reading(file.name), file.open_random() as source:
+        reader = pq.ParquetFile(
+            source,
+            metadata=metadata,
+            read_dictionary=coded,
+            pre_buffer=False,
+            buffer_size=_BUFFER_BYTES,
+            page_checksum_verification=True,
+        )
+        for batch in reader.iter_batches(batch_rows(wanted), groups, wanted, use_threads=False):
+            columns = {name: column_at(batch, path) for name, path in paths.items()}
+            yield Batch(columns, batch.num_rows, row_locator(file.name, rows_before))
+            rows_before += batch.num_rows
 
 
 def _runs(metadata: Any) -> Iterator[tuple[range, int, int]]:

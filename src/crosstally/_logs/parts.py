@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from crosstally._encoding.cells import selectable
+
 # Batches of wide rows are shorter, so that memory does not depend on the number of columns.
 _BATCH_CELLS = 3 << 20
 _LONGEST_BATCH = 1 << 20
@@ -18,6 +20,17 @@ class Batch:
     columns: Mapping[str, Any]  # Arrow arrays, under the names that were requested.
     rows: int
     locate: Callable[[int], str]  # Where a row of the batch is, for a message.
+    skipped: int = 0  # Invalid rows that were read, but are not in the batch.
+    partners: Any = None  # After a join, the row of the joined table that each row took.
+
+    def only(self, keep: Any) -> "Batch":
+        """Without the rows for which the mask is false."""
+        if keep.all():
+            return self
+        kept = keep.nonzero()[0]
+        columns = {name: selectable(column).take(kept) for name, column in self.columns.items()}
+        skipped = self.skipped + self.rows - len(kept)
+        return Batch(columns, len(kept), lambda row: self.locate(int(kept[row])), skipped)
 
 
 class Piece(NamedTuple):

@@ -1,38 +1,83 @@
 """Whatever a user gives as a log, to parts."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from crosstally._encoding.columns import library_of
-from crosstally._errors import InputError
-from crosstally._logs.delimited import DelimitedFile
-from crosstally._logs.files import File
-from crosstally._logs.parquet import ParquetFile
+from crosstally._errors import InputError, listing
+from crosstally._logs.files import reading
 from crosstally._logs.parts import Part
+from crosstally._logs.paths import is_pipe, parts_at
 from crosstally._logs.tables import MemoryTable
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
-    parts: Iterable[Part]
+    parts: Iterable[Part]  # A list, unless the source is a stream of tables.
+
+    @property
+    def size(self) -> int | None:
+        if not isinstance(self.parts, list) or any(part.size is None for part in self.parts):
+            return None
+        return sum(part.size for part in self.parts)
 
 
-def open_source(source: Any) -> Source:
-    if isinstance(source, str | os.PathLike):
+def open_source(source: Any, encoding: str | None, reread_because: str | None = None) -> Source:
+    """With `reread_because`, a stream that can be read only once is refused for that reason."""
+    if _is_path(source) or _is_table(source):
         source = [source]
-    if isinstance(source, list | tuple):
-        paths = [os.fspath(path) for path in source]
-        return Source(", ".join(paths), [_file_part(path) for path in paths])
-    if isinstance(source, Mapping) or library_of(source) in ("pandas", "polars", "pyarrow"):
-        return Source("The table", [MemoryTable(source)])
-    raise InputError(f"A {type(source).__name__} is not a path or a table.")
+    if isinstance(source, list | tuple) and all(map(_is_path, source)):
+        if not (paths := list(map(os.fspath, source))):
+            raise InputError("The list of logs is empty.")
+        if not (reread_because and any(map(is_pipe, paths))):
+            name = paths[0].replace("-", "Standard input") if paths == ["-"] else listing(paths, 3)
+            return Source(name, parts_at(paths, encoding))
+    elif isinstance(source, list | tuple):
+        return Source("The table", list(_tables(source, "The table")))
+    elif not reread_because:
+        return Source("The stream", _tables(_as_stream(source), "The stream"))
+    raise InputError(
+        f"{reread_because}, but a pipe or a stream can be read only once. Save it to a file, or "
+        "read it into a table."
+    )
 
 
-def _file_part(path: str) -> Part:
-    if not os.path.isfile(path):
-        raise InputError(f"There is no file {path}.")
-    file = File(path, os.path.getsize(path))
-    return ParquetFile(file) if path.lower().endswith(".parquet") else DelimitedFile(file)
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _is_table(source: Any) -> bool:
+    is_frame = library_of(source) in ("pandas", "polars", "pyarrow")
+    return isinstance(source, Mapping) or (is_frame and len(getattr(source, "shape", ())) == 2)
+
+
+def _as_stream(source: Any) -> Iterable[Any]:
+    if hasattr(source, "to_arrow_reader"):  # A DuckDB query or cursor.
+        return source.to_arrow_reader()  # type: ignore[no-any-return]
+    if hasattr(source, "__arrow_c_stream__"):
+        with reading("The stream"):
+            return pa.RecordBatchReader.from_stream(source)  # type: ignore[no-any-return]
+    if library_of(source) == "polars" or not isinstance(source, Iterable):
+        raise InputError(
+            f"A {type(source).__name__} is not a path, a table, an Arrow stream or an iterable of "
+            "tables. A lazy frame must be collected first."
+        )
+    return source
+
+
+def _tables(tables: Iterable[Any], origin: str) -> Iterator[Part]:
+    rows_before = 0
+    with reading(origin):
+        for table in tables:
+            if not _is_table(table):
+                raise InputError(
+                    f"{origin} holds a {type(table).__name__} where a table should be."
+                )
+            part = MemoryTable(table, origin, rows_before)
+            rows_before += part.size
+            yield part

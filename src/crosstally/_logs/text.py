@@ -7,7 +7,7 @@ import numpy as np
 
 from crosstally._errors import InputError
 from crosstally._kernels.text import survey
-from crosstally._logs.files import File, reading
+from crosstally._logs.files import ENCODING_HINT, File, reading
 
 LONGEST_ROW = 32 << 20
 _BOM = b"\xef\xbb\xbf"
@@ -21,7 +21,8 @@ class Lines:
         self.line = 1  # The number of the first line that has not been handed out.
         self.at_end = False
         with reading(self.name):
-            self._stream: Any = file.open_stream()
+            self._raw, self._is_pipe = file.open_random(), file.pipe is not None
+            self._stream: Any = file.decode(file.unpack(self._raw))
             self._held = bytes(self._stream.read(len(_BOM))).removeprefix(_BOM)
         self._position = 0
 
@@ -41,13 +42,22 @@ class Lines:
             if block:
                 yield block
 
+    def peek(self, size: int) -> bytes:
+        head = bytes(next(self.blocks(size), b""))
+        if b"\0" in head[:4]:
+            raise InputError(f"{self.name} is not UTF-8 text. {ENCODING_HINT}")
+        self.put_back(head)
+        return head
+
     def put_back(self, unused: bytes | bytearray) -> None:
         self._held = bytes(unused) + self._held
         self.at_end = self.at_end and not unused
 
     def bytes_read(self) -> int:
         """From the file itself, since the last call."""
-        before, self._position = self._position, int(self._stream.tell())
+        if self._is_pipe:
+            return 0
+        before, self._position = self._position, int(self._raw.tell())
         return self._position - before
 
     def too_long(self) -> InputError:
@@ -56,6 +66,11 @@ class Lines:
             f"{LONGEST_ROW >> 20} MB. The likely cause is an unclosed quote, or a file that does "
             "not hold a row on each line."
         )
+
+    def skip(self, size: int) -> None:
+        """Pass over bytes that `peek` has shown."""
+        self.line += count_lines(self._held[:size])
+        self._held = self._held[size:]
 
     def close(self) -> None:
         self._stream.close()
@@ -81,4 +96,4 @@ def decoded(data: bytes | bytearray, name: str, first_line: int) -> str:
         return data.decode()
     except UnicodeDecodeError as error:
         line = first_line + count_lines(data[: error.start])
-        raise InputError(f"{name}, line {line} is not UTF-8 text.") from None
+        raise InputError(f"{name}, line {line} is not UTF-8 text. {ENCODING_HINT}") from None

@@ -5,6 +5,8 @@ from crosstally._jobs.outcome import Outcome
 
 def verdict_lines(outcome: Outcome) -> list[str]:
     lines = account_lines(outcome)
+    if "unused_joined" in outcome.rows:
+        lines.append(f"Rows of the joined file: {outcome.rows['unused_joined']:,} unused.")
     if outcome.selection:
         lines.append(outcome.selection.explanation)
     return lines

@@ -1,14 +1,17 @@
 """The counts of a scored log, and the choices that fix what they mean."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from crosstally._encoding.cells import MOST_LABELS, CellRules
+import numpy as np
+
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import TEXT
+from crosstally._encoding.rules import MOST_LABELS, CellRules
 from crosstally._errors import InputError, shown
 from crosstally._kernels.interning import intern_integers
+from crosstally._kernels.jit import Array
 from crosstally._tallies.counts import Counts
 
 MOST_KEYS = 5_000_000
@@ -23,10 +26,15 @@ class Plan:
     by: tuple[str, ...] = ()
     weight: str | None = None
     rules: CellRules = field(default_factory=CellRules)
+    on: tuple[str, ...] = ()
 
     @property
     def key_columns(self) -> tuple[str, ...]:
         return self.by
+
+    @property
+    def predictions(self) -> tuple[str, ...]:
+        return self.predicted
 
     def label_columns(self, subject: str) -> tuple[str, ...]:
         return (self.truth, subject)
@@ -48,7 +56,8 @@ class Sighting(NamedTuple):
 def mixed_kinds(sighting: Sighting) -> InputError:
     mix = "text among numbers" if sighting.kind == TEXT else "a number among text"
     return InputError(
-        f"{sighting.place} is {mix}. If it belongs, declare every label with --labels."
+        f"{sighting.place} is {mix}. Translate it with --map, or declare the valid labels with "
+        "--labels, and choose --invalid drop or wrong for the rest."
     )
 
 
@@ -68,6 +77,8 @@ class LogCounts:
     read: int
     orders: frozenset[tuple[Any, ...]] = frozenset()  # Of ordered categoricals.
     sighting: Sighting | None = None
+    partners: list[Array] = field(default_factory=list)  # The rows of the joined table in use.
+    joined: dict[str, Array] = field(default_factory=dict)  # By fingerprint, which rows were used.
 
     @classmethod
     def merge(cls, parts: Sequence["LogCounts"]) -> "LogCounts":
@@ -82,10 +93,19 @@ class LogCounts:
                 check_distinct(key, name, at >= len(plan.key_columns))
         orders = frozenset().union(*(part.orders for part in parts))
         read = sum(part.read for part in parts)
-        return replace(parts[0], counts=counts, read=read, orders=orders, sighting=sighting)
+        partners = [rows for part in parts for rows in part.partners]
+        if partners:
+            used = np.concatenate(partners)
+            partners = [used[intern_integers(used)[1]]]
+        joined: dict[str, Array] = {}
+        for part in parts:
+            joined |= {
+                table: used | joined.get(table, False) for table, used in part.joined.items()
+            }
+        return cls(plan, counts, read, orders, sighting, partners, joined)
 
     def __len__(self) -> int:
-        return sum(map(len, self.counts.values()))
+        return sum(map(len, [*self.counts.values(), *self.partners]))
 
 
 def check_distinct(column: Coded, name: str, is_label: bool) -> None:

@@ -223,13 +223,13 @@ def _replacements(given: Any) -> tuple[float, float]:
         is_valid = is_real(given) and (given == 1 or given != given)
         require(is_valid, "replace_undefined_by", "NaN, 1.0 or a dict", given)
         return given, given
-    positive, negative = given.get("LR+"), given.get("LR-")
+    positive, negative = given.get("LR+", ""), given.get("LR-", "")
     if (
         not (is_real(positive) and is_real(negative))
         or positive < 1
         or negative < 0
         or negative > 1
-    ):  # type: ignore[operator]
+    ):
         raise InputError(
             "The dictionary passed as `replace_undefined_by` needs to be in the form "
             "{'LR+': at least 1, 'LR-': from 0 to 1}, where either may be NaN."

@@ -1,0 +1,115 @@
+"""JSON Lines, parsed by jiter: pyarrow's reader refuses a field that mixes numbers and text."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import jiter
+
+from crosstally._errors import InputError, shown
+from crosstally._logs.names import find_column, matches
+from crosstally._logs.parts import Batch, Piece
+from crosstally._logs.tables import cells_to_arrow
+from crosstally._logs.text import Lines, count_lines, decoded
+
+Path = tuple[str, ...]
+
+# Python objects take many times the room of their text.
+_BLOCK_BYTES = 1 << 20
+_parse = functools.partial(jiter.from_json, cache_mode="keys", catch_duplicate_keys=True)
+
+
+def names(lines: Lines, wanted: Sequence[str]) -> list[str]:
+    return list(_fields(lines.peek(_BLOCK_BYTES), lines))
+
+
+def pieces(
+    lines: Lines, columns: Sequence[str], look_ahead: Callable[[], Iterator[Lines]]
+) -> Iterator[Piece]:
+    head = lines.peek(_BLOCK_BYTES)
+    if not head.strip():
+        return
+    fields = _fields(head, lines)
+    if not all(matches(name, list(fields)) for name in columns):
+        for again in look_ahead():
+            _find_late_fields(again, columns, fields)
+    known = list(fields)
+    paths = {name: fields[known[find_column(name, known, lines.name)]] for name in columns}
+    for block in lines.blocks(_BLOCK_BYTES):
+        batches = functools.partial(_batches, bytes(block), lines.name, lines.line, paths)
+        lines.line += count_lines(block)
+        yield Piece(batches, lines.bytes_read())
+
+
+def _find_late_fields(lines: Lines, columns: Sequence[str], fields: dict[str, Path]) -> None:
+    """A rare field may first occur far into the file. Only blocks that spell it are parsed."""
+    for block in lines.blocks(_BLOCK_BYTES):
+        missing = [name for name in columns if not matches(name, list(fields))]
+        if not missing:
+            return
+        if any(name.rpartition(".")[2].encode() + b'"' in block for name in missing):
+            fields.update(_fields(bytes(block), lines))
+        lines.line += count_lines(block)
+
+
+def _fields(block: bytes, lines: Lines) -> dict[str, Path]:
+    found: dict[Path, None] = {}
+
+    def visit(record: dict[str, Any], path: Path) -> None:
+        for key, value in record.items():
+            if type(value) is dict:
+                visit(value, (*path, key))
+            else:
+                found[*path, key] = None
+
+    for record in _records(block, lines.name, lines.line):
+        visit(record, ())
+    return {".".join(path): path for path in found}
+
+
+def _batches(
+    block: bytes, name: str, first_line: int, paths: Mapping[str, Path]
+) -> Iterator[Batch]:
+    def locate(row: int) -> str:
+        numbered = enumerate(block.splitlines(), first_line)
+        filled = (number for number, line in numbered if line.strip())
+        return f"{name}, the row on line {next(itertools.islice(filled, row, None))}"
+
+    records = _records(block, name, first_line)
+    columns = {column: cells_to_arrow(_cells(records, path)) for column, path in paths.items()}
+    yield Batch(columns, len(records), locate)
+
+
+def _cells(records: list[Any], path: Path) -> list[Any]:
+    cells = [record.get(path[0]) for record in records]
+    for key in path[1:]:
+        cells = [cell.get(key) if type(cell) is dict else None for cell in cells]
+    return cells
+
+
+def _records(block: bytes, name: str, first_line: int) -> list[Any]:
+    lines = block.splitlines()
+    with contextlib.suppress(ValueError):
+        records = list(map(_parse, filter(bytes.strip, lines)))
+        if set(map(type, records)) <= {dict}:
+            return records
+    number, line, fault = next(
+        (number, line, fault)
+        for number, line in enumerate(lines, first_line)
+        if line.strip() and (fault := _fault(line))
+    )
+    raise InputError(
+        f"{name}, the row on line {number}: {shown(decoded(line, name, number))} {fault} JSON "
+        "Lines has one whole object on each line."
+    )
+
+
+def _fault(line: bytes) -> str | None:
+    try:
+        return None if type(_parse(line)) is dict else "is not a JSON object."
+    except ValueError as error:
+        if "recursion" in str(error):
+            return "is nested past the limit of 200 levels."
+        return f"is cut off or is not valid JSON: {str(error).replace('line 1 ', '')}."

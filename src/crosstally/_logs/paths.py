@@ -1,0 +1,133 @@
+"""Paths, globs and folders to parts, each read as its extension says."""
+
+import codecs
+import glob
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from crosstally._errors import InputError, listing, shown, warn
+from crosstally._logs.files import File, Rejoined, reading
+from crosstally._logs.ipc import FILE_MAGIC, IpcFile
+from crosstally._logs.names import is_pattern
+from crosstally._logs.parquet import ParquetFile
+from crosstally._logs.partitions import with_folder_keys
+from crosstally._logs.parts import Part
+from crosstally._logs.text_files import TextFile
+
+_COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
+_FORMATS = {
+    **dict.fromkeys(["csv", "tsv", "tab", "psv"], "delimited"),
+    **dict.fromkeys(["jsonl", "ndjson", "jsonlines", "json"], "json"),
+    **dict.fromkeys(["parquet", "pq"], "parquet"),
+    **dict.fromkeys(["arrow", "arrows", "feather", "ipc"], "ipc"),
+}
+_UNREADABLE = ("xlsx", "xls", "ods", "zip", "bz2", "xz", "tar")
+# A pipe has no extension, so its first bytes stand in for one.
+_MAGIC = {
+    b"\x1f\x8b": "gz",
+    b"\x28\xb5\x2f\xfd": "zst",
+    b"PAR1": "parquet",
+    FILE_MAGIC: "arrow",
+    b"\xff\xff\xff\xff": "arrows",
+}
+
+
+def is_pipe(path: str) -> bool:
+    return path == "-" or (
+        os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    )
+
+
+def parts_at(paths: Sequence[str], encoding: str | None) -> list[Part]:
+    _check_encoding(encoding)
+    parts, seen = [], set()
+    for path in paths:
+        if is_pipe(path):
+            parts.append(_piped_part(path, encoding))
+            continue
+        for file in _files(os.path.expanduser(path)):
+            identity = os.path.realpath(file.name)
+            if identity in seen and file.name != path:
+                continue  # Globs that overlap mean each file once.
+            if identity in seen:
+                warn(f"{path} is listed more than once, and is counted each time.", UserWarning)
+            seen.add(identity)
+            part = _part(replace(file, encoding=encoding), file.name)
+            parts.append(with_folder_keys(part, file.name))
+    return parts
+
+
+def _files(path: str) -> Iterator[File]:
+    found = [path] if os.path.exists(path) else []
+    if not found and is_pattern(path):
+        found = sorted(glob.glob(path, recursive=True))
+        found = [name for name in found if not _is_hidden(os.path.basename(name))]
+    if not found:
+        raise InputError(f"No file or folder matches {shown(path)}.")
+    for match in found:
+        with reading(match):
+            names = _logs_among(list(_walk(match)), match) if os.path.isdir(match) else [match]
+            yield from (File(name, os.path.getsize(name)) for name in names)
+
+
+def _walk(folder: str) -> Iterator[str]:
+    for name in sorted(os.listdir(folder)):
+        if not _is_hidden(name):
+            path = os.path.join(folder, name)
+            yield from _walk(path) if os.path.isdir(path) else [path]
+
+
+def _is_hidden(name: str) -> bool:
+    """Writers keep markers such as _SUCCESS beside their data."""
+    return name.startswith((".", "_")) and "=" not in name
+
+
+def _logs_among(names: list[str], folder: str) -> list[str]:
+    logs = [name for name in names if _extensions(name)[0] in _FORMATS]
+    if not logs:
+        raise InputError(f"The folder {folder} holds no CSV, JSON Lines, Parquet or Arrow file.")
+    if others := sorted(set(names) - set(logs)):
+        warn(
+            f"Not read, since their extensions name no log format: {listing(others)}.", UserWarning
+        )
+    return logs
+
+
+def _extensions(name: str) -> tuple[str, str | None]:
+    """The format's extension, and the compression."""
+    stem, _, last = name.lower().rpartition(".")
+    return (stem.rpartition(".")[2], _COMPRESSIONS[last]) if last in _COMPRESSIONS else (last, None)
+
+
+def _part(file: File, name: str) -> Part:
+    extension, compression = _extensions(name)
+    if extension in _UNREADABLE:
+        raise InputError(f"{file.name}: .{extension} files are not read. Save or unpack it as CSV.")
+    file, kind = replace(file, compression=compression), _FORMATS.get(extension)
+    if kind in ("parquet", "ipc"):
+        file = file.seekable() if file.pipe else file
+        return ParquetFile(file) if kind == "parquet" else IpcFile(file)
+    return TextFile(file, None if kind is None else kind == "json")
+
+
+def _piped_part(path: str, encoding: str | None) -> Part:
+    name = "Standard input" if path == "-" else path
+    with reading(name):
+        stream: Any = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
+        head = stream.read(8)
+    extension = next((ending for magic, ending in _MAGIC.items() if head.startswith(magic)), "")
+    pipe = pa.PythonFile(Rejoined(head, stream), mode="r")
+    return _part(File(name, None, encoding=encoding, pipe=pipe), f".{extension}")
+
+
+def _check_encoding(encoding: str | None) -> None:
+    try:
+        if encoding is not None:
+            "".encode(codecs.lookup(encoding).name)
+    except (LookupError, TypeError):
+        raise InputError(f"--encoding {shown(encoding)} is not a known text encoding.") from None
