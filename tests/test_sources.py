@@ -29,7 +29,7 @@ groups = st.sampled_from(["1", "01", "NA", "", "é", 'a "b"', "x,y;z|", "two\nli
 labels = st.sampled_from([[0, 1, 12], ["no", "None", "yes, sir"], [True, False]])
 tables = labels.flatmap(
     lambda own: st.lists(
-        st.fixed_dictionaries({"g": groups, "t": st.sampled_from(own), "p": st.sampled_from(own)}),
+        st.builds(lambda g, t, p: {"g": g, "t": t, "p": p}, groups, *[st.sampled_from(own)] * 2),
         min_size=1,
         max_size=12,
     )

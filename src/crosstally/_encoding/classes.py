@@ -108,7 +108,10 @@ class LabelSet:
         if not text:
             scores = [label + 0 for label in labels]  # type: ignore[operator]
         elif all(isinstance(label, str | bool) for label in labels):
+            labels.sort(key=lambda label: str(label).lower() if type(label) is bool else str(label))
             position = {label: at for at, label in enumerate(_one_order(self.orders) or ())}
+            if self.closed:
+                labels = list(self.listed)
             if all(label in position for label in labels):
                 labels.sort(key=position.__getitem__)
                 scores = [position[label] for label in labels]

@@ -99,9 +99,7 @@ class CellRules:
             return label
         meant = decimal_comma(label)
         if meant is not None and (rounds or allowed is None or meant in allowed):
-            raise NotALabel(
-                "has a decimal comma. Save the file with decimal points, or use --map."
-            )
+            raise NotALabel("has a decimal comma. Save the file with decimal points, or use --map.")
         if label not in MISSING and allowed is None:
             if type(label) is float:
                 rounding = (
@@ -166,7 +164,7 @@ def _declared_labels(labels: Any) -> tuple[Label, ...]:
 def _pairs(mapping: Any) -> tuple[tuple[Label, Label], ...]:
     """From a mapping, or from text such as `Tie=0,A=1`."""
     if isinstance(mapping, Mapping):
-        written = list(mapping.items())
+        written: list[Any] = list(mapping.items())
     else:
         entries = mapping.split(",") if isinstance(mapping, str) else mapping or ()
         if odd := [entry for entry in entries if "=" not in str(entry)]:

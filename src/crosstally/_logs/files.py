@@ -1,6 +1,7 @@
 """A file or a pipe, and the errors of reading it."""
 
 import contextlib
+import functools
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -40,7 +41,7 @@ class File:
         if not (self.compression or self.pipe):
             return self
         with reading(self.name), self.open_random() as raw:
-            contents = self.unpack(raw).read()
+            contents = b"".join(iter(functools.partial(self.unpack(raw).read, 1 << 22), b""))
         return replace(self, compression=None, pipe=None, contents=contents)
 
 
@@ -55,9 +56,12 @@ class Rejoined(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         data, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
-        data += self._rest.read(len(buffer) - len(data))
-        buffer[: len(data)] = data
-        return len(data)
+        size = len(data)
+        buffer[:size] = data
+        # One system call at a time, since Ctrl-C is only noticed between them.
+        while size < len(buffer) and (got := self._rest.readinto1(memoryview(buffer)[size:])):
+            size += got
+        return size
 
 
 @contextlib.contextmanager

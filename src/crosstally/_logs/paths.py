@@ -91,7 +91,7 @@ def _logs_among(names: list[str], folder: str) -> list[str]:
     logs = [name for name in names if _extensions(name)[0] in _FORMATS]
     if not logs:
         raise InputError(f"The folder {folder} holds no CSV, JSON Lines, Parquet or Arrow file.")
-    if others := sorted(set(names) - set(logs)):
+    if others := sorted(map(os.path.basename, set(names) - set(logs))):
         warn(
             f"Not read, since their extensions name no log format: {listing(others)}.", UserWarning
         )

@@ -18,7 +18,8 @@ class TextFile:
 
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
         with self._open() as lines:
-            return (json_lines if self._holds_json(lines) else delimited).names(lines, wanted)
+            names = json_lines.names if self._holds_json(lines) else delimited.names
+            return names(lines, wanted)
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         with self._open() as lines:

@@ -105,7 +105,7 @@ class LogCounts:
         return cls(plan, counts, read, orders, sighting, partners, joined)
 
     def __len__(self) -> int:
-        return sum(map(len, [*self.counts.values(), *self.partners]))
+        return sum(map(len, self.counts.values())) + sum(map(len, self.partners))
 
 
 def check_distinct(column: Coded, name: str, is_label: bool) -> None:
