@@ -116,3 +116,14 @@ def labels(rows, classes, dtype=np.int64, seed=0):
     truth = random.integers(0, classes, rows)
     guess = random.integers(0, classes, rows)
     return truth.astype(dtype), np.where(random.random(rows) < 0.9, truth, guess).astype(dtype)
+
+
+def best_time(call, check, rounds=1):
+    """For a measurement that is not a race. `check` sees every answer."""
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        answer = call()
+        times.append(time.perf_counter() - start)
+        check(answer)
+    return min(times)

@@ -20,6 +20,7 @@ from typer.testing import CliRunner
 
 import crosstally as ct
 from crosstally._cli.app import app
+from crosstally._cli.arguments import with_default_level
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -120,7 +121,9 @@ def reference(name):
 
 
 def command(*arguments, stdin=None):
-    return CliRunner().invoke(app, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+    return CliRunner().invoke(
+        app, with_default_level(list(map(str, arguments))), input=stdin, catch_exceptions=False
+    )
 
 
 def command_json(*arguments, status=0, stdin=None):

@@ -15,7 +15,11 @@ from crosstally._formulas.catalog import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
 from crosstally._jobs.arrays import check_one_kind, count_arrays
+from crosstally._jobs.figures import Figure, figure_block
+from crosstally._jobs.intervals import NO_WEIGHTS, Intervals
+from crosstally._jobs.tables import Tables
 from crosstally._kernels.jit import Array
+from crosstally._kernels.pool import thread_count
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.running import RunningSum, adding
 
@@ -164,6 +168,40 @@ class Confusion:
             else:
                 warn(f"{name} is undefined: {metric.undefined_when}.")
         return value
+
+    def interval(
+        self,
+        name: str,
+        level: float = 0.95,
+        *,
+        average: Average = None,
+        resamples: int = 2000,
+        seed: int = 0,
+    ) -> tuple[Any, Any]:
+        """The low and high ends of a metric's confidence interval, for independent rows.
+
+        Shares get Clopper-Pearson's, kappas the value ± z × the standard error of Fleiss, Cohen and
+        Everitt, and the rest a percentile bootstrap. With fewer than 30 disagreements it may be too
+        narrow. It is NaN, with a warning, if the metric or over 1% of the resamples are undefined.
+
+        >>> [round(end, 3) for end in Confusion.from_counts([[20, 5], [10, 15]]).interval("kappa")]
+        [0.151, 0.649]
+        """
+        metric, _ = self._checked(name, average)
+        intervals = Intervals.of(level, resamples, seed, thread_count(None))
+        if self._observed()[0].weights is not None:
+            raise InputError(NO_WEIGHTS)
+        tables = Tables.of_one_group(*self._observed()[:2])
+        figure = Figure(metric, metric.per_class and average is None)
+        block = figure_block(tables, figure)
+        intervals.add_to_groups(tables, [(figure, block)])
+        assert block.low is not None
+        assert block.high is not None
+        if block.note is not None and (lost := np.isnan(block.low)).any():
+            warn(f"The interval of {name} is NaN ({block.note[lost][0]}).")
+        if figure.per_class:
+            return block.low, block.high
+        return float(block.low[0]), float(block.high[0])
 
     def sensitivity(self, *, average: Average = None) -> Any:
         """TP / (TP + FN). Undefined for a class that is not in the truth.

@@ -7,12 +7,13 @@ from crosstally._api.results import Results
 from crosstally._encoding.cells import option_cell
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
-from crosstally._formulas.catalog import metric_named
-from crosstally._jobs.clusters import check_columns, judge_clusterings
+from crosstally._jobs.clusters import check_columns, check_rules, judge_clusterings
+from crosstally._jobs.gates import parse_rules
 from crosstally._jobs.options import names_in, one_name
 from crosstally._jobs.passes import ClusterPlan
+from crosstally._jobs.questions import Questions
 from crosstally._jobs.runner import Progress, Runner
-from crosstally._jobs.score import Questions, answer, count_log
+from crosstally._jobs.score import answer, count_log
 from crosstally._jobs.selection import Procedure
 from crosstally._kernels.pool import thread_count
 from crosstally._logs.names import expand
@@ -37,6 +38,12 @@ def score(
     round: bool = False,
     join: Any = None,
     on: Names | None = None,
+    ci: float | bool | None = None,
+    unit: str | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    baseline: str | None = None,
+    require: Names | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -52,6 +59,7 @@ def score(
     >>> results.to_dicts()[0]["value"]
     0.8
     """
+    options = dict(locals())
     plan = Plan(
         truth=one_name(truth or "", "--truth") or "",
         predicted=names_in(predicted, "--predicted", required=True),
@@ -59,14 +67,12 @@ def score(
         weight=one_name(weight, "--weight"),
         rules=CellRules.of(labels, invalid, map, round),
         on=names_in(on, "--on"),
+        unit=one_name(unit, "--unit"),
+        baseline=one_name(baseline, "--baseline"),
     )
     if (join is not None) != bool(plan.on):
         raise InputError("--join and --on go together: a second file, and the key columns.")
-    questions = Questions(
-        metrics=tuple(metric_named(name) for name in names_in(metrics, "--metrics")),
-        mean_over=one_name(mean_over, "--mean-over"),
-    )
-    questions.check(plan)
+    questions = Questions.of(options, plan)
     runner = Runner(thread_count(threads), progress)
     joined = None if join is None else open_source(join, encoding)
     tally = count_log(open_source(source, encoding), joined, plan, runner)
@@ -83,6 +89,7 @@ def clusters(
     min_kappa: float = 0.8,
     noise: Any = None,
     invalid: str = "error",
+    require: Names | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -102,6 +109,7 @@ def clusters(
         raise InputError("clusters takes one --by column, which names the splits.")
     if invalid not in ("error", "drop"):
         raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
+    check_rules(rules := parse_rules(require))
     procedure = Procedure.of(train, min_kappa, bool(split))
     runner = Runner(thread_count(threads), progress)
     feature_globs = names_in(features, "--features", required=True)
@@ -116,4 +124,4 @@ def clusters(
         rules=CellRules(invalid=invalid),
     )
     check_columns(plan)
-    return Results(judge_clusterings(log, plan, procedure, runner), runner.threads)
+    return Results(judge_clusterings(log, plan, procedure, rules, runner), runner.threads)

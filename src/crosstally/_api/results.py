@@ -37,6 +37,24 @@ class Results:
         """The `subject` that `clusters` selected and whether it is `confirmed`, or None."""
         return self._outcome.selection.as_dict() if self._outcome.selection else None
 
+    @property
+    def passed(self) -> bool | None:
+        """Whether every `require` rule held. None if there were no rules."""
+        return self._outcome.passed
+
+    @property
+    def gates(self) -> list[dict[str, Any]]:
+        """For each rule: the `rule`, whether it `passed`, and the rows that are its `failures`."""
+        return [
+            {"rule": gate.rule.text, "passed": gate.passed, "failures": list(gate.failures.dicts())}
+            for gate in self._outcome.gates
+        ]
+
+    @property
+    def level(self) -> float | None:
+        """The level of the intervals, or None if there are none."""
+        return self._outcome.level
+
     def to_dicts(self) -> list[dict[str, Any]]:
         return list(records.result_dicts(self._outcome))
 

@@ -1,8 +1,11 @@
 """The commands. Each passes its flags to the function of the same name."""
 
+import sys
+
 import typer
 
 from crosstally._cli import flags
+from crosstally._cli.arguments import with_default_level
 from crosstally._cli.running import run
 
 app = typer.Typer(
@@ -30,6 +33,12 @@ def score(
     round: flags.Round = False,
     join: flags.Join = None,
     on: flags.On = None,
+    ci: flags.Ci = None,
+    unit: flags.Unit = None,
+    resamples: flags.Resamples = 2000,
+    seed: flags.Seed = 0,
+    baseline: flags.Baseline = None,
+    require: flags.Require = None,
     format: flags.OutputFormat = flags.Format.TABLE,
     threads: flags.Threads = None,
     encoding: flags.Encoding = None,
@@ -48,6 +57,7 @@ def clusters(
     min_kappa: flags.MinKappa = 0.8,
     noise: flags.Noise = None,
     invalid: flags.InvalidRows = "error",
+    require: flags.Require = None,
     format: flags.OutputFormat = flags.Format.TABLE,
     threads: flags.Threads = None,
     encoding: flags.Encoding = None,
@@ -57,4 +67,4 @@ def clusters(
 
 
 def main() -> None:
-    app(prog_name="crosstally")
+    app(with_default_level(sys.argv[1:]), prog_name="crosstally")

@@ -58,6 +58,19 @@ Round = Annotated[
 ]
 Join = Annotated[str | None, _option("FILE", "Take columns from a second file, by key.")]
 On = Annotated[list[str] | None, _option("COL,...", "The key columns of --join.")]
+Ci = Annotated[float | None, _option("[LEVEL]", "Add confidence intervals, by default at 0.95.")]
+Unit = Annotated[str | None, _option("COL", "Resample whole units, such as students or queries.")]
+Resamples = Annotated[int, typer.Option(metavar="N", help="For bootstrap intervals.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="For bootstrap intervals.")]
+Baseline = Annotated[str | None, _option("COL", "Give each subject's paired difference from it.")]
+Require = Annotated[
+    list[str] | None,
+    _option(
+        "RULE",
+        "Exit with 1 unless it holds in every group: METRIC[LABEL][.diff][.low|.high], then a "
+        "comparison, as in 'kappa>=0.7'. May be repeated.",
+    ),
+]
 
 Features = Annotated[list[str], _option("GLOB,...", "The columns that were clustered.")]
 Assignments = Annotated[

@@ -54,7 +54,7 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
     for warning in caught:
         _say(f"Warning: {warning.message}")
     _write(results._outcome, output_format)
-    return 0
+    return int(results.passed is False)
 
 
 def _write(outcome: Outcome, output_format: Format) -> None:

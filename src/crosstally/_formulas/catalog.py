@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from crosstally._errors import InputError, shown, suggestion
-from crosstally._formulas import agreement, rates
+from crosstally._formulas import agreement, rates, uncertainty
 
 if TYPE_CHECKING:
     from crosstally._formulas.table import Table
@@ -23,6 +23,9 @@ class Metric:
     per_class: bool = False
     needs_order: bool = False
     has_fisher_mean: bool = False
+    # Intervals come from the bootstrap, unless one of these two gives a closed form.
+    share: Callable[[Table], tuple[Array, Array]] | None = None  # Successes and trials.
+    standard_error: Callable[[Table], Array] | None = None
 
 
 _ONE_CLASS = "truth and prediction are all one and the same class"
@@ -34,6 +37,7 @@ _METRICS = (
         rates.sensitivity,
         "TP / (TP + FN): the share of a class's rows that were given that class.",
         "the class never occurs in the truth",
+        share=lambda table: (table.tp, table.tp + table.fn),
         per_class=True,
     ),
     Metric(
@@ -41,6 +45,7 @@ _METRICS = (
         rates.specificity,
         "TN / (TN + FP): the share of the other classes' rows that were not given this class.",
         "the truth has no other class",
+        share=lambda table: (table.tn, table.tn + table.fp),
         per_class=True,
     ),
     Metric(
@@ -50,12 +55,19 @@ _METRICS = (
         "the class is all of the truth or none of it",
         per_class=True,
     ),
-    Metric("accuracy", rates.accuracy, "The share of rows that agree exactly.", _NO_ROWS),
+    Metric(
+        "accuracy",
+        rates.accuracy,
+        "The share of rows that agree exactly.",
+        _NO_ROWS,
+        share=lambda table: (table.over_classes(table.tp), table.total),
+    ),
     Metric(
         "kappa",
         agreement.kappa,
         "Cohen's (p_o − p_e) / (1 − p_e): 1 is full agreement, and 0 is chance.",
         _ONE_CLASS,
+        standard_error=uncertainty.kappa_error,
         has_fisher_mean=True,
     ),
     Metric(
@@ -63,6 +75,7 @@ _METRICS = (
         agreement.linear_kappa,
         "1 − mean distance between the two scores / that mean by chance.",
         _ONE_CLASS,
+        standard_error=uncertainty.linear_kappa_error,
         needs_order=True,
         has_fisher_mean=True,
     ),
@@ -71,6 +84,7 @@ _METRICS = (
         agreement.quadratic_kappa,
         "1 − mean squared distance between the two scores / that mean by chance.",
         _ONE_CLASS,
+        standard_error=uncertainty.quadratic_kappa_error,
         needs_order=True,
         has_fisher_mean=True,
     ),
@@ -79,6 +93,7 @@ _METRICS = (
         rates.precision,
         "TP / (TP + FP): the share of a class's predictions that are right.",
         "the class is never predicted",
+        share=lambda table: (table.tp, table.tp + table.fp),
         per_class=True,
     ),
     Metric(
@@ -99,6 +114,7 @@ _METRICS = (
         rates.adjacent_agreement,
         "The share of rows whose two scores differ by 1 or less.",
         _NO_ROWS,
+        share=lambda table: (table.moments.adjacent, table.total),
         needs_order=True,
     ),
     Metric(

@@ -1,7 +1,7 @@
 """The `clusters` job: Davies-Bouldin for each assignment column, and kappa between them."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from crosstally._encoding.coded import Coded
 from crosstally._errors import InputError, shown
 from crosstally._formulas import clustering, matching
 from crosstally._jobs.comparing import match_clusters, warn_of_minus_one
+from crosstally._jobs.gates import Rule, apply_rules
 from crosstally._jobs.grouping import rank_groups
 from crosstally._jobs.outcome import Outcome, account_for_rows
 from crosstally._jobs.passes import ClusterPlan, FirstPass, Pair, SecondPass
@@ -25,7 +26,7 @@ from crosstally._tallies.counts import Counts
 
 
 def judge_clusterings(
-    source: Source, plan: ClusterPlan, procedure: Procedure, runner: Runner
+    source: Source, plan: ClusterPlan, procedure: Procedure, rules: Sequence[Rule], runner: Runner
 ) -> Outcome:
     work = Pass(plan.columns, functools.partial(FirstPass.of, plan), FirstPass.merge, span=(0, 0.5))
     first = FirstPass.merge([runner.run(source, work)])
@@ -57,7 +58,15 @@ def judge_clusterings(
     used = {name: int(cells.rows.sum()) for name, cells in first.sizes.items()}
     rows = account_for_rows(first.read, used, dict.fromkeys(used, 0))
     clusters = {name: int((group_of[name] == train).sum()) for name in plan.assignments}
-    return Outcome(plan.by, [section], rows, procedure.select(section, train, clusters))
+    selection = procedure.select(section, train, clusters)
+    return Outcome(plan.by, [section], rows, selection, None, apply_rules(rules, section))
+
+
+def check_rules(rules: Sequence[Rule]) -> None:
+    for rule in rules:
+        is_plain = rule.label is None and rule.field == "value" and ".diff" not in rule.text
+        if rule.metric not in ("davies_bouldin", "cluster_kappa") or not is_plain:
+            raise rule.refusal("must be about davies_bouldin or cluster_kappa, with no suffix.")
 
 
 def check_columns(plan: ClusterPlan) -> None:

@@ -1,6 +1,6 @@
 """Tables to blocks of result rows, with a note for each figure that is undefined."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,8 @@ from crosstally._errors import shown
 from crosstally._formulas.catalog import Metric
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Table
-from crosstally._jobs.ranking import Tables
 from crosstally._jobs.rows import Block
+from crosstally._jobs.tables import Tables
 from crosstally._kernels.jit import Array
 
 _NO_SCORE = "undefined: predictions that were counted as wrong have no score"
@@ -28,6 +28,11 @@ class Figure:
         is_mean = self.metric.per_class and not self.per_class
         return mean_over_classes(table, values) if is_mean else values
 
+    def across(self, sides: Sequence[Table], then: Callable[[Array], Array] = np.asarray) -> Array:
+        """The subject's figure, less the baseline's if there is one. `then` may average each."""
+        own, *baseline = (then(self.of(table)) for table in sides)
+        return own - baseline[0] if baseline else own
+
 
 def figures_of(metrics: Sequence[Metric]) -> Iterator[Figure]:
     for metric in metrics:
@@ -36,10 +41,13 @@ def figures_of(metrics: Sequence[Metric]) -> Iterator[Figure]:
             yield Figure(metric, True)
 
 
-def figure_block(subject: str, tables: Tables, figure: Figure) -> Block:
+def figure_block(tables: Tables, figure: Figure) -> Block:
     """It has an entry for every slot, even those of the class of wrong predictions."""
-    metric, table, layout = figure.metric, tables.observed, tables.layout
-    block = Block(subject, metric.name, tables.every_group, figure.of(table)[0], tables.n)
+    metric, table, layout = figure.metric, tables.sides[0], tables.layout
+    value = figure.across(tables.sides)[0]
+    block = Block(
+        tables.subject, metric.name, tables.every_group, value, tables.n, None, tables.versus
+    )
     if figure.per_class:
         block.group, block.label = layout.slot_group, layout.slot_class
     unexplained = np.isnan(block.value)
@@ -61,8 +69,10 @@ def figure_block(subject: str, tables: Tables, figure: Figure) -> Block:
 
 def _notes_on_classes(tables: Tables, metric: Metric, groups: Array) -> Array:
     """For each of these groups, a note that names the class that leaves its mean undefined."""
-    table, layout = tables.observed, tables.layout
-    members = np.isnan(metric.formula(table)[0]) & (table.tp[0] + table.fn[0] > 0)
+    table, layout = tables.sides[0], tables.layout
+    members = np.isnan(Figure(metric, True).across(tables.sides)[0]) & (
+        table.tp[0] + table.fn[0] > 0
+    )
     culprit = np.zeros(tables.groups, np.int64)
     culprit[layout.slot_group[members][::-1]] = layout.slot_class[members][::-1]
     classes, which = np.unique(culprit[groups], return_inverse=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from crosstally._jobs.gates import Gate
 from crosstally._jobs.rows import Section
 
 
@@ -25,7 +26,7 @@ class Outcome:
     rows: dict[str, Any]  # How many were read, and for each subject used, invalid and wrong.
     selection: Selection | None = None  # Only `clusters` makes one.
     level: float | None = None
-    gates: list[Any] = field(default_factory=list)
+    gates: list[Gate] = field(default_factory=list)
 
     @property
     def passed(self) -> bool | None:

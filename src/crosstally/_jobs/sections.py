@@ -1,20 +1,29 @@
 """The result rows of `score`: each group's own, and the summaries over groups."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from crosstally._formulas.catalog import Metric
+from crosstally._formulas.uncertainty import mcnemar_p
 from crosstally._jobs.figures import figure_block, figures_of
 from crosstally._jobs.grouping import coarser_groups
+from crosstally._jobs.intervals import Intervals
 from crosstally._jobs.means import Mean
-from crosstally._jobs.ranking import Ranked, Tables
+from crosstally._jobs.questions import MCNEMAR
+from crosstally._jobs.ranking import Ranked
+from crosstally._jobs.resampling import Statistic
 from crosstally._jobs.rows import Block, Groups, Section
+from crosstally._jobs.tables import Tables
 
 
 @dataclass(frozen=True)
 class Sections:
     ranked: Ranked
     metrics: Sequence[Metric]
+    intervals: Intervals | None
 
     def all(self, mean_over: str | None) -> list[Section]:
         by = list(self.ranked.groups.keys)
@@ -29,27 +38,33 @@ class Sections:
 
     def _pooled(self, kept: Sequence[str]) -> Section:
         groups, coarser = coarser_groups(self.ranked.groups, kept)
-        pooled = {key: t.pooled(coarser, groups.count) for key, t in self.ranked.tables.items()}
+        pooled = [tables.pooled(coarser, groups.count) for tables in self.ranked.tables]
         return self._figures("pooled", groups, pooled)
 
-    def _figures(
-        self, summary: str | None, groups: Groups, by_subject: dict[str, Tables]
-    ) -> Section:
+    def _figures(self, summary: str | None, groups: Groups, every: Sequence[Tables]) -> Section:
         blocks = []
-        for subject, tables in by_subject.items():
-            blocks += [figure_block(subject, tables, f) for f in figures_of(self.metrics)]
+        for tables in every:
+            own = [(figure, figure_block(tables, figure)) for figure in figures_of(self.metrics)]
+            if self.intervals:
+                self.intervals.add_to_groups(tables, own)
+            blocks += [block for _, block in own] + ([_mcnemar(tables)] if tables.versus else [])
         return self._section(summary, groups, blocks)
 
     def _means(self, summary: str, kept: Sequence[str], over: str) -> Section:
         groups, coarser = coarser_groups(self.ranked.groups, kept)
         is_fisher, blocks = summary == "fisher_mean", []
         metrics = [metric for metric in self.metrics if metric.has_fisher_mean or not is_fisher]
-        for subject, tables in self.ranked.tables.items():
+        for tables in self.ranked.tables:
+            own: list[tuple[Statistic, Block]] = []
             for figure in figures_of(metrics):
-                members = figure_block(subject, tables, figure)
+                members = figure_block(tables, figure)
                 mean = Mean(members, coarser, groups.count, is_fisher)
-                value = mean.of(members.value[None])[0]
-                blocks.append(mean.block(members, value, self.ranked.groups, over))
+                statistic = functools.partial(figure.across, then=mean.of)
+                value = statistic(tables.sides)[0]
+                own.append((statistic, mean.block(members, value, self.ranked.groups, over)))
+            if self.intervals:
+                self.intervals.add_to_means(tables, tables.pooled(coarser, groups.count), own)
+            blocks += [block for _, block in own]
         return self._section(summary, groups, blocks)
 
     def _section(self, summary: str | None, groups: Groups, blocks: list[Block]) -> Section:
@@ -57,3 +72,16 @@ class Sections:
         if scale.real < len(scale.labels):  # The class of wrong predictions has no rows of its own.
             blocks = [b if b.label is None else b.take(b.label < scale.real) for b in blocks]
         return Section(summary, groups, scale.labels[: scale.real]).with_blocks(blocks)
+
+
+def _mcnemar(tables: Tables) -> Block:
+    truth, own, baseline = tables.label_codes
+    only_own = tables.rows_where((own == truth) & (baseline != truth))
+    value = mcnemar_p(only_own, tables.rows_where((own != truth) & (baseline == truth)))
+    block = Block(tables.subject, MCNEMAR, tables.every_group, value, tables.n, None, tables.versus)
+    undefined, reason = tables.n == 0, "there are no rows"
+    if tables.by_unit is not None or tables.cells.weights is not None:
+        undefined, reason = tables.n >= 0, "the test assumes independent, unweighted rows"
+    value[undefined] = np.nan
+    block.add_note(undefined, f"undefined: {reason}")
+    return block

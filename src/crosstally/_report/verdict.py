@@ -1,6 +1,14 @@
 """The sentences that sum up a run."""
 
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from crosstally._jobs.gates import Gate, Rule
 from crosstally._jobs.outcome import Outcome
+from crosstally._report.sheets import figure_text, row_name
+
+_MOST_FAILURES = 50
 
 
 def verdict_lines(outcome: Outcome) -> list[str]:
@@ -9,7 +17,33 @@ def verdict_lines(outcome: Outcome) -> list[str]:
         lines.append(f"Rows of the joined file: {outcome.rows['unused_joined']:,} unused.")
     if outcome.selection:
         lines.append(outcome.selection.explanation)
-    return lines
+    if outcome.level:
+        blocks = (block for section in outcome.sections for block in section.blocks)
+        methods = ", ".join(sorted({block.method for block in blocks if block.method}))
+        lines.append(f"Intervals: {outcome.level * 100:g}%, by {methods}.")
+    return lines + [line for gate in outcome.gates for line in gate_lines(gate)]
+
+
+def gate_lines(gate: Gate) -> Iterator[str]:
+    failed, rule = len(gate.failures), gate.rule
+    if not failed:
+        yield f"PASSED {rule.text}, in {gate.checked:,} of {gate.checked:,}."
+        return
+    yield f"FAILED {rule.text}, in {failed:,} of {gate.checked:,}:"
+    for row in itertools.islice(gate.failures.dicts(), _MOST_FAILURES):
+        yield f"  {row_name(row)}: {_shortfall(rule, row)}"
+    if failed > _MOST_FAILURES:
+        yield f"  Left out: {failed - _MOST_FAILURES:,} more failures. --format json has them all."
+
+
+def _shortfall(rule: Rule, row: dict[str, Any]) -> str:
+    found = row[rule.field]
+    if found is None:
+        return str(row["note"])
+    if rule.field != "value" and row["low"] == row["high"]:
+        return f"{figure_text(found)}, but an interval of zero width shows nothing"
+    side = "under" if ">" in rule.sign else "over"
+    return f"{figure_text(found)}, which is {figure_text(abs(found - rule.limit))} {side} the limit"
 
 
 def account_lines(outcome: Outcome) -> list[str]:

@@ -27,16 +27,20 @@ class Plan:
     weight: str | None = None
     rules: CellRules = field(default_factory=CellRules)
     on: tuple[str, ...] = ()
+    unit: str | None = None
+    baseline: str | None = None
 
     @property
     def key_columns(self) -> tuple[str, ...]:
-        return self.by
+        return (*self.by, self.unit) if self.unit else self.by
 
     @property
     def predictions(self) -> tuple[str, ...]:
-        return self.predicted
+        return tuple(dict.fromkeys([*self.predicted, *filter(None, [self.baseline])]))
 
     def label_columns(self, subject: str) -> tuple[str, ...]:
+        if self.baseline and subject != self.baseline:
+            return (self.truth, subject, self.baseline)
         return (self.truth, subject)
 
     @property
