@@ -10,7 +10,7 @@ nox.options.reuse_venv = "yes"
 PROJECT = nox.project.load_toml("pyproject.toml")
 
 
-def install(session, group, target="."):
+def install(session, group, target=".[dask]"):
     session.install("-e", target, *nox.project.dependency_groups(PROJECT, group))
 
 

@@ -21,8 +21,9 @@ if _typing.TYPE_CHECKING:
         davies_bouldin,
     )
     from crosstally._api.confusion import Confusion
-    from crosstally._api.logs import clusters, score
+    from crosstally._api.logs import clusters, merge, score
     from crosstally._api.results import Results
+    from crosstally._api.saved import LogTally, load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "ClusterMatch",
     "Confusion",
     "InputError",
+    "LogTally",
     "Results",
     "Scatter",
     "UndefinedMetricWarning",
@@ -39,6 +41,8 @@ __all__ = [
     "clusters",
     "davies_bouldin",
     "kappa",
+    "load",
+    "merge",
     "score",
     "sensitivity",
     "specificity",
@@ -49,7 +53,8 @@ _NAMES_BY_MODULE = {
     "agreement": ("accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity"),
     "clustering": ("Centroids", "ClusterMatch", "Scatter", "cluster_kappa", "davies_bouldin"),
     "confusion": ("Confusion",),
-    "logs": ("clusters", "score"),
+    "logs": ("clusters", "merge", "score"),
+    "saved": ("LogTally", "load"),
     "results": ("Results",),
 }
 

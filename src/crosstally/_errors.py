@@ -36,11 +36,19 @@ class MissingPackage(ImportError):
 
 
 @contextlib.contextmanager
-def needing(package: str, feature: str) -> Iterator[None]:
+def needing(package: str, feature: str, target: str = "") -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise MissingPackage(f"{feature} needs {package}: pip install {package}") from error
+        raise MissingPackage(
+            f"{feature} needs {package}: pip install {target or package}"
+        ) from error
+
+
+def needing_extra(extra: str, feature: str) -> contextlib.AbstractContextManager[None]:
+    return needing(
+        f"the extra crosstally[{extra}]", feature, f"'.[{extra}]' (in a clone of crosstally)"
+    )
 
 
 def shown(value: object) -> str:

@@ -1,7 +1,9 @@
 """The Davies-Bouldin index, its two streaming passes, and kappa between clusterings."""
 
 import copy
+import functools
 import math
+import os
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,11 +15,12 @@ from crosstally._errors import InputError, listing, shown, warn
 from crosstally._formulas import clustering, matching
 from crosstally._jobs.arrays import ClusteredRows, check_one_kind, count_arrays
 from crosstally._jobs.comparing import match_clusters, warn_of_minus_one
+from crosstally._jobs.distributed import is_partitioned, tally_partitions
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.separation import Separation
 from crosstally._tallies.clusters import CentroidSums, ScatterSums
-from crosstally._tallies.counts import MOST_DENSE_CLASSES
+from crosstally._tallies.counts import MOST_DENSE_CLASSES, Counts
 from crosstally._tallies.running import RunningSum, adding
 
 
@@ -40,6 +43,12 @@ class Centroids:
 
     def update(self, X: Any, assignments: Any, *, threads: int | None = None) -> Self:
         """Add a batch, and return this tally. If the batch is refused, nothing has changed."""
+        if is_partitioned(X, assignments):
+            work = functools.partial(_on_copy, Centroids(noise=self._noise))
+            found = tally_partitions(work, [X, assignments], sum)
+            with adding:
+                vars(self).update(vars(self + found))
+            return self
         rows = ClusteredRows(X, assignments, self._noise, threads)
         sums = rows.centroids()
         with adding:
@@ -89,6 +98,13 @@ class Centroids:
             )
         return _separation(sums, p, threads).matrix()
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `crosstally.load`, atomically."""
+        from crosstally._tallies import container, saving
+
+        header = {"noise": self._noise, "features": self._names}
+        container.write_container(path, "centroids", header, saving.store_clusters(self._sorted()))
+
     def _add(self, sums: CentroidSums, names: tuple[str, ...] | None) -> Self:
         if len(sums.sizes):
             width = sums.anchors.shape[1]
@@ -126,6 +142,13 @@ class Scatter:
 
     def update(self, X: Any, assignments: Any, *, threads: int | None = None) -> Self:
         """Add a batch, and return this tally. If the batch is refused, nothing has changed."""
+        if is_partitioned(X, assignments):
+            blank = copy.copy(self)
+            blank._sums = ScatterSums.empty(self._centroids, self._sums.q)
+            found = tally_partitions(functools.partial(_on_copy, blank), [X, assignments], sum)
+            with adding:
+                self._sums = (self + found)._sums
+            return self
         rows = ClusteredRows(X, assignments, self._noise, threads)
         _check_names(rows.features.names, self._names)
         sums = rows.scatter(self._centroids, self._sums.q)
@@ -149,6 +172,14 @@ class Scatter:
 
     def __repr__(self) -> str:
         return f"Scatter(clusters={len(self._sums)}, rows={self._sums.sizes.sum()})"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `crosstally.load`, atomically. It holds the centroids too."""
+        from crosstally._tallies import container, saving
+
+        header = {"noise": self._noise, "features": self._names, "q": str(self._sums.q)}
+        table = saving.store_clusters(self._centroids, self._sums)
+        container.write_container(path, "scatter", header, table)
 
     def davies_bouldin(self, *, p: float = 2, threads: int | None = None) -> float:
         """The index, as `crosstally.davies_bouldin` defines it.
@@ -191,8 +222,8 @@ def davies_bouldin(
     """
     clustering.checked_power(p, "p")
     clustering.checked_power(q, "q")
-    # Lists and iterators are converted once for both passes.
-    X, assignments = Features.of(X), as_column(assignments, "assignments")
+    if not is_partitioned(X, assignments):  # Lists are converted once for both passes.
+        X, assignments = Features.of(X), as_column(assignments, "assignments")
     centroids = Centroids(noise=noise).update(X, assignments, threads=threads)
     scatter = Scatter(centroids, q=q).update(X, assignments, threads=threads)
     return scatter.davies_bouldin(p=p, threads=threads)
@@ -218,14 +249,26 @@ def cluster_kappa(
     ClusterMatch(kappa=1.0, mapping={'x': 1, 'y': 0})
     """
     noise = _checked_noise(noise)
-    columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
-    counts = count_arrays(columns, threads=threads)
-    for (name, column), key in zip(columns.items(), counts.keys, strict=True):
-        check_one_kind({name: column}, kinds_in([key[other_than(key, noise)]]), set(), noise)
+    if is_partitioned(a, b):
+        counts = tally_partitions(functools.partial(_cross, noise, 1), [a, b], Counts.merge)
+    else:
+        counts = _cross(noise, threads, a, b)
     kappa, mapping, _ = match_clusters(counts, noise)
     if math.isnan(kappa):
         warn(f"cluster_kappa is undefined: {matching.UNDEFINED_WHEN}.")
     return ClusterMatch(kappa, mapping)
+
+
+def _on_copy(blank: "Centroids | Scatter", X: Any, assignments: Any) -> Any:
+    return copy.copy(blank).update(X, assignments, threads=1)
+
+
+def _cross(noise: Label | None, threads: int | None, a: Any, b: Any) -> Counts:
+    columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
+    counts = count_arrays(columns, threads=threads)
+    for (name, column), key in zip(columns.items(), counts.keys, strict=True):
+        check_one_kind({name: column}, kinds_in([key[other_than(key, noise)]]), set(), noise)
+    return counts
 
 
 def _checked_noise(noise: Any) -> Label | None:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from crosstally._formulas.catalog import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
 from crosstally._jobs.arrays import check_one_kind, count_arrays
+from crosstally._jobs.distributed import is_partitioned, tally_partitions
 from crosstally._jobs.figures import Figure, figure_block
 from crosstally._jobs.intervals import NO_WEIGHTS, Intervals
 from crosstally._jobs.tables import Tables
@@ -90,6 +92,11 @@ class Confusion:
         threads: int | None = None,
     ) -> Self:
         """Count a batch, and return this tally. If the batch is refused, nothing has changed."""
+        if is_partitioned(truth, predicted, sample_weight):
+            work = functools.partial(_count_partition, self._label_set)
+            total = tally_partitions(work, [truth, predicted, sample_weight], sum)
+            with adding:
+                return self._reset(*(self + total).__getstate__())
         columns = {
             "truth": as_column(truth, "truth"),
             "predicted": as_column(predicted, "predicted"),
@@ -146,6 +153,12 @@ class Confusion:
     def total(self) -> int | float:
         """The number of rows, or the sum of their weights."""
         return self._observed()[0].amounts.sum().item()  # type: ignore[no-any-return]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `crosstally.load`, atomically."""
+        from crosstally._tallies import container, saving
+
+        container.write_container(path, "confusion", *saving.store_confusion(*self.__getstate__()))
 
     def metric(self, name: str, *, average: Average = None) -> Any:
         """Any confusion metric, by the name that `crosstally score --metrics` takes.
@@ -342,6 +355,10 @@ class Confusion:
                 f"{metric.name} is undefined for class {classes}{consequence}: "
                 f"{metric.undefined_when}."
             )
+
+
+def _count_partition(label_set: LabelSet, *columns: Any) -> Confusion:
+    return Confusion()._reset(label_set, None).update(*columns, threads=1)
 
 
 def kappa_name(weighting: Weighting) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from crosstally._api.results import Results
+from crosstally._api.saved import LogTally, named_tallies
 from crosstally._encoding.cells import option_cell
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._jobs.clusters import check_columns, check_rules, judge_clusterings
 from crosstally._jobs.gates import parse_rules
+from crosstally._jobs.merging import merge_runs
 from crosstally._jobs.options import names_in, one_name
 from crosstally._jobs.passes import ClusterPlan
 from crosstally._jobs.questions import Questions
@@ -17,8 +19,8 @@ from crosstally._jobs.score import answer, count_log
 from crosstally._jobs.selection import Procedure
 from crosstally._kernels.pool import thread_count
 from crosstally._logs.names import expand
-from crosstally._logs.sources import open_source
-from crosstally._tallies.log import Plan
+from crosstally._logs.sources import check_not_a_log, open_source
+from crosstally._tallies.log import LogCounts, Plan
 
 Names = str | Sequence[str]
 
@@ -44,8 +46,10 @@ def score(
     seed: int = 0,
     baseline: str | None = None,
     require: Names | None = None,
+    save: Any = None,
     encoding: str | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
     progress: Progress | None = None,
 ) -> Results:
     """Score each `predicted` column against `truth`, in one pass over the log.
@@ -73,10 +77,54 @@ def score(
     if (join is not None) != bool(plan.on):
         raise InputError("--join and --on go together: a second file, and the key columns.")
     questions = Questions.of(options, plan)
-    runner = Runner(thread_count(threads), progress)
+    runner = Runner(thread_count(threads), progress, scheduler)
+    stream_is_refused = None if scheduler is None else "Workers must read the log themselves"
+    log = open_source(source, encoding, stream_is_refused)
     joined = None if join is None else open_source(join, encoding)
-    tally = count_log(open_source(source, encoding), joined, plan, runner)
-    return Results(answer(tally, questions), runner.threads)
+    if save is not None:
+        check_not_a_log(save, [log, joined])
+    return _conclude(count_log(log, joined, plan, runner), questions, save, runner.threads)
+
+
+def merge(
+    source: Any,
+    *,
+    metrics: Names | None = None,
+    mean_over: str | None = None,
+    ci: float | bool | None = None,
+    unit: str | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    baseline: str | None = None,
+    require: Names | None = None,
+    save: Any = None,
+    threads: int | None = None,
+) -> Results:
+    """The results of scoring all the rows behind some saved tallies at once.
+
+    `source` is a path, a glob or a `LogTally`, or a list of these. The keywords are those of
+    `score`, but `unit` and `baseline` can only repeat what was saved.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for day, said in enumerate([0, 1]):
+    ...         _ = score({"t": [1], "p": [said]}, truth="t", predicted="p", save=f"{folder}/{day}")
+    ...     merge(f"{folder}/*", metrics="accuracy").to_dicts()[0]["value"]
+    0.5
+    """
+    options = dict(locals())
+    tally = merge_runs(named_tallies(source))
+    for name in ("unit", "baseline"):
+        if options[name] not in (None, saved := getattr(tally.plan, name)):
+            raise InputError(f"--{name} is fixed when a tally is saved, and here it was {saved!r}.")
+    return _conclude(tally, Questions.of(options, tally.plan), save, thread_count(threads))
+
+
+def _conclude(tally: LogCounts, questions: Questions, save: Any, threads: int) -> Results:
+    results = Results(answer(tally, questions), threads)
+    if save is not None:
+        LogTally(tally).save(save)
+    return results
 
 
 def clusters(
@@ -92,6 +140,7 @@ def clusters(
     require: Names | None = None,
     encoding: str | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
     progress: Progress | None = None,
 ) -> Results:
     """Give each assignment column's Davies-Bouldin index, compare them by kappa, and select one.
@@ -111,7 +160,7 @@ def clusters(
         raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
     check_rules(rules := parse_rules(require))
     procedure = Procedure.of(train, min_kappa, bool(split))
-    runner = Runner(thread_count(threads), progress)
+    runner = Runner(thread_count(threads), progress, scheduler)
     feature_globs = names_in(features, "--features", required=True)
     assignment_globs = names_in(assignments, "--assignments", required=True)
     log = open_source(source, encoding, "clusters needs two passes over the log")

@@ -39,8 +39,10 @@ def score(
     seed: flags.Seed = 0,
     baseline: flags.Baseline = None,
     require: flags.Require = None,
+    save: flags.Save = None,
     format: flags.OutputFormat = flags.Format.TABLE,
     threads: flags.Threads = None,
+    scheduler: flags.Scheduler = None,
     encoding: flags.Encoding = None,
 ) -> None:
     """Score prediction columns against the truth, in one pass over the log."""
@@ -60,10 +62,30 @@ def clusters(
     require: flags.Require = None,
     format: flags.OutputFormat = flags.Format.TABLE,
     threads: flags.Threads = None,
+    scheduler: flags.Scheduler = None,
     encoding: flags.Encoding = None,
 ) -> None:
     """Select the clustering with the lowest Davies-Bouldin index on which methods agree."""
     run("clusters", locals())
+
+
+@app.command()
+def merge(
+    source: flags.Saved,
+    metrics: flags.Metrics = None,
+    mean_over: flags.MeanOver = None,
+    ci: flags.Ci = None,
+    unit: flags.Unit = None,
+    resamples: flags.Resamples = 2000,
+    seed: flags.Seed = 0,
+    baseline: flags.Baseline = None,
+    require: flags.Require = None,
+    save: flags.Save = None,
+    format: flags.OutputFormat = flags.Format.TABLE,
+    threads: flags.Threads = None,
+) -> None:
+    """Score saved tallies as one log. --unit and --baseline can only repeat what was saved."""
+    run("merge", locals())
 
 
 def main() -> None:

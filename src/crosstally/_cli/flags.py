@@ -71,6 +71,8 @@ Require = Annotated[
         "comparison, as in 'kappa>=0.7'. May be repeated.",
     ),
 ]
+Save = Annotated[str | None, _option("FILE", "Save the counts, to merge them later.")]
+Saved = Annotated[list[str], typer.Argument(metavar="SAVED...", help="Files from --save.")]
 
 Features = Annotated[list[str], _option("GLOB,...", "The columns that were clustered.")]
 Assignments = Annotated[
@@ -87,6 +89,7 @@ InvalidRows = Annotated[
     str, typer.Option(metavar="error|drop", help="What a missing feature or cluster id gets.")
 ]
 
+Scheduler = Annotated[str | None, _option("ADDRESS", "Read the log on a Dask cluster's workers.")]
 Encoding = Annotated[
     str | None, _option("NAME", "Of text files that are not UTF-8, such as cp1252.")
 ]

@@ -50,7 +50,9 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
             options[name] = ",".join(options[name]) or None
     with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
         warnings.simplefilter("always", UserWarning)
-        results = getattr(crosstally, function)(source, progress=progress, **options)
+        if function != "merge":
+            options["progress"] = progress
+        results = getattr(crosstally, function)(source, **options)
     for warning in caught:
         _say(f"Warning: {warning.message}")
     _write(results._outcome, output_format)

@@ -1,14 +1,18 @@
 """Map a log's batches to tallies, and add them."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from crosstally._errors import InputError
+from crosstally._jobs.distributed import connected, map_and_merge
 from crosstally._kernels.pool import map_in_order
 from crosstally._logs.joining import Join
-from crosstally._logs.parts import Batch, Part, Piece
+from crosstally._logs.names import matches
+from crosstally._logs.parts import Batch, Part, Piece, shares_of
 from crosstally._logs.sources import Source
+from crosstally._logs.tables import MemoryTable
 from crosstally._tallies.running import RunningSum
 
 Tally = TypeVar("Tally", bound=Sized)
@@ -57,8 +61,16 @@ class Pass(Generic[Tally]):
 class Runner:
     threads: int
     progress: Progress | None = None
+    scheduler: Any = None
 
     def run(self, source: Source, work: Pass[Tally]) -> Tally:
+        is_local = self.scheduler is None and source.frame is None
+        total = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
+        if total is None:
+            raise InputError(f"{source.name} has no data rows.")
+        return total
+
+    def _run_here(self, source: Source, work: Pass[Tally]) -> Tally | None:
         size, done = source.size, 0.0
 
         def advance(step: float) -> None:
@@ -68,7 +80,35 @@ class Runner:
                 start, end = work.span
                 self.progress(start + (end - start) * min(done / size, 1) if size else None)
 
-        total = work.over(source.parts, self.threads, advance)
-        if total is None:
-            raise InputError(f"{source.name} has no data rows.")
-        return total
+        return work.over(source.parts, self.threads, advance)
+
+    def _run_on_dask(self, source: Source, work: Pass[Tally]) -> Tally | None:
+        with connected(self.scheduler) as client:
+            inputs: list[tuple[Any, ...]]
+            if source.frame is None:
+                inputs = [(share,) for part in source.parts for share in shares_of(part)]
+            else:
+                inputs = list(enumerate(_needed(source.frame, work).to_delayed()))
+            tick = self.progress and functools.partial(self.progress, None)
+            task = functools.partial(_on_worker if source.frame is None else _on_partition, work)
+            return map_and_merge(task, inputs, work.add, client, tick)  # type: ignore[no-any-return]
+
+
+def _needed(frame: Any, work: Pass[Tally]) -> Any:
+    """Only the columns in use, unless one is absent and its error should list the others."""
+    names = list(map(str, frame.columns))
+    found = [matches(name, names) for name in work.columns]
+    return (
+        frame[[frame.columns[at] for at in sorted(set().union(*found))]]
+        if all(found) and not work.join
+        else frame
+    )
+
+
+def _on_worker(work: Pass[Tally], part: Part) -> Tally | None:
+    # One thread a task, since a worker already runs a task on each of its own threads.
+    return work.over([part], 1, lambda _: None)
+
+
+def _on_partition(work: Pass[Tally], number: int, table: Any) -> Tally | None:
+    return _on_worker(work, MemoryTable(table, f"The table, partition {number}"))

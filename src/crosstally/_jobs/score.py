@@ -1,6 +1,7 @@
 """The `score` job: count a log once, and give every figure from the counts."""
 
 import functools
+import uuid
 
 import numpy as np
 
@@ -26,6 +27,7 @@ def count_log(source: Source, joined: Source | None, plan: Plan, runner: Runner)
         )
     work = Pass(plan.columns, functools.partial(count_batch, plan), LogCounts.merge, join)
     tally = LogCounts.merge([runner.run(source, work)])
+    tally.runs = (str(uuid.uuid4()),)
     if join:
         is_used = np.zeros(len(join.lookup.row_of), np.bool_)
         is_used[tally.partners.pop()] = True

@@ -18,6 +18,8 @@ ENCODING_HINT = "Name its encoding with --encoding, such as cp1252 or utf-16."
 class File:
     name: str
     size: int | None
+    path: str = ""  # Absolute, so that a worker in another folder finds it.
+    store: Any = None  # A pyarrow filesystem, if the file is not local.
     compression: str | None = None
     encoding: str | None = None
     pipe: Any = None  # An open stream that can be read only once.
@@ -26,7 +28,9 @@ class File:
     def open_random(self) -> Any:
         if self.contents is not None:
             return pa.BufferReader(self.contents)
-        return self.pipe or pa.OSFile(self.name)
+        if self.store is not None:
+            return self.store.open_input_file(self.path)
+        return self.pipe or pa.OSFile(self.path)
 
     def unpack(self, raw: Any) -> Any:
         return pa.CompressedInputStream(raw, self.compression) if self.compression else raw

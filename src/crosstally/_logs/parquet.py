@@ -13,12 +13,14 @@ from crosstally._logs.parts import Batch, Piece, batch_rows, row_locator
 from crosstally._logs.tables import column_at, field_paths
 
 _PIECE_ROWS = 1 << 19
+_PIECES_PER_SHARE = 16
 _BUFFER_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
 class ParquetFile:
     file: File
+    row_groups: range | None = None  # Runs that start in these, if not all.
 
     @property
     def size(self) -> int | None:
@@ -27,12 +29,22 @@ class ParquetFile:
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
         return field_paths(_footer(self.file.seekable())[1])
 
+    def shares(self) -> Sequence["ParquetFile"]:
+        if self.file.compression:
+            return [self]
+        metadata = _footer(self.file)[0]
+        starts = [groups[0] for groups, _, _ in _runs(metadata)][::_PIECES_PER_SHARE] or [0]
+        ends = [*starts[1:], metadata.num_row_groups]
+        return [ParquetFile(self.file, range(*run)) for run in zip(starts, ends, strict=True)]
+
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         file = self.file.seekable()
         metadata, schema = _footer(file)
         names = field_paths(schema)
         paths = {name: names[find_column(name, names, self.file.name)] for name in columns}
         for groups, rows_before, rows in _runs(metadata):
+            if self.row_groups is not None and groups[0] not in self.row_groups:
+                continue
             batches = functools.partial(_batches, file, metadata, paths, groups, rows_before)
             yield Piece(batches, (self.size or 0) * rows / metadata.num_rows)
 

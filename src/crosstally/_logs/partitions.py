@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from crosstally._logs.names import matches
-from crosstally._logs.parts import Batch, Part, Piece
+from crosstally._logs.parts import Batch, Part, Piece, shares_of
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -40,6 +40,9 @@ class Partition:
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
         own = self.part.names(wanted)
         return [*own, *(key for key in self.keys if not matches(key, own))]
+
+    def shares(self) -> Sequence[Part]:
+        return [Partition(share, self.keys) for share in shares_of(self.part)]
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         keys, values = list(self.keys), list(self.keys.values())

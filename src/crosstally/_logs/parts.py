@@ -49,6 +49,11 @@ class Part(Protocol):
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]: ...
 
 
+def shares_of(part: Part) -> Sequence[Part]:
+    """The part, divided for separate workers if it can be."""
+    return part.shares() if hasattr(part, "shares") else [part]
+
+
 def batch_rows(columns: Sequence[str]) -> int:
     return max(min(_BATCH_CELLS // len(columns), _LONGEST_BATCH), 1)
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from crosstally._errors import InputError, listing, shown, warn
 from crosstally._logs.files import File, Rejoined, reading
 from crosstally._logs.ipc import FILE_MAGIC, IpcFile
-from crosstally._logs.names import is_pattern
+from crosstally._logs.object_store import SCHEME, stored_matches
 from crosstally._logs.parquet import ParquetFile
 from crosstally._logs.partitions import with_folder_keys
 from crosstally._logs.parts import Part
@@ -51,7 +51,7 @@ def parts_at(paths: Sequence[str], encoding: str | None) -> list[Part]:
             parts.append(_piped_part(path, encoding))
             continue
         for file in _files(os.path.expanduser(path)):
-            identity = os.path.realpath(file.name)
+            identity = file.path
             if identity in seen and file.name != path:
                 continue  # Globs that overlap mean each file once.
             if identity in seen:
@@ -63,16 +63,23 @@ def parts_at(paths: Sequence[str], encoding: str | None) -> list[Part]:
 
 
 def _files(path: str) -> Iterator[File]:
-    found = [path] if os.path.exists(path) else []
-    if not found and is_pattern(path):
-        found = sorted(glob.glob(path, recursive=True))
-        found = [name for name in found if not _is_hidden(os.path.basename(name))]
+    found = stored_matches(path) if path.startswith(SCHEME) else _local_matches(path)
+    found = [
+        (name, x) for name, x in found if name == path or not _is_hidden(os.path.basename(name))
+    ]
     if not found:
         raise InputError(f"No file or folder matches {shown(path)}.")
-    for match in found:
-        with reading(match):
-            names = _logs_among(list(_walk(match)), match) if os.path.isdir(match) else [match]
-            yield from (File(name, os.path.getsize(name)) for name in names)
+    for name, match in found:
+        yield from [match] if isinstance(match, File) else _logs_among(match, name)
+
+
+def _local_matches(path: str) -> list[tuple[str, list[File] | File]]:
+    def file(name: str) -> File:
+        return File(name, os.path.getsize(name), os.path.realpath(name))
+
+    names = [path] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))
+    with reading(path):
+        return [(x, list(map(file, _walk(x))) if os.path.isdir(x) else file(x)) for x in names]
 
 
 def _walk(folder: str) -> Iterator[str]:
@@ -87,11 +94,14 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "_")) and "=" not in name
 
 
-def _logs_among(names: list[str], folder: str) -> list[str]:
-    logs = [name for name in names if _extensions(name)[0] in _FORMATS]
+def _logs_among(files: list[File], folder: str) -> list[File]:
+    files = [x for x in files if not any(map(_is_hidden, x.name[len(folder) :].split("/")))]
+    logs = [file for file in files if _extensions(file.name)[0] in _FORMATS]
     if not logs:
         raise InputError(f"The folder {folder} holds no CSV, JSON Lines, Parquet or Arrow file.")
-    if others := sorted(map(os.path.basename, set(names) - set(logs))):
+    if others := [
+        os.path.basename(x.name) for x in files if _extensions(x.name)[0] not in _FORMATS
+    ]:
         warn(
             f"Not read, since their extensions name no log format: {listing(others)}.", UserWarning
         )

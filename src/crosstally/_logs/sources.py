@@ -13,12 +13,14 @@ from crosstally._logs.files import reading
 from crosstally._logs.parts import Part
 from crosstally._logs.paths import is_pipe, parts_at
 from crosstally._logs.tables import MemoryTable
+from crosstally._tallies.container import check_destination
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
     parts: Iterable[Part]  # A list, unless the source is a stream of tables.
+    frame: Any = None  # A Dask DataFrame, of which `parts` has only the column names.
 
     @property
     def size(self) -> int | None:
@@ -29,6 +31,8 @@ class Source:
 
 def open_source(source: Any, encoding: str | None, reread_because: str | None = None) -> Source:
     """With `reread_because`, a stream that can be read only once is refused for that reason."""
+    if library_of(source) == "dask" and hasattr(source, "columns"):
+        return Source("The table", [MemoryTable(source._meta)], source)
     if _is_path(source) or _is_table(source):
         source = [source]
     if isinstance(source, list | tuple) and all(map(_is_path, source)):
@@ -45,6 +49,15 @@ def open_source(source: Any, encoding: str | None, reread_because: str | None = 
         f"{reread_because}, but a pipe or a stream can be read only once. Save it to a file, or "
         "read it into a table."
     )
+
+
+def check_not_a_log(destination: Any, sources: Iterable[Source | None]) -> None:
+    """Before the reading starts: that output can go there, and would not replace an input."""
+    target = str(check_destination(destination))
+    for parts in (source.parts for source in sources if source and isinstance(source.parts, list)):
+        files = (getattr(getattr(part, "part", part), "file", None) for part in parts)
+        if any(file and file.path == target for file in files):
+            raise InputError(f"{destination} is one of the logs, and would be overwritten.")
 
 
 def _is_path(source: Any) -> bool:

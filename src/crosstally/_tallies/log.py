@@ -83,6 +83,7 @@ class LogCounts:
     sighting: Sighting | None = None
     partners: list[Array] = field(default_factory=list)  # The rows of the joined table in use.
     joined: dict[str, Array] = field(default_factory=dict)  # By fingerprint, which rows were used.
+    runs: tuple[str, ...] = ()
 
     @classmethod
     def merge(cls, parts: Sequence["LogCounts"]) -> "LogCounts":
@@ -106,7 +107,8 @@ class LogCounts:
             joined |= {
                 table: used | joined.get(table, False) for table, used in part.joined.items()
             }
-        return cls(plan, counts, read, orders, sighting, partners, joined)
+        runs = tuple(run for part in parts for run in part.runs)
+        return cls(plan, counts, read, orders, sighting, partners, joined, runs)
 
     def __len__(self) -> int:
         return sum(map(len, self.counts.values())) + sum(map(len, self.partners))

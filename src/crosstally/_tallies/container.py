@@ -1,0 +1,76 @@
+"""The file that holds a saved tally: one Parquet table, a JSON header and a checksum."""
+
+import contextlib
+import hashlib
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from crosstally._errors import InputError
+
+VERSION = 1
+_HEADER, _CHECKSUM = "crosstally", "crosstally.sha256"
+# The checksum is that of the whole file, with this in the checksum's own place.
+_BLANK = b"0" * 64
+
+
+def write_container(path: Any, kind: str, header: dict[str, Any], table: pa.Table) -> None:
+    """Whatever happens, the path holds either its old contents or all of the new."""
+    sink = pa.BufferOutputStream()
+    text = json.dumps({"version": VERSION, "kind": kind, **header})
+    with pq.ParquetWriter(sink, table.schema, store_schema=False, compression="zstd") as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({_HEADER: text, _CHECKSUM: _BLANK})
+    data = sink.getvalue().to_pybytes()
+    at = data.index(_BLANK, data.rindex(_CHECKSUM.encode() + b"\x18\x40"))
+    digest = hashlib.sha256(data).hexdigest().encode()
+    write_atomically(path, data[:at] + digest + data[at + len(digest) :])
+
+
+def write_atomically(path: Any, data: bytes) -> None:
+    target = check_destination(path)
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def check_destination(path: Any) -> Path:
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir() or (target.exists() and not target.is_file()):
+        raise InputError(f"{path} cannot be written: it must be a file in an existing folder.")
+    return target
+
+
+def read_container(path: Any) -> tuple[dict[str, Any], pa.Table]:
+    try:
+        data = Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    try:
+        metadata = pq.read_metadata(pa.BufferReader(data)).metadata or {}
+        header, digest = json.loads(metadata[_HEADER.encode()]), metadata[_CHECKSUM.encode()]
+        version = int(header["version"])
+    except (OSError, pa.ArrowException, KeyError, ValueError, TypeError) as error:
+        raise InputError(f"{path} is not a saved tally, or it is damaged or cut short.") from error
+    if version > VERSION:
+        raise InputError(
+            f"{path} has the newer format version {version}, but this crosstally reads up to "
+            f"{VERSION}. Upgrade crosstally."
+        )
+    if hashlib.sha256(data.replace(digest, _BLANK)).hexdigest().encode() != digest:
+        raise InputError(f"{path} is damaged or was altered: its checksum does not match.")
+    return header, pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)

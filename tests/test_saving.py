@@ -1,0 +1,114 @@
+"""Saved tallies, and merging them."""
+
+import json
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from support import command, command_json, pick
+
+import crosstally as ct
+
+SAVED = Path(__file__).parent / "saved"
+X, IDS = [[1e9], [1e9 + 2], [1e9 + 10], [1e9 + 14], [5]], ["a", "a", "b", "b", -1]
+LOG = pd.DataFrame({"g": ["01", "1", ""] * 20, "u": np.arange(60) % 7, "t": np.arange(60) // 7 % 3})
+LOG["p"], LOG["b"] = LOG.t.where(LOG.u != 3, 1), LOG.t.where(LOG.u != 5)
+PLAN = {
+    "truth": "t",
+    "predicted": "p,b",
+    "by": "g",
+    "unit": "u",
+    "baseline": "b",
+    "invalid": "wrong",
+}
+PLAN |= {"labels": "0..2", "map": "Tie=0", "round": True}
+
+
+def save_one_of_each(folder):
+    """The files in tests/saved came from this, and must open in every later release."""
+    labels = [2**70, 1.5, "1", 1]
+    ct.Confusion(labels).update(labels, labels[::-1], [1, 2, 3, 0.5]).save(
+        folder / "confusion.tally"
+    )
+    centroids = ct.Centroids(noise=-1).update(X, IDS)
+    centroids.save(folder / "centroids.tally")
+    ct.Scatter(centroids, q=2).update(X, IDS).save(folder / "scatter.tally")
+    ct.score(LOG, **PLAN, join={"u": range(9)}, on="u", save=folder / "log.tally")
+
+
+@pytest.mark.parametrize("version", ["v1", "new"])
+@pytest.mark.parametrize(
+    "carry", [lambda tally: tally, lambda tally: pickle.loads(pickle.dumps(tally))]
+)
+def test_each_kind_opens_whole(tmp_path, version, carry):
+    save_one_of_each(tmp_path)
+    folder = tmp_path if version == "new" else SAVED / version
+    kinds = ("confusion", "centroids", "scatter", "log")
+    confusion, centroids, scatter, log = (
+        carry(ct.load(folder / f"{kind}.tally")) for kind in kinds
+    )
+    assert repr(confusion.labels) == repr([2**70, 1.5, "1", 1])
+    assert np.fliplr(confusion.counts).tolist() == np.diag([1, 2, 3, 0.5]).tolist()
+    assert (centroids.labels, centroids.centers.tolist()) == (["a", "b"], [[1e9 + 1], [1e9 + 12]])
+    assert centroids.update(X, IDS).sizes.tolist() == [4, 4]
+    assert scatter.davies_bouldin() == pytest.approx(3 / 11, rel=1e-15)
+    expected = ct.score(LOG, **PLAN, join={"u": range(9)}, on="u", ci=True)
+    assert ct.merge(log, ci=True).to_json() == expected.to_json()
+
+
+def test_empty_tallies_and_huge_counts(tmp_path):
+    for tally in (ct.Confusion(), ct.Centroids(), ct.Confusion.from_counts([[2**60 + 1]], [True])):
+        tally.save(tmp_path / "tally")
+        assert repr(ct.load(tmp_path / "tally")) == repr(tally)
+
+
+def test_merging_the_days_equals_scoring_them_at_once(tmp_path):
+    days = [tmp_path / f"day{day}" for day in range(3)]
+    for day, path in enumerate(days):
+        ct.score(LOG[20 * day : 20 * day + 20], **PLAN, save=path)
+    expected = ct.score(LOG, **PLAN, ci=True, mean_over="g", require="kappa>0.8").to_json()
+    command_json("merge", *days[:2], "--save", tmp_path / "month")
+    flags = ("--ci", "--mean-over", "g", "--require", "kappa>0.8")
+    assert command_json("merge", days[2], tmp_path / "month", *flags, status=1) == json.loads(
+        expected
+    )
+    assert (
+        pick(ct.merge(sum(map(ct.load, days))), "kappa", summary="pooled", subject="p")["n"] == 60
+    )
+    done = command("merge", tmp_path / "month", days[1])
+    assert (done.exit_code, "counted twice" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "change", [{"unit": None}, {"labels": "0..3"}, {"invalid": "drop"}, {"by": "t"}]
+)
+def test_tallies_that_differ_are_refused(tmp_path, change):
+    ct.score(LOG, **PLAN, save=tmp_path / "a")
+    ct.score(LOG, **PLAN | change, save=tmp_path / "b")
+    with pytest.raises(ct.InputError, match=f"differ in --{next(iter(change))}"):
+        ct.merge(f"{tmp_path}/*")
+
+
+def test_a_cut_altered_or_newer_file_is_refused(write):
+    data = (SAVED / "v1" / "confusion.tally").read_bytes()
+    assert pq.read_table(SAVED / "v1" / "confusion.tally")["rows"].to_pylist() == [1] * 4
+    for at in range(len(data)):
+        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]):
+            with pytest.raises(ct.InputError):
+                ct.load(write(damaged))
+    with pytest.raises(ct.InputError, match="newer format version 9"):
+        ct.load(write(data.replace(b'"version": 1', b'"version": 9')))
+
+
+def test_a_save_that_is_stopped_leaves_the_old_file(write, monkeypatch):
+    path = write("t,p\n1,1\n")
+    with pytest.raises(ct.InputError, match="would be overwritten"):
+        ct.score(path, truth="t", predicted="p", save=path)
+    monkeypatch.setattr(os, "fsync", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        ct.Confusion().save(path)
+    assert (path.read_text(), list(path.parent.iterdir())) == ("t,p\n1,1\n", [path])
