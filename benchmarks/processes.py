@@ -19,10 +19,28 @@ def peak():
 def report(**values):
     print(json.dumps(values))
 """
+_COMMAND = """
+start = time.perf_counter()
+from crosstally._cli.app import main
+try:
+    main()
+except SystemExit as ended:
+    assert not ended.code
+report(seconds=time.perf_counter() - start, peak=peak())
+"""
 
 
 def measure(code, *arguments, **options):
     """Run code that ends by calling `report`, and return what it reported."""
+    return json.loads(_output(code, arguments, options).splitlines()[-1])
+
+
+def measure_command(*arguments):
+    """The `seconds`, imports included, and `peak` of a crosstally command, and its JSON."""
+    output, _, found = _output(_COMMAND, [*arguments, "--format=json"], {}).rpartition(b"\n{")
+    return json.loads(b"{" + found), json.loads(output)
+
+
+def _output(code, arguments, options):
     command = [sys.executable, "-c", _PRELUDE + code, *map(str, arguments)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=True, **options)
-    return json.loads(done.stdout.splitlines()[-1])
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout

@@ -21,6 +21,10 @@ def figure(value):
     return f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
 
 
+def megabytes(value, goal):
+    return f"{value:,.0f} MB" + " (**missed**)" * (value > goal)
+
+
 def speedups(seconds):
     peers = (name for name in seconds if name not in (OURS, ONE_THREAD, FLOOR))
     return {name: seconds[name] / seconds[OURS] for name in peers}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from logfiles import FOLDER, MILLION
 from processes import measure
-from publishing import duration
+from publishing import duration, megabytes
 from racing import OURS, Race, each_contender, labels, run
 from test_arrays import blobs, plain_davies_bouldin, plain_kappa
 
@@ -74,9 +74,8 @@ def test_memory(record, work, function, make, goal):
     plain = plain_kappa if function == "kappa" else plain_davies_bouldin
     assert found["value"] == pytest.approx(plain(*inputs), rel=1e-9)
     work = f"Memory beyond the input: `{function}`, {work}"
-    record(
-        "footprint", {"Work": work, "Measured": f"{found['extra']:.0f} MB", "Goal": f"{goal} MB"}
-    )
+    measured = megabytes(found["extra"], goal)
+    record("footprint", {"Work": work, "Measured": measured, "Goal": f"{goal} MB"})
 
 
 def weights():
