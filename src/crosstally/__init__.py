@@ -4,6 +4,7 @@ import importlib as _importlib
 import typing as _typing
 
 from crosstally._errors import InputError, UndefinedMetricWarning
+from crosstally._version import __version__ as __version__
 
 if _typing.TYPE_CHECKING:
     from crosstally._api.agreement import (
@@ -25,7 +26,6 @@ if _typing.TYPE_CHECKING:
     from crosstally._api.results import Results
     from crosstally._api.saved import LogTally, load
 
-__version__ = "0.1.0"
 __all__ = [
     "Centroids",
     "ClusterMatch",

@@ -11,7 +11,7 @@ from crosstally._encoding.classes import NEEDS_ORDER, Classes, LabelSet
 from crosstally._encoding.coded import coded_labels
 from crosstally._encoding.columns import as_column, as_numpy, category_order
 from crosstally._encoding.labels import Label, checked_label, kind_of, kinds_in
-from crosstally._errors import InputError, listing, shown, warn
+from crosstally._errors import InputError, MissingPackage, listing, shown, warn
 from crosstally._formulas.catalog import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
@@ -159,6 +159,15 @@ class Confusion:
         from crosstally._tallies import container, saving
 
         container.write_container(path, "confusion", *saving.store_confusion(*self.__getstate__()))
+
+    def plot(self) -> Any:
+        """A Matplotlib figure: a heat map, or past 12 classes the most confused pairs.
+
+        Needs `crosstally[report]`.
+        """
+        from crosstally._report.drawing import figure_of
+
+        return figure_of([[self._chart()]])
 
     def metric(self, name: str, *, average: Average = None) -> Any:
         """Any confusion metric, by the name that `crosstally score --metrics` takes.
@@ -328,6 +337,19 @@ class Confusion:
         1.0
         """
         return float(self.metric("smd"))
+
+    def _repr_html_(self) -> str | None:
+        try:
+            from crosstally._report.html import notebook_matrix
+        except MissingPackage:
+            return None  # The notebook shows the text instead.
+        return notebook_matrix(self._chart())
+
+    def _chart(self) -> Any:
+        from crosstally._report.matrices import matrix_chart
+
+        counts, (labels, ranks, _), _ = self._observed()
+        return matrix_chart("Confusion", labels, ranks, counts.amounts, len(labels))
 
     def _observed(self) -> tuple[Counts, Classes, Table]:
         with adding:

@@ -1,10 +1,12 @@
 """Score logs. Each command is one call of a function here."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from crosstally._api.results import Results
-from crosstally._api.saved import LogTally, named_tallies
+from crosstally._api.saved import LogTally, named_tallies, tally_entries
+from crosstally._destinations import check_destination
 from crosstally._encoding.cells import option_cell
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
@@ -12,14 +14,16 @@ from crosstally._jobs.clusters import check_columns, check_rules, judge_clusteri
 from crosstally._jobs.gates import parse_rules
 from crosstally._jobs.merging import merge_runs
 from crosstally._jobs.options import names_in, one_name
+from crosstally._jobs.outcome import Outcome
 from crosstally._jobs.passes import ClusterPlan
 from crosstally._jobs.questions import Questions
+from crosstally._jobs.recipe import Recipe
 from crosstally._jobs.runner import Progress, Runner
 from crosstally._jobs.score import answer, count_log
 from crosstally._jobs.selection import Procedure
 from crosstally._kernels.pool import thread_count
 from crosstally._logs.names import expand
-from crosstally._logs.sources import check_not_a_log, open_source
+from crosstally._logs.sources import open_source
 from crosstally._tallies.log import LogCounts, Plan
 
 Names = str | Sequence[str]
@@ -81,9 +85,11 @@ def score(
     stream_is_refused = None if scheduler is None else "Workers must read the log themselves"
     log = open_source(source, encoding, stream_is_refused)
     joined = None if join is None else open_source(join, encoding)
+    files = log.files | joined.files if joined else log.files
     if save is not None:
-        check_not_a_log(save, [log, joined])
-    return _conclude(count_log(log, joined, plan, runner), questions, save, runner.threads)
+        check_destination(save, files)
+    outcome = _conclude(count_log(log, joined, plan, runner), questions, save)
+    return Results(outcome, Recipe.of("score", options, files), runner.threads)
 
 
 def merge(
@@ -113,18 +119,23 @@ def merge(
     0.5
     """
     options = dict(locals())
-    tally = merge_runs(named_tallies(source))
+    entries = tally_entries(source)
+    tally = merge_runs(named_tallies(entries))
     for name in ("unit", "baseline"):
         if options[name] not in (None, saved := getattr(tally.plan, name)):
             raise InputError(f"--{name} is fixed when a tally is saved, and here it was {saved!r}.")
-    return _conclude(tally, Questions.of(options, tally.plan), save, thread_count(threads))
+    outcome = _conclude(tally, Questions.of(options, tally.plan), save)
+    files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
+    recipe = Recipe.of("merge", options, files, tally.plan.choices)
+    return Results(outcome, recipe, thread_count(threads))
 
 
-def _conclude(tally: LogCounts, questions: Questions, save: Any, threads: int) -> Results:
-    results = Results(answer(tally, questions), threads)
+def _conclude(tally: LogCounts, questions: Questions, save: Any) -> Outcome:
+    """A run that is refused saves nothing."""
+    outcome = answer(tally, questions)
     if save is not None:
         LogTally(tally).save(save)
-    return results
+    return outcome
 
 
 def clusters(
@@ -153,6 +164,7 @@ def clusters(
     >>> clusters(log, features="x", assignments="*_2").selection
     {'subject': 'kmeans_2', 'confirmed': None}
     """
+    options = dict(locals())
     split = names_in(one_name(by, "--by"), "--by")
     if len(split) > 1:
         raise InputError("clusters takes one --by column, which names the splits.")
@@ -173,4 +185,5 @@ def clusters(
         rules=CellRules(invalid=invalid),
     )
     check_columns(plan)
-    return Results(judge_clusterings(log, plan, procedure, rules, runner), runner.threads)
+    outcome = judge_clusterings(log, plan, procedure, rules, runner)
+    return Results(outcome, Recipe.of("clusters", options, log.files), runner.threads)

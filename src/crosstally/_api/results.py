@@ -2,11 +2,14 @@
 
 import copy
 import io
+import os
 from collections.abc import Callable
 from typing import Any, TextIO
 
-from crosstally._errors import needing
+from crosstally._destinations import check_destination, write_atomically
+from crosstally._errors import MissingPackage, needing
 from crosstally._jobs.outcome import Outcome
+from crosstally._jobs.recipe import Recipe
 from crosstally._report import records
 from crosstally._report.markdown import write_markdown
 
@@ -24,8 +27,8 @@ class Results:
     [('accuracy', 0.75)]
     """
 
-    def __init__(self, _outcome: Outcome, _threads: int, /) -> None:
-        self._outcome, self._threads = _outcome, _threads
+    def __init__(self, _outcome: Outcome, _recipe: Recipe, _threads: int, /) -> None:
+        self._outcome, self._recipe, self._threads = _outcome, _recipe, _threads
 
     @property
     def rows(self) -> dict[str, Any]:
@@ -56,6 +59,7 @@ class Results:
         return self._outcome.level
 
     def to_dicts(self) -> list[dict[str, Any]]:
+        """The `results` of `--format json`. An infinite value is `math.inf`."""
         return list(records.result_dicts(self._outcome))
 
     def to_arrow(self) -> Any:
@@ -85,6 +89,27 @@ class Results:
     def to_markdown(self) -> str:
         """The text of `--format markdown`."""
         return self._text(write_markdown)
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the page of `--html`, which needs no network. Needs `crosstally[report]`."""
+        from crosstally._report.html import page
+
+        check_destination(path, self._recipe.files)
+        write_atomically(path, page(self._outcome, self._recipe).encode())
+
+    def plot(self) -> Any:
+        """The plots of `to_html`, as one Matplotlib figure. Needs `crosstally[report]`."""
+        from crosstally._report.drawing import figure_of
+        from crosstally._report.galleries import rows_of_charts
+
+        return figure_of(rows_of_charts(self._outcome))
+
+    def _repr_html_(self) -> str | None:
+        try:
+            from crosstally._report.html import notebook_results
+        except MissingPackage:
+            return None  # The notebook shows the text instead.
+        return notebook_results(self._outcome)
 
     def __repr__(self) -> str:
         from crosstally._report.terminal import write_table

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crosstally._api.clustering import Centroids, Scatter
@@ -72,19 +72,26 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise InputError(f"{path} does not follow the format of a saved tally: {error}") from error
 
 
-def named_tallies(source: Any) -> Iterator[tuple[str, LogCounts]]:
-    """One at a time, so that a year of days is never in memory at once."""
-    entries = [source] if isinstance(source, str | os.PathLike | LogTally) else list(source)
+def tally_entries(source: Any) -> list[Any]:
+    """Paths, with globs expanded, and tallies that are already loaded."""
+    entries: list[Any] = []
+    for entry in (
+        source if isinstance(source, Iterable) and not isinstance(source, str) else [source]
+    ):
+        if isinstance(entry, str | os.PathLike):
+            path = os.path.expanduser(entry)
+            entries += [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
+        else:
+            entries.append(entry)
     if not entries:
         raise InputError("There is no tally to merge.")
+    return entries
+
+
+def named_tallies(entries: Iterable[Any]) -> Iterator[tuple[str, LogCounts]]:
+    """One at a time, so that a year of days is never in memory at once."""
     for number, entry in enumerate(entries, 1):
-        found = {f"tally {number}": entry}
-        if isinstance(entry, str | os.PathLike):
-            path = os.fspath(entry)
-            paths = [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
-            found = dict.fromkeys(paths)
-        for name, given in found.items():
-            tally = load(name) if given is None else given
-            if not isinstance(tally, LogTally):
-                raise InputError(f"{name} is a {type(tally).__name__}, not a tally saved by score.")
-            yield name, tally._counts
+        name, tally = (entry, load(entry)) if isinstance(entry, str) else (f"tally {number}", entry)
+        if not isinstance(tally, LogTally):
+            raise InputError(f"{name} is a {type(tally).__name__}, not a tally saved by score.")
+        yield name, tally._counts

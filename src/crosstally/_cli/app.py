@@ -18,6 +18,11 @@ app = typer.Typer(
 )
 
 
+@app.callback()
+def _before_any_command(version: flags.Version = False) -> None:
+    pass
+
+
 @app.command()
 def score(
     source: flags.Logs,
@@ -41,6 +46,7 @@ def score(
     require: flags.Require = None,
     save: flags.Save = None,
     format: flags.OutputFormat = flags.Format.TABLE,
+    html: flags.Html = None,
     threads: flags.Threads = None,
     scheduler: flags.Scheduler = None,
     encoding: flags.Encoding = None,
@@ -61,6 +67,7 @@ def clusters(
     invalid: flags.InvalidRows = "error",
     require: flags.Require = None,
     format: flags.OutputFormat = flags.Format.TABLE,
+    html: flags.Html = None,
     threads: flags.Threads = None,
     scheduler: flags.Scheduler = None,
     encoding: flags.Encoding = None,
@@ -82,6 +89,7 @@ def merge(
     require: flags.Require = None,
     save: flags.Save = None,
     format: flags.OutputFormat = flags.Format.TABLE,
+    html: flags.Html = None,
     threads: flags.Threads = None,
 ) -> None:
     """Score saved tallies as one log. --unit and --baseline can only repeat what was saved."""

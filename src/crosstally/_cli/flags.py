@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from crosstally._formulas.catalog import METRICS
+from crosstally._version import __version__
 
 
 class Format(enum.StrEnum):
@@ -17,6 +18,12 @@ class Format(enum.StrEnum):
 
 def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"crosstally {__version__}")
+        raise typer.Exit
 
 
 Logs = Annotated[
@@ -94,6 +101,11 @@ Encoding = Annotated[
     str | None, _option("NAME", "Of text files that are not UTF-8, such as cp1252.")
 ]
 OutputFormat = Annotated[Format, typer.Option(help="csv and json have every figure in full.")]
+Html = Annotated[str | None, _option("FILE", "Also write a report, as one self-contained page.")]
+Version = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+]
 Threads = Annotated[
     int | None, _option("N", "By default CROSSTALLY_NUM_THREADS, or else every CPU available.")
 ]

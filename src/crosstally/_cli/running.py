@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import io
 import os
 import shutil
@@ -15,6 +16,7 @@ import typer
 import crosstally
 from crosstally._cli.flags import Format
 from crosstally._cli.progress import progress_bar
+from crosstally._destinations import check_destination
 from crosstally._errors import InputError, MissingPackage
 from crosstally._report.harmless import visible
 
@@ -44,7 +46,11 @@ def run(function: str, options: dict[str, Any]) -> None:
 
 
 def _call_and_write(function: str, options: dict[str, Any]) -> int:
-    source, output_format = options.pop("source"), options.pop("format")
+    source, output_format, html = map(options.pop, ("source", "format", "html"))
+    if html is not None:  # A long run must not end in an error that was plain at its start.
+        check_destination(html)
+        for module in ("html", "drawing"):
+            importlib.import_module(f"crosstally._report.{module}")
     for name in _COMMA_LISTS:
         if isinstance(options.get(name), list):  # A repeated flag adds to its list.
             options[name] = ",".join(options[name]) or None
@@ -55,6 +61,8 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
         results = getattr(crosstally, function)(source, **options)
     for warning in caught:
         _say(f"Warning: {warning.message}")
+    if html is not None:
+        results.to_html(html)
     _write(results._outcome, output_format)
     return int(results.passed is False)
 

@@ -23,6 +23,7 @@ class Metric:
     per_class: bool = False
     needs_order: bool = False
     has_fisher_mean: bool = False
+    is_best_at_zero: bool = False  # Otherwise higher is better.
     # Intervals come from the bootstrap, unless one of these two gives a closed form.
     share: Callable[[Table], tuple[Array, Array]] | None = None  # Successes and trials.
     standard_error: Callable[[Table], Array] | None = None
@@ -131,6 +132,7 @@ _METRICS = (
         "(mean prediction − mean truth) / pooled standard deviation: 0 means no bias.",
         "both scores are constant, or there is at most one row",
         needs_order=True,
+        is_best_at_zero=True,
     ),
 )
 METRICS = {metric.name: metric for metric in _METRICS}

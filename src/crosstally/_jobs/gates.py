@@ -12,6 +12,7 @@ from crosstally._encoding.cells import read_cell
 from crosstally._encoding.labels import Label
 from crosstally._errors import InputError, shown
 from crosstally._jobs.rows import Block, Section
+from crosstally._kernels.jit import Array
 
 # These rows always compare two columns, so their rules need no `.diff`.
 _ALWAYS_PAIRED = ("mcnemar_p", "cluster_kappa")
@@ -49,20 +50,17 @@ class Rule:
 
     def rows_in(self, section: Section) -> Section:
         """The rows that the rule is about."""
-        wanted = (self.metric, self.is_paired, self.label is not None)
-        blocks = [
-            b for b in section.blocks if (b.metric, bool(b.versus), b.label is not None) == wanted
-        ]
+        blocks = section.only(self.is_paired, self.label is not None, self.metric).blocks
         if self.label is not None:
             is_label = np.array([read_cell(x) == self.label for x in section.labels.tolist()], bool)
             blocks = [block.take(is_label[block.label]) for block in blocks]
         return section.with_blocks(blocks)
 
-    def broken_by(self, block: Block) -> Block:
-        holds = _COMPARISONS[self.sign](getattr(block, self.field), self.limit)
+    def holds(self, block: Block) -> Array:
+        holds: Array = _COMPARISONS[self.sign](getattr(block, self.field), self.limit)
         if self.field != "value":
             holds &= block.low != block.high  # A zero width shows too little data, not certainty.
-        return block.take(~holds)
+        return holds
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,6 @@ def apply_rules(rules: Sequence[Rule], own_rows: Section) -> list[Gate]:
         rows = rule.rows_in(own_rows)
         if not rows.blocks:
             raise rule.refusal("matches no result row.")
-        gates.append(
-            Gate(rule, len(rows), rows.with_blocks(list(map(rule.broken_by, rows.blocks))))
-        )
+        failures = [block.take(~rule.holds(block)) for block in rows.blocks]
+        gates.append(Gate(rule, len(rows), rows.with_blocks(failures)))
     return gates

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crosstally._errors import InputError, shown
-from crosstally._tallies.log import LogCounts, Plan
+from crosstally._tallies.log import LogCounts
 from crosstally._tallies.running import add_up
 
 
@@ -16,11 +16,11 @@ def _checked(named: Iterable[tuple[str, LogCounts]]) -> Iterator[LogCounts]:
     holder_of: dict[str, str] = {}
     first: tuple[str, dict[str, Any]] | None = None
     for name, tally in named:
-        first = first or (name, _choices(tally.plan))
-        for flag, value in _choices(tally.plan).items():
+        first = first or (name, tally.plan.choices)
+        for flag, value in tally.plan.choices.items():
             if repr(value) != repr(first[1][flag]):
                 raise InputError(
-                    f"{first[0]} and {name} differ in {flag}: {shown(first[1][flag])} and "
+                    f"{first[0]} and {name} differ in --{flag}: {shown(first[1][flag])} and "
                     f"{shown(value)}. Score one of the logs again with the other's options."
                 )
         for run in tally.runs:
@@ -31,18 +31,3 @@ def _checked(named: Iterable[tuple[str, LogCounts]]) -> Iterator[LogCounts]:
                 )
             holder_of[run] = name
         yield tally
-
-
-def _choices(plan: Plan) -> dict[str, Any]:
-    return {
-        "--truth": plan.truth,
-        "--predicted": sorted(plan.predicted),
-        "--by": list(plan.by),
-        "--weight": plan.weight,
-        "--unit": plan.unit,
-        "--baseline": plan.baseline,
-        "--labels": plan.rules.labels,
-        "--invalid": plan.rules.invalid,
-        "--map": plan.rules.map,
-        "--round": plan.rules.round,
-    }

@@ -5,6 +5,8 @@ from typing import Any
 
 from crosstally._jobs.gates import Gate
 from crosstally._jobs.rows import Section
+from crosstally._kernels.jit import Array
+from crosstally._tallies.counts import Counts
 
 
 @dataclass(frozen=True)
@@ -12,11 +14,22 @@ class Selection:
     subject: str | None  # None if nothing was selected.
     confirmed: bool | None
     explanation: str
+    train: int | None  # The position of the training split among the groups.
+    min_kappa: float
 
     def as_dict(self) -> dict[str, Any] | None:
         if self.subject is None:
             return None
         return {"subject": self.subject, "confirmed": self.confirmed}
+
+
+@dataclass(frozen=True)
+class Confusions:
+    """Each subject's cells, keyed by the positions of the group, the truth and the prediction."""
+
+    cells: dict[str, Counts]
+    labels: Array
+    declared: int
 
 
 @dataclass
@@ -27,6 +40,7 @@ class Outcome:
     selection: Selection | None = None  # Only `clusters` makes one.
     level: float | None = None
     gates: list[Gate] = field(default_factory=list)
+    confusions: Confusions | None = None
 
     @property
     def passed(self) -> bool | None:

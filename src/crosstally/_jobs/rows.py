@@ -89,6 +89,16 @@ class Section:
     def with_blocks(self, blocks: Sequence[Block]) -> "Section":
         return replace(self, blocks=[block for block in blocks if len(block.value)])
 
+    def only(self, is_paired: bool, per_class: bool, metric: str | None = None) -> "Section":
+        return self.with_blocks(
+            [
+                block
+                for block in self.blocks
+                if (block.versus is not None, block.label is not None) == (is_paired, per_class)
+                and metric in (None, block.metric)
+            ]
+        )
+
     def chunks(self) -> Iterator["Section"]:
         """Runs of whole groups that are small enough to lay out."""
         groups = min(max(_CHUNK_ROWS * self.groups.count // max(len(self), 1), 1), 1 << 16)

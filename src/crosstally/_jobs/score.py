@@ -8,7 +8,7 @@ import numpy as np
 from crosstally._errors import InputError
 from crosstally._jobs.counting import count_batch
 from crosstally._jobs.gates import apply_rules
-from crosstally._jobs.outcome import Outcome, account_for_rows
+from crosstally._jobs.outcome import Confusions, Outcome, account_for_rows
 from crosstally._jobs.questions import Questions
 from crosstally._jobs.ranking import rank
 from crosstally._jobs.runner import Pass, Runner
@@ -37,9 +37,8 @@ def count_log(source: Source, joined: Source | None, plan: Plan, runner: Runner)
 
 def answer(tally: LogCounts, questions: Questions) -> Outcome:
     if not any(map(len, tally.counts.values())):
-        causes = "its truth is missing or not in --labels" + ", or it has no partner" * bool(
-            tally.joined
-        )
+        causes = "its truth is missing or not in --labels"
+        causes += ", or it has no partner" * bool(tally.joined)
         raise InputError(f"Each of the {tally.read:,} rows is invalid: {causes}.")
     ranked = rank(tally)
     metrics, intervals = questions.metrics_for(ranked.scale), questions.intervals
@@ -51,6 +50,7 @@ def answer(tally: LogCounts, questions: Questions) -> Outcome:
     if tally.joined:
         rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
     gates = apply_rules(questions.rules, sections[0])
-    return Outcome(
-        tally.plan.by, sections, rows, None, intervals.level if intervals else None, gates
-    )
+    cells = {subject: tables.cells for subject, tables in own.items()}
+    confusions = Confusions(cells, ranked.scale.labels, ranked.scale.declared)
+    level = intervals.level if intervals else None
+    return Outcome(tally.plan.by, sections, rows, None, level, gates, confusions)

@@ -14,6 +14,8 @@ from crosstally._jobs.outcome import Selection
 from crosstally._jobs.passes import k_in_name
 from crosstally._jobs.rows import Groups, Section
 
+_NO_PARTNER = "no two columns end in the same number, so none has a partner"
+
 
 @dataclass(frozen=True)
 class Procedure:
@@ -43,10 +45,13 @@ class Procedure:
 
     def select(self, section: Section, train: int | None, clusters: Mapping[str, int]) -> Selection:
         """The lowest Davies-Bouldin among the columns that agree with all their partners."""
+        return Selection(*self._choose(section, train, clusters), train, self.min_kappa)
+
+    def _choose(
+        self, section: Section, train: int | None, clusters: Mapping[str, int]
+    ) -> tuple[str | None, bool | None, str]:
         if train is None:
-            return Selection(
-                None, None, "Nothing is selected: name the training split with --train."
-            )
+            return None, None, "Nothing is selected: name the training split with --train."
         index = {b.subject: b.value[train] for b in section.blocks if b.versus is None}
         agrees: dict[str, Any] = {}
         for name in index:
@@ -57,9 +62,7 @@ class Procedure:
         bar = f"kappa of {self.min_kappa:g}"
         if not candidates:
             cause = f"no column reaches a {bar} with its partners"
-            return Selection(
-                None, None, f"Nothing is selected: {cause if agrees else _NO_PARTNER}."
-            )
+            return None, None, f"Nothing is selected: {cause if agrees else _NO_PARTNER}."
         lowest = min(index[name] for name in candidates)
         # One partition under other ids sums in another order, so ties are not exact.
         tied = [name for name in candidates if math.isclose(index[name], lowest, rel_tol=1e-12)]
@@ -68,13 +71,8 @@ class Procedure:
             f"Selected {chosen}: the lowest Davies-Bouldin ({lowest:.3f}) that reaches a {bar}."
         )
         if section.groups.count == 1:
-            return Selection(chosen, None, f"{reason} There is no other split to confirm it.")
+            return chosen, None, f"{reason} There is no other split to confirm it."
         if agrees[chosen].all():
-            return Selection(chosen, True, f"{reason} Confirmed in every other split.")
+            return chosen, True, f"{reason} Confirmed in every other split."
         [split] = section.groups.named(int(agrees[chosen].argmin())).values()
-        return Selection(
-            chosen, False, f"{reason} Not confirmed: it falls short in {shown(split)}."
-        )
-
-
-_NO_PARTNER = "no two columns end in the same number, so none has a partner"
+        return chosen, False, f"{reason} Not confirmed: it falls short in {shown(split)}."

@@ -19,6 +19,8 @@ from crosstally._logs.partitions import with_folder_keys
 from crosstally._logs.parts import Part
 from crosstally._logs.text_files import TextFile
 
+STANDARD_INPUT = "Standard input"
+
 _COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
 _FORMATS = {
     **dict.fromkeys(["csv", "tsv", "tab", "psv"], "delimited"),
@@ -43,7 +45,8 @@ def is_pipe(path: str) -> bool:
     )
 
 
-def parts_at(paths: Sequence[str], encoding: str | None) -> list[Part]:
+def parts_at(paths: Sequence[str], encoding: str | None) -> tuple[list[Part], frozenset[str]]:
+    """The parts, and the real paths of their files."""
     _check_encoding(encoding)
     parts, seen = [], set()
     for path in paths:
@@ -51,15 +54,14 @@ def parts_at(paths: Sequence[str], encoding: str | None) -> list[Part]:
             parts.append(_piped_part(path, encoding))
             continue
         for file in _files(os.path.expanduser(path)):
-            identity = file.path
-            if identity in seen and file.name != path:
+            if file.path in seen and file.name != path:
                 continue  # Globs that overlap mean each file once.
-            if identity in seen:
+            if file.path in seen:
                 warn(f"{path} is listed more than once, and is counted each time.", UserWarning)
-            seen.add(identity)
+            seen.add(file.path)
             part = _part(replace(file, encoding=encoding), file.name)
             parts.append(with_folder_keys(part, file.name))
-    return parts
+    return parts, frozenset(seen)
 
 
 def _files(path: str) -> Iterator[File]:
@@ -126,7 +128,7 @@ def _part(file: File, name: str) -> Part:
 
 
 def _piped_part(path: str, encoding: str | None) -> Part:
-    name = "Standard input" if path == "-" else path
+    name = STANDARD_INPUT if path == "-" else path
     with reading(name):
         stream: Any = sys.stdin.buffer if path == "-" else open(path, "rb")  # noqa: SIM115
         head = stream.read(8)

@@ -11,9 +11,8 @@ from crosstally._encoding.columns import library_of
 from crosstally._errors import InputError, listing
 from crosstally._logs.files import reading
 from crosstally._logs.parts import Part
-from crosstally._logs.paths import is_pipe, parts_at
+from crosstally._logs.paths import STANDARD_INPUT, is_pipe, parts_at
 from crosstally._logs.tables import MemoryTable
-from crosstally._tallies.container import check_destination
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class Source:
     name: str
     parts: Iterable[Part]  # A list, unless the source is a stream of tables.
     frame: Any = None  # A Dask DataFrame, of which `parts` has only the column names.
+    files: frozenset[str] = frozenset()  # Real paths.
 
     @property
     def size(self) -> int | None:
@@ -39,8 +39,9 @@ def open_source(source: Any, encoding: str | None, reread_because: str | None = 
         if not (paths := list(map(os.fspath, source))):
             raise InputError("The list of logs is empty.")
         if not (reread_because and any(map(is_pipe, paths))):
-            name = paths[0].replace("-", "Standard input") if paths == ["-"] else listing(paths, 3)
-            return Source(name, parts_at(paths, encoding))
+            parts, files = parts_at(paths, encoding)
+            name = STANDARD_INPUT if paths == ["-"] else listing(paths, 3)
+            return Source(name, parts, files=files)
     elif isinstance(source, list | tuple):
         return Source("The table", list(_tables(source, "The table")))
     elif not reread_because:
@@ -49,15 +50,6 @@ def open_source(source: Any, encoding: str | None, reread_because: str | None = 
         f"{reread_because}, but a pipe or a stream can be read only once. Save it to a file, or "
         "read it into a table."
     )
-
-
-def check_not_a_log(destination: Any, sources: Iterable[Source | None]) -> None:
-    """Before the reading starts: that output can go there, and would not replace an input."""
-    target = str(check_destination(destination))
-    for parts in (source.parts for source in sources if source and isinstance(source.parts, list)):
-        files = (getattr(getattr(part, "part", part), "file", None) for part in parts)
-        if any(file and file.path == target for file in files):
-            raise InputError(f"{destination} is one of the logs, and would be overwritten.")
 
 
 def _is_path(source: Any) -> bool:

@@ -1,18 +1,15 @@
 """Result rows as tables for people: a line for each group and subject, a column for each metric."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from crosstally._jobs.outcome import Outcome
-from crosstally._jobs.rows import Block, Section
-from crosstally._kernels.jit import Array
+from crosstally._jobs.rows import Section
+from crosstally._report.worst import by_importance, worst_classes, worst_groups
 
 EVERYTHING = "--format csv or json has every row."
 _MOST_NOTES = 8
-_HEADLINES = ("quadratic_kappa", "kappa", "cluster_kappa", "accuracy")
 
 
 @dataclass
@@ -24,37 +21,22 @@ class Sheet:
     lines: list[tuple[list[str], list[dict[str, Any] | None]]]
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def constant_keys(self) -> list[int]:
+        """The positions of the keys that are the same on every line."""
+        columns = zip(*(keys for keys, _ in self.lines), strict=True)
+        return [at for at, column in enumerate(columns) if len(set(column)) == 1]
+
 
 def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
-    """With `most_lines`, a sheet keeps the lowest groups, and says what it left out."""
+    """With `most_lines`, a sheet keeps the worst groups and classes, and says what it left out."""
     sheets = []
     for versus in (False, True):
         for per_class in (False, True):
-            sections = [_part(section, versus, per_class) for section in outcome.sections]
+            sections = [section.only(versus, per_class) for section in outcome.sections]
             if sections := [section for section in sections if section.blocks]:
                 sheets.append(_sheet(outcome, sections, most_lines))
     return sheets
-
-
-def headline(blocks: Sequence[Block]) -> str:
-    """The metric by which groups are called low."""
-    defined = [block.metric for block in blocks if not np.isnan(block.value).all()]
-    return next(
-        (name for name in _HEADLINES if name in defined), (defined or [blocks[0].metric])[0]
-    )
-
-
-def lowest_groups(section: Section, metric: str, count: int) -> Array:
-    """Lowest first, by their lowest subject. Undefined values come last."""
-    lowest = np.full(section.groups.count, np.nan)
-    for block in section.blocks:
-        if block.metric == metric:
-            np.fmin.at(lowest, block.group, block.value)
-    return lowest.argsort(kind="stable")[:count]
-
-
-def only_groups(section: Section, groups: Array) -> Section:
-    return section.with_blocks([b.take(np.isin(b.group, groups)) for b in section.blocks])
 
 
 def figure_text(value: float | None) -> str:
@@ -79,13 +61,6 @@ def row_name(row: dict[str, Any]) -> str:
     parts += [row["summary"]] if row["summary"] else []
     parts.append(row["subject"] + (f" vs {row['versus']}" if row["versus"] else ""))
     return ", ".join(parts + ([] if row["label"] is None else [f"class {row['label']}"]))
-
-
-def _part(section: Section, versus: bool, per_class: bool) -> Section:
-    wanted = (versus, per_class)
-    return section.with_blocks(
-        [b for b in section.blocks if (b.versus is not None, b.label is not None) == wanted]
-    )
 
 
 def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) -> Sheet:
@@ -117,21 +92,22 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
 
 def _within(sections: list[Section], most_lines: int, remarks: list[str]) -> Iterator[Section]:
     for section in sections:
-        metric = headline(section.blocks)
+        metric = by_importance(section)[0]
         blocks = [block for block in section.blocks if block.metric == metric]
-        lines = sum(len(block.value) for block in blocks)
+        lines, groups = sum(len(block.value) for block in blocks), section.groups.count
         which = f"{section.summary} " if section.summary else ""
-        if lines <= most_lines or (blocks[0].label is None and section.groups.count == 1):
+        if lines <= most_lines or (blocks[0].label is None and groups == 1):
             yield section
-        elif blocks[0].label is not None:
-            remarks.append(f"Left out: {lines:,} {which}lines of classes.")
-        else:
+            continue
+        if blocks[0].label is None:
             count = max(most_lines // 2 // len(blocks), 1)
-            remarks.append(
-                f"Left out: {section.groups.count - count:,} of {section.groups.count:,} {which}"
-                f"groups. Those shown have the lowest {metric}."
-            )
-            yield only_groups(section, lowest_groups(section, metric, count))
+            left_out = f"{groups - count:,} of {groups:,} {which}groups"
+            yield worst_groups(section, metric, count)
+        else:
+            count = most_lines // 6
+            left_out = f"{lines - count:,} of {lines:,} {which}lines of classes"
+            yield worst_classes(section, metric, count)
+        remarks.append(f"Left out: {left_out}. Those shown have the worst {metric}.")
 
 
 def _notes(rows: Iterable[dict[str, Any]]) -> list[str]:

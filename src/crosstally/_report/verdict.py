@@ -13,15 +13,18 @@ _MOST_FAILURES = 50
 
 def verdict_lines(outcome: Outcome) -> list[str]:
     lines = account_lines(outcome)
-    if "unused_joined" in outcome.rows:
-        lines.append(f"Rows of the joined file: {outcome.rows['unused_joined']:,} unused.")
     if outcome.selection:
         lines.append(outcome.selection.explanation)
-    if outcome.level:
-        blocks = (block for section in outcome.sections for block in section.blocks)
-        methods = ", ".join(sorted({block.method for block in blocks if block.method}))
-        lines.append(f"Intervals: {outcome.level * 100:g}%, by {methods}.")
+    lines += interval_lines(outcome)
     return lines + [line for gate in outcome.gates for line in gate_lines(gate)]
+
+
+def interval_lines(outcome: Outcome) -> list[str]:
+    if not outcome.level:
+        return []
+    blocks = (block for section in outcome.sections for block in section.blocks)
+    methods = ", ".join(sorted({block.method for block in blocks if block.method}))
+    return [f"Intervals: {outcome.level * 100:g}%, by {methods}."]
 
 
 def gate_lines(gate: Gate) -> Iterator[str]:
@@ -55,6 +58,9 @@ def account_lines(outcome: Outcome) -> list[str]:
         if wrong := rows["wrong"][subject]:
             text += f", {wrong:,} counted as wrong"
         alike.setdefault(text, []).append(subject)
+    lines = [f"Rows of {', '.join(subjects)}: {text}." for text, subjects in alike.items()]
     if len(alike) == 1 and len(rows["used"]) > 3:
-        return [f"Rows of every subject: {next(iter(alike))}."]
-    return [f"Rows of {', '.join(subjects)}: {text}." for text, subjects in alike.items()]
+        lines = [f"Rows of every subject: {next(iter(alike))}."]
+    if "unused_joined" in rows:
+        lines.append(f"Rows of the joined file: {rows['unused_joined']:,} unused.")
+    return lines

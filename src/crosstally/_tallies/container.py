@@ -1,16 +1,14 @@
 """The file that holds a saved tally: one Parquet table, a JSON header and a checksum."""
 
-import contextlib
 import hashlib
 import json
-import os
-import uuid
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from crosstally._destinations import write_atomically
 from crosstally._errors import InputError
 
 VERSION = 1
@@ -30,29 +28,6 @@ def write_container(path: Any, kind: str, header: dict[str, Any], table: pa.Tabl
     at = data.index(_BLANK, data.rindex(_CHECKSUM.encode() + b"\x18\x40"))
     digest = hashlib.sha256(data).hexdigest().encode()
     write_atomically(path, data[:at] + digest + data[at + len(digest) :])
-
-
-def write_atomically(path: Any, data: bytes) -> None:
-    target = check_destination(path)
-    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
-        with open(draft, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
-
-
-def check_destination(path: Any) -> Path:
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir() or (target.exists() and not target.is_file()):
-        raise InputError(f"{path} cannot be written: it must be a file in an existing folder.")
-    return target
 
 
 def read_container(path: Any) -> tuple[dict[str, Any], pa.Table]:

@@ -49,6 +49,22 @@ class Plan:
         weight = [self.weight] if self.weight else []
         return tuple(dict.fromkeys([*labels, *self.key_columns, *weight]))
 
+    @property
+    def choices(self) -> dict[str, Any]:
+        """By keyword, what tallies must share for their sum to mean something."""
+        return {
+            "truth": self.truth,
+            "predicted": sorted(self.predicted),
+            "by": list(self.by),
+            "weight": self.weight,
+            "unit": self.unit,
+            "baseline": self.baseline,
+            "labels": self.rules.labels,
+            "invalid": self.rules.invalid,
+            "map": [f"{old!r}={new!r}" for old, new in self.rules.map],
+            "round": self.rules.round,
+        }
+
 
 class Sighting(NamedTuple):
     """Whether a run of rows holds numbers or text, and where its first such label is."""

@@ -1,0 +1,57 @@
+"""What a plot shows, apart from how it is drawn."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from crosstally._kernels.jit import Array
+
+
+@dataclass
+class Chart:
+    title: str
+    remarks: list[str]
+
+
+class Dot(NamedTuple):
+    name: str
+    value: float  # NaN where undefined, and so are the ends of an interval.
+    low: float
+    high: float
+    limits: tuple[float, ...]
+    fails: bool
+    is_selected: bool = False
+
+
+@dataclass
+class DotPlot(Chart):
+    dots: list[Dot]
+    is_difference: bool = False
+
+
+@dataclass
+class Curves(Chart):
+    """Figures over k, the number of clusters."""
+
+    lines: dict[str, dict[int, float]]
+    limits: dict[str, float]
+    selected: list[tuple[int, float]]
+    span: tuple[float, float] | None  # Of the values in every split, which share an axis.
+
+
+@dataclass
+class HeatMap(Chart):
+    truth: list[str]
+    predicted: list[str]
+    amounts: Array
+
+
+@dataclass
+class ConfusedPairs(Chart):
+    pairs: list[tuple[str, str, float]]  # Truth, prediction and amount, the largest first.
+
+
+@dataclass
+class Gallery:
+    title: str
+    caption: str
+    charts: list[Chart] = field(default_factory=list)

@@ -1,0 +1,61 @@
+"""Fill the templates: one self-contained page, and tables for a notebook."""
+
+from crosstally._errors import needing_extra
+from crosstally._jobs.outcome import Outcome
+from crosstally._jobs.recipe import Recipe
+from crosstally._report import verdict
+from crosstally._report.charts import ConfusedPairs, HeatMap
+from crosstally._report.galleries import galleries_of
+from crosstally._report.glossary import definitions
+from crosstally._report.harmless import shortened, visible
+from crosstally._report.matrices import amount_text
+from crosstally._report.sheets import figure_text, interval_text, sheets_of
+from crosstally._version import __version__
+
+with needing_extra("report", "A report"):
+    import jinja2
+
+_LINES_ON_A_PAGE, _LINES_IN_A_NOTEBOOK = 200, 60
+_LONGEST_TEXT = 600
+_LONGEST_COMMAND = 200_000
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("crosstally._report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    "text": lambda text, width=_LONGEST_TEXT: shortened(visible(text), width),
+    "figure": figure_text,
+    "interval": interval_text,
+    "amount": amount_text,
+}
+
+
+def page(outcome: Outcome, recipe: Recipe) -> str:
+    from crosstally._report.drawing import svg_of
+
+    command = shortened(recipe.command_line, _LONGEST_COMMAND)
+    return _templates.get_template("page.html").render(
+        outcome=outcome,
+        recipe=recipe,
+        command="\n".join(map(visible, command.split("\n"))),
+        gates=[(gate.passed, *verdict.gate_lines(gate)) for gate in outcome.gates],
+        facts=[*verdict.account_lines(outcome), *verdict.interval_lines(outcome)],
+        galleries=galleries_of(outcome),
+        svg_of=svg_of,
+        sheets=sheets_of(outcome, _LINES_ON_A_PAGE),
+        definitions=definitions(outcome),
+        version=__version__,
+    )
+
+
+def notebook_results(outcome: Outcome) -> str:
+    sheets, lines = sheets_of(outcome, _LINES_IN_A_NOTEBOOK), verdict.verdict_lines(outcome)
+    return _templates.get_template("results.html").render(sheets=sheets, verdict=lines)
+
+
+def notebook_matrix(chart: HeatMap | ConfusedPairs) -> str:
+    return _templates.get_template("matrix.html").render(chart=chart)

@@ -1,0 +1,211 @@
+"""The page of `--html`, in a real browser, and plots and tables in a notebook."""
+
+import io
+import shlex
+import shutil
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+from support import ROOT, command, command_json, pick
+
+import crosstally as ct
+
+SCORES = ROOT / "examples" / "synthetic_scores.csv"
+CLUSTERS = ROOT / "examples" / "synthetic_clusters.csv"
+SCORE = ("score", SCORES, "--truth", "human", "--predicted", "engine,old_engine", "--by", "item")
+GATED = ("--ci", "--baseline", "human2", "--mean-over", "item", "--require", "kappa>=0.5")
+SELECT = ("clusters", CLUSTERS, "--features", "z_*", "--assignments", "*_?", "--by", "split")
+ODD_TEXT = ["<script>alert(1)</script>", "$x$", r"$\frac{$", "_a", "</svg><img src=x>", "猫 &lt;"]
+READ_TABLES = """() => [...document.querySelectorAll('.sheet table')].flatMap(table => {
+    const names = [...table.tHead.rows[0].cells].map(cell => cell.textContent);
+    return [...table.tBodies[0].rows].map(row => Object.fromEntries([...row.cells].map(
+        (cell, at) => [names[at], [cell.textContent, cell.title]])));
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no chromium on the PATH")
+    quiet = ["background-networking", "component-update", "gpu", "quic", "sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=[f"--disable-{feature}" for feature in quiet]
+        )
+
+
+@pytest.fixture
+def report(tmp_path):
+    return tmp_path / "report.html"
+
+
+@pytest.fixture
+def visit(browser, report):
+    """Open the report on a phone. It must ask for nothing, say nothing, and fit."""
+    page, events = browser.new_page(viewport={"width": 375, "height": 700}, offline=True), []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, events.append)
+    page.on("request", lambda request: request.url == report.as_uri() or events.append(request))
+
+    def visit():
+        page.goto(report.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        return page
+
+    yield visit
+    page.close()
+    assert events == []
+
+
+def plot_texts(page, title):
+    return page.locator(f'figure[aria-label="{title}"] text').all_text_contents()
+
+
+def drawn_texts(figure):
+    svg = ElementTree.fromstring(figure._repr_svg_())
+    return [text.text for text in svg.iter("{http://www.w3.org/2000/svg}text")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "by", "status"),
+    [((*SCORE, *GATED), "item", 1), ((*SELECT, "--train", "train"), "split", 0)],
+)
+def test_the_page_has_every_figure_of_the_json_and_repeats_it(visit, report, arguments, by, status):
+    output = command_json(*arguments, "--html", report, status=status)
+    page, found = visit(), {}
+    for line in page.evaluate(READ_TABLES):
+        keys = [line.pop(name, [None])[0] for name in (by, "subject", "versus", "class", "n")]
+        found |= {(*keys, metric): cell for metric, cell in line.items() if cell[0]}
+    assert len(found) == len(output["results"])
+    for row in output["results"]:
+        label = None if row["label"] is None else str(row["label"])
+        group = row["group"].get(by, f"({row['summary']})")
+        text, exact = found[
+            group, row["subject"], row["versus"], label, f"{row['n']:,}", row["metric"]
+        ]
+        numbers = [row[field] for field in ("value", "low", "high") if row[field] is not None]
+        assert [float(x.strip("[],")) for x in text.split()] == pytest.approx(numbers, abs=5e-4)
+        assert float(exact) == row["value"]
+    metrics = {row["metric"] for row in output["results"]}
+    assert metrics <= set(page.locator("dt").all_text_contents())
+    assert ct.__version__ in page.inner_text("#method")
+    _, *again = shlex.split(page.inner_text("#command").replace("\\\n", ""))
+    assert command_json(*again, status=status) == output
+
+
+def test_the_verdict_and_plots_of_score(visit, report):
+    output = command_json(*SCORE, *GATED, "--html", report, status=1)
+    page, failures = visit(), output["gates"][0]["failures"]
+    assert page.locator("section").first.get_attribute("id") == "verdict"
+    assert page.locator("#verdict li").count() == len(failures)
+    assert "2,000 read, 2,000 used, 0 invalid" in page.inner_text("#verdict")
+    own = [
+        pick(output["results"], "kappa", subject=subject, group={"item": item})
+        for subject in ("engine", "old_engine")
+        for item in "1234"
+    ]
+    own.sort(key=lambda row: row["value"])
+    texts = plot_texts(page, "kappa")
+    names = [f"item {row['group']['item']}, {row['subject']}" for row in own]
+    assert [text for text in texts if text.startswith("item")] == names
+    assert " ".join(f"{row['value']:.3f}" for row in own) in " ".join(texts)
+    assert page.locator('figure[aria-label="kappa"] [style*=dasharray]').count() == 1
+    assert page.locator('figure[aria-label="kappa"] use[style*=c0392b]').count() == len(failures)
+    log = np.genfromtxt(SCORES, delimiter=",", names=True, dtype=int)
+    for title, rows in [("engine", log), ("item 4, engine", log[log["item"] == 4])]:
+        counts = np.bincount(3 * rows["human"] + rows["engine"], minlength=9)
+        assert " ".join(map(str, counts)) in " ".join(plot_texts(page, title))
+
+
+def test_the_verdict_and_plots_of_clusters(visit, report):
+    selection = command_json(*SELECT, "--train", "train", "--html", report)["selection"]
+    page = visit()
+    assert f"Selected {selection['subject']}" in page.inner_text("#verdict")
+    for split in ("train", "test"):
+        assert {"kmeans", "ward"} < set(plot_texts(page, f"Davies-Bouldin, {split}"))
+        assert "min_kappa 0.8" in plot_texts(page, f"Kappa between methods, {split}")
+
+
+def test_the_ring_is_on_the_selected_point():
+    results = ct.clusters(CLUSTERS, features="z_*", assignments="*_?", by="split", train="train")
+    subject = results.selection["subject"]
+    [ring] = [line for line in results.plot().axes[0].lines if line.get_fillstyle() == "none"]
+    row = pick(results, "davies_bouldin", subject=subject, group={"split": "train"})
+    assert ring.get_xydata().tolist() == [[int(subject[-1]), row["value"]]]
+
+
+def test_text_stays_text(visit, report):
+    subject = "<b>$p$"
+    log = {"t": ODD_TEXT * 6, subject: np.roll(ODD_TEXT * 6, 1), "<i>": np.repeat(ODD_TEXT, 6)}
+    results = ct.score(log, truth="t", predicted=subject, by="<i>", require="f1[$x$]>0.5")
+    results.to_html(report)
+    page = visit()
+    assert page.locator("script, img, b, i").count() == 0
+    assert set(ODD_TEXT) < set(page.locator("td").all_text_contents())
+    assert {subject, "$x$", r"$\frac{$", "猫 &lt;"} < set(page.locator("text").all_text_contents())
+    tally = ct.Confusion().update(ODD_TEXT[:4], ODD_TEXT[:4])
+    for shown in (results, tally):
+        assert "<script" not in shown._repr_html_()
+        assert ">&lt;script&gt;alert(1)&lt;/script&gt;</" in shown._repr_html_()
+        assert {"$x$", r"$\frac{$", "_a"} < set(drawn_texts(shown.plot()))
+    tally.plot().savefig(io.BytesIO())  # Outside our own settings, where $ would start a formula.
+
+
+def test_many_groups_and_classes(visit, report):
+    rows = np.arange(100_000)
+    truth, group = rows % 1000, rows // 10
+    predicted = np.where(rows % 37 == 0, (truth + rows // 1000) % 1000, truth)
+    predicted[group == 7777], predicted[truth == 123] = 0, 321
+    log = {"t": truth, "p": predicted, "g": group}
+    ct.score(log, truth="t", predicted="p", by="g", require="accuracy>0.95").to_html(report)
+    assert report.stat().st_size < 5e6
+    page = visit()
+    assert next(x for x in plot_texts(page, "accuracy of p") if x.startswith("g ")) == "g 7777"
+    assert plot_texts(page, "p")[:2] == ["truth → predicted", "123 → 321"]
+    for left_out in ("9,900 of 10,000 groups", "967 of 1,000 pooled lines", "9,988 of 10,000"):
+        assert f"Left out: {left_out}" in page.inner_text("main")
+
+
+def test_awkward_results_are_drawn(report):
+    same = {"t": [1, 1, 1], "p": [None, 1, 1], "q": [None] * 3, "w": [0.5, 0, 1e30]}
+    for options in (
+        {"predicted": "p", "invalid": "wrong", "baseline": "t", "ci": True},
+        {"predicted": "p,q", "invalid": "drop", "weight": "w", "by": "w", "metrics": "smd"},
+        {"predicted": "q", "invalid": "drop"},
+    ):
+        ct.score(same, truth="t", **options).to_html(report)
+        assert "n/a" in report.read_text()
+    log = {"x": [0, 2, 1, 1], "a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "a2": [0, 0, 1, 1]}
+    assert "inf" in drawn_texts(ct.clusters(log, features="x", assignments="a,b").plot())
+    curves = ct.clusters(log, features="x", assignments="a2").plot()
+    assert "Not drawn: 1 infinite or undefined." in drawn_texts(curves)
+    assert "No rows" in drawn_texts(ct.Confusion().plot())
+
+
+def test_a_merge_says_how_its_tallies_were_counted(report, tmp_path):
+    command_json(*SCORE, "--labels", "0..2", "--save", tmp_path / "day")
+    command_json("merge", tmp_path / "day", "--metrics", "accuracy", "--html", report)
+    assert "--by item\n--labels 0,1,2" in report.read_text()
+
+
+def test_a_report_never_replaces_a_log_or_a_tally(write, tmp_path):
+    log, tally = write("t,p\n1,1\n"), tmp_path / "day"
+    score = ("score", log, "--truth", "t", "--predicted", "p")
+    for arguments in [(*score, "--html", log), (*score, "--save", tally, "--html", tally)]:
+        done = command(*arguments)
+        assert (done.exit_code, done.stdout, "would be overwritten" in done.stderr) == (2, "", True)
+    assert command("merge", tally, "--html", tally).exit_code == 2
+    assert (log.read_text(), ct.merge(tally).rows["read"]) == ("t,p\n1,1\n", 1)
+    assert "existing folder" in command(*score, "--html", tmp_path / "no" / "page").stderr
+
+
+def test_without_the_extra(monkeypatch, report):
+    for module in ("html", "drawing"):
+        monkeypatch.delitem(sys.modules, f"crosstally._report.{module}", raising=False)
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    done = command("score", "no such log", "--truth", "t", "--predicted", "p", "--html", report)
+    assert (done.exit_code, "crosstally[report]" in done.stderr) == (2, True)
+    assert ct.Confusion()._repr_html_() is None
