@@ -1,5 +1,8 @@
 """`nox` runs the checks that every change must pass. `nox -l` lists the other sessions."""
 
+import itertools
+import shutil
+import tempfile
 from pathlib import Path
 
 import nox
@@ -8,10 +11,12 @@ nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 
 PROJECT = nox.project.load_toml("pyproject.toml")
+PYTEST = ("pytest", "-q", "-n", "auto", "--maxprocesses", "4")
 
 
-def install(session, group, target=".[dask]"):
-    session.install("-e", target, *nox.project.dependency_groups(PROJECT, group))
+def install(session, group, *requirements, **options):
+    group = nox.project.dependency_groups(PROJECT, group)
+    session.install("-e", ".[dask,report]", *group, *requirements, **options)
 
 
 @nox.session
@@ -32,9 +37,9 @@ def types(session):
 
 @nox.session
 def tests(session):
-    """Run the tests and the examples in docstrings."""
+    """Run the tests and the examples in docstrings and docs."""
     install(session, "test")
-    session.run("pytest", "-q", "-n", "auto", "--maxprocesses", "4", *session.posargs)
+    session.run(*PYTEST, *session.posargs)
 
 
 @nox.session
@@ -53,24 +58,58 @@ def sklearn(session):
     session.chdir(session.create_tmp())
     # An empty configuration: these tests are not written for ours.
     Path("pytest.ini").touch()
-    session.run(
-        *(
-            "pytest",
-            "-q",
-            "--disable-warnings",
-            "-c",
-            "pytest.ini",
-            "-p",
-            "sklearn_swap",
-            "--pyargs",
-        ),
-        *(f"sklearn.metrics.{suite}" for suite in suites),
-        env=environment,
-    )
+    options = ["-q", "--disable-warnings", "-c", "pytest.ini", "-p", "sklearn_swap", "--pyargs"]
+    session.run("pytest", *options, *(f"sklearn.metrics.{x}" for x in suites), env=environment)
+
+
+@nox.session(default=False, python="3.11")
+def lowest(session):
+    """Run the tests on the lowest versions that pyproject.toml allows."""
+    project = PROJECT["project"]
+    declared = itertools.chain(project["dependencies"], *project["optional-dependencies"].values())
+    install(session, "test", *(requirement.replace(">=", "==") for requirement in declared))
+    session.run(*PYTEST, *session.posargs)
+
+
+@nox.session(default=False)
+def package(session):
+    """Install the wheel, the source archive and the last commit, and use each from outside."""
+    session.install("build")
+    checkout = Path.cwd()
+    with tempfile.TemporaryDirectory() as folder, session.chdir(folder):
+        session.run("python", "-m", "build", "--outdir", "dist", checkout, silent=True)
+        [wheel], [archive] = (Path(folder).glob(f"dist/*.{end}") for end in ("whl", "tar.gz"))
+        shutil.copytree(checkout / "examples", "examples")
+        urls = [wheel.as_uri(), archive.as_uri(), f"git+{checkout.as_uri()}"]
+        for number, url in enumerate(urls):
+            session.run("python", "-m", "venv", f"env{number}")
+            use_package(session, Path(folder, f"env{number}", "bin"), url)
+
+
+def use_package(session, programs, url):
+    def run(line, prints="", status=0):
+        program, *arguments = line.split()
+        options = {"external": True, "silent": True, "success_codes": [status]}
+        if prints not in (printed := session.run(programs / program, *arguments, **options)):
+            session.error(f"{prints!r} is not in:\n{printed}")
+
+    score = "crosstally score examples/synthetic_scores.csv --truth human --predicted engine"
+    clusters = "crosstally clusters examples/synthetic_clusters.csv --features z_* --assignments"
+    run(f"pip install crosstally@{url}")
+    run("pip show --files crosstally", "crosstally/py.typed")
+    run("python -m crosstally --version", "crosstally ")
+    run(f"{score} --ci", "2,000 used")
+    run(f"{clusters} kmeans_*,ward_*", "Selected kmeans_4")
+    run(f"{score} --html report.html", "crosstally[report]", status=2)
+    run(f"{score} --scheduler tcp://127.0.0.1:1", "crosstally[dask]", status=2)
+    run(f"pip install crosstally[report]@{url}")
+    run(f"{score} --html report.html", "2,000 used")
 
 
 @nox.session(default=False)
 def benchmarks(session):
     """Time crosstally, its peers and the floor, and rewrite the figures in docs/."""
-    install(session, "benchmarks")
+    # Start-up times are fair only if every library has its bytecode, as it does after pip.
+    install(session, "benchmarks", env={"UV_COMPILE_BYTECODE": "1"})
+    session.run("python", "-m", "compileall", "-q", "src")
     session.run("pytest", "-q", "--benchmark-quiet", *(session.posargs or ["benchmarks"]))
