@@ -50,7 +50,7 @@ def assert_matches_naive(tally, rows, labels, is_ordered):
         assert len(caught) == (expected is None)
     for name, formula in naive.PER_CLASS.items():
         with undefined_allowed():
-            for found, label in zip(getattr(tally, name)(), labels, strict=True):
+            for found, label in zip(tally.metric(name), labels, strict=True):
                 assert_close(found, formula(rows, label))
 
 

@@ -14,15 +14,10 @@ if _typing.TYPE_CHECKING:
         sensitivity,
         specificity,
     )
-    from crosstally._api.clustering import (
-        Centroids,
-        ClusterMatch,
-        Scatter,
-        cluster_kappa,
-        davies_bouldin,
-    )
+    from crosstally._api.clustering import Centroids, Scatter, davies_bouldin
     from crosstally._api.confusion import Confusion
     from crosstally._api.logs import clusters, merge, score
+    from crosstally._api.matching import ClusterMatch, cluster_kappa
     from crosstally._api.results import Results
     from crosstally._api.saved import LogTally, load
 
@@ -51,7 +46,8 @@ __all__ = [
 # Names load on first use, so that `--help` needs no Numba and `kappa` no pyarrow.
 _NAMES_BY_MODULE = {
     "agreement": ("accuracy", "balanced_accuracy", "kappa", "sensitivity", "specificity"),
-    "clustering": ("Centroids", "ClusterMatch", "Scatter", "cluster_kappa", "davies_bouldin"),
+    "clustering": ("Centroids", "Scatter", "davies_bouldin"),
+    "matching": ("ClusterMatch", "cluster_kappa"),
     "confusion": ("Confusion",),
     "logs": ("clusters", "merge", "score"),
     "saved": ("LogTally", "load"),

@@ -1,26 +1,24 @@
-"""The Davies-Bouldin index, its two streaming passes, and kappa between clusterings."""
+"""The Davies-Bouldin index and its two streaming passes."""
 
 import copy
 import functools
-import math
 import os
-from dataclasses import dataclass
 from typing import Any, Self
 
 from crosstally._encoding.classes import OPEN
 from crosstally._encoding.columns import as_column
-from crosstally._encoding.labels import Label, NotALabel, checked_label, kinds_in, other_than
+from crosstally._encoding.labels import Label, checked_noise, kinds_in
 from crosstally._encoding.numeric import Features
 from crosstally._errors import InputError, listing, shown, warn
-from crosstally._formulas import clustering, matching
-from crosstally._jobs.arrays import ClusteredRows, check_one_kind, count_arrays
-from crosstally._jobs.comparing import match_clusters, warn_of_minus_one
-from crosstally._jobs.distributed import is_partitioned, tally_partitions
+from crosstally._formulas import clustering
+from crosstally._jobs.arrays import ClusteredRows, check_one_kind
+from crosstally._jobs.comparing import warn_of_minus_one
+from crosstally._jobs.partitioned import is_partitioned, tally_partitions
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.separation import Separation
 from crosstally._tallies.clusters import CentroidSums, ScatterSums
-from crosstally._tallies.counts import MOST_DENSE_CLASSES, Counts
+from crosstally._tallies.counts import MOST_DENSE_CLASSES
 from crosstally._tallies.running import RunningSum, adding
 
 
@@ -35,7 +33,7 @@ class Centroids:
     """
 
     def __init__(self, *, noise: Label | None = None) -> None:
-        self._noise = _checked_noise(noise)
+        self._noise = checked_noise(noise)
         self._sum = RunningSum(CentroidSums.merge)
         self._kinds: set[str] = set()
         self._width: int | None = None
@@ -229,53 +227,8 @@ def davies_bouldin(
     return scatter.davies_bouldin(p=p, threads=threads)
 
 
-@dataclass(frozen=True)
-class ClusterMatch:
-    """What `cluster_kappa` found. `mapping` is {id in b: id in a}, for the ids that are paired."""
-
-    kappa: float
-    mapping: dict[Label, Label]
-
-
-def cluster_kappa(
-    a: Any, b: Any, *, noise: Label | None = None, threads: int | None = None
-) -> ClusterMatch:
-    """The highest kappa over all one-to-one pairings of two clusterings' ids.
-
-    Rows that are `noise` in either are left out. If both have a single cluster, kappa is NaN, with
-    an `UndefinedMetricWarning`.
-
-    >>> cluster_kappa([0, 0, 1, 1], ["y", "y", "x", "x"])
-    ClusterMatch(kappa=1.0, mapping={'x': 1, 'y': 0})
-    """
-    noise = _checked_noise(noise)
-    if is_partitioned(a, b):
-        counts = tally_partitions(functools.partial(_cross, noise, 1), [a, b], Counts.merge)
-    else:
-        counts = _cross(noise, threads, a, b)
-    kappa, mapping, _ = match_clusters(counts, noise)
-    if math.isnan(kappa):
-        warn(f"cluster_kappa is undefined: {matching.UNDEFINED_WHEN}.")
-    return ClusterMatch(kappa, mapping)
-
-
 def _on_copy(blank: "Centroids | Scatter", X: Any, assignments: Any) -> Any:
     return copy.copy(blank).update(X, assignments, threads=1)
-
-
-def _cross(noise: Label | None, threads: int | None, a: Any, b: Any) -> Counts:
-    columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
-    counts = count_arrays(columns, threads=threads)
-    for (name, column), key in zip(columns.items(), counts.keys, strict=True):
-        check_one_kind({name: column}, kinds_in([key[other_than(key, noise)]]), set(), noise)
-    return counts
-
-
-def _checked_noise(noise: Any) -> Label | None:
-    try:
-        return None if noise is None else checked_label(noise, None)
-    except NotALabel:
-        raise InputError(f"noise must be a cluster id, not {shown(noise)}.") from None
 
 
 def _check_names(names: tuple[str, ...] | None, earlier: tuple[str, ...] | None) -> None:

@@ -16,9 +16,9 @@ from crosstally._formulas.catalog import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
 from crosstally._jobs.arrays import check_one_kind, count_arrays
-from crosstally._jobs.distributed import is_partitioned, tally_partitions
 from crosstally._jobs.figures import Figure, figure_block
 from crosstally._jobs.intervals import NO_WEIGHTS, Intervals
+from crosstally._jobs.partitioned import is_partitioned, tally_partitions
 from crosstally._jobs.tables import Tables
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count

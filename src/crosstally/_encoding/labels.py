@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from crosstally._encoding.coded import Coded, coded_labels
-from crosstally._errors import InputError
+from crosstally._errors import InputError, shown
 from crosstally._kernels.jit import Array
 
 Label: TypeAlias = int | float | str | bool
@@ -72,6 +72,13 @@ def checked_label(value: Any, declared: Container[Label] | None) -> Label:
     elif type(label) is float:
         raise NotALabel("is fractional. Round the scores, or declare each one in labels=.")
     return label
+
+
+def checked_noise(noise: Any) -> Label | None:
+    try:
+        return None if noise is None else checked_label(noise, None)
+    except NotALabel:
+        raise InputError(f"noise must be a cluster id, not {shown(noise)}.") from None
 
 
 def settle(column: Coded, read: Callable[[Any], Any]) -> Coded:

@@ -87,7 +87,6 @@ class Moments(NamedTuple):
     product: Array
     difference: Array
     distance: Array
-    distance_squared: Array
     adjacent: Array
 
 

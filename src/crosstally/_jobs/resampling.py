@@ -46,6 +46,7 @@ def resample(
 
 def percentiles(values: Array, level: float) -> tuple[Array, Array]:
     """Sorts `values`. NaN for a figure that too many resamples leave undefined."""
+    # np.nanquantile would loop over the figures in Python.
     values.sort(axis=0)
     undefined, columns = np.isnan(values).sum(axis=0), np.arange(values.shape[1])
     ends = []

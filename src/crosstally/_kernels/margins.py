@@ -8,7 +8,7 @@ import numpy as np
 
 from crosstally._kernels.jit import Array, kernel
 
-MOMENTS = 9
+MOMENTS = 8
 # 1.1 and 0.1 are adjacent, whatever binary fractions make of their difference.
 _ADJACENT = 1 + 1e-9
 _ROUNDING = 1e-15
@@ -64,7 +64,7 @@ def one_against_rest(
 
 @kernel
 def moments(amounts: Array, truth: Array, predicted: Array, cell_starts: Array, out: Array) -> None:
-    """Fill `out` with the sums of u, v, u², v², uv, d, |d|, d² and [|d| ≤ 1] over each group.
+    """Fill `out` with the sums of u, v, u², v², uv, d, |d| and [|d| ≤ 1] over each group.
 
     `truth` and `predicted` are the cells' scores and d is their difference. u and v are the scores
     less those of the group's heaviest cell, so that variances do not cancel.
@@ -82,7 +82,7 @@ def moments(amounts: Array, truth: Array, predicted: Array, cell_starts: Array, 
                 u, v = truth[cell] - truth[heaviest], predicted[cell] - predicted[heaviest]
                 d = predicted[cell] - truth[cell]
                 near = 1.0 if abs(d) <= _ADJACENT else 0.0
-                terms = (u, v, u * u, v * v, u * v, d, abs(d), d * d, near)
+                terms = (u, v, u * u, v * v, u * v, d, abs(d), near)
                 for term in range(MOMENTS):
                     out[term, version, group] += amount * terms[term]
 

@@ -28,10 +28,9 @@ _MARKS = {text: mark for mark, text in _MARK_TEXT.items()}
 
 
 def store_confusion(label_set: LabelSet, counts: Counts) -> Stored:
-    labels = {"listed": label_set.listed, "closed": label_set.closed}
-    return {**labels, "orders": sorted(label_set.orders, key=repr)}, pa.table(
-        _store_cells(counts, [])
-    )
+    labels: dict[str, Any] = {"listed": label_set.listed, "closed": label_set.closed}
+    labels["orders"] = sorted(label_set.orders, key=repr)
+    return labels, pa.table(_store_cells(counts, []))
 
 
 def restore_confusion(header: dict[str, Any], table: pa.Table) -> tuple[LabelSet, Counts]:

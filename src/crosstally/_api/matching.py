@@ -1,0 +1,53 @@
+"""Kappa between two clusterings."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from crosstally._encoding.columns import as_column
+from crosstally._encoding.labels import Label, checked_noise, kinds_in, other_than
+from crosstally._errors import warn
+from crosstally._formulas import matching
+from crosstally._jobs.arrays import check_one_kind, count_arrays
+from crosstally._jobs.comparing import match_clusters
+from crosstally._jobs.partitioned import is_partitioned, tally_partitions
+from crosstally._tallies.counts import Counts
+
+
+@dataclass(frozen=True)
+class ClusterMatch:
+    """What `cluster_kappa` found. `mapping` is {id in b: id in a}, for the ids that are paired."""
+
+    kappa: float
+    mapping: dict[Label, Label]
+
+
+def cluster_kappa(
+    a: Any, b: Any, *, noise: Label | None = None, threads: int | None = None
+) -> ClusterMatch:
+    """The highest kappa over all one-to-one pairings of two clusterings' ids.
+
+    Rows that are `noise` in either are left out. If both have a single cluster, kappa is NaN, with
+    an `UndefinedMetricWarning`.
+
+    >>> cluster_kappa([0, 0, 1, 1], ["y", "y", "x", "x"])
+    ClusterMatch(kappa=1.0, mapping={'x': 1, 'y': 0})
+    """
+    noise = checked_noise(noise)
+    if is_partitioned(a, b):
+        counts = tally_partitions(functools.partial(_cross, noise, 1), [a, b], Counts.merge)
+    else:
+        counts = _cross(noise, threads, a, b)
+    kappa, mapping, _ = match_clusters(counts, noise)
+    if math.isnan(kappa):
+        warn(f"cluster_kappa is undefined: {matching.UNDEFINED_WHEN}.")
+    return ClusterMatch(kappa, mapping)
+
+
+def _cross(noise: Label | None, threads: int | None, a: Any, b: Any) -> Counts:
+    columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
+    counts = count_arrays(columns, threads=threads)
+    for (name, column), key in zip(columns.items(), counts.keys, strict=True):
+        check_one_kind({name: column}, kinds_in([key[other_than(key, noise)]]), set(), noise)
+    return counts
