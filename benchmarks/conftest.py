@@ -3,6 +3,7 @@ from collections import defaultdict
 import publishing
 import pytest
 
+_ROWS_OF = {"drop-in": publishing.function_rows, "growth": publishing.growth_rows}
 _tables = defaultdict(list)
 
 
@@ -20,9 +21,8 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
             seconds, _ = races[info["table"]].setdefault(timing.group, ({}, info["goals"]))
             seconds[info["contender"]] = timing.stats.min
     for name, table in races.items():
-        _tables[name] += (publishing.function_rows if name == "drop-in" else publishing.race_rows)(
-            table
-        )
+        _tables[name] += _ROWS_OF.get(name, publishing.race_rows)(table)
+    _tables["headline"] += publishing.headline_rows(races["main"])
     texts = {name: publishing.markdown(rows) for name, rows in _tables.items() if rows}
     for name, text in texts.items():
         terminalreporter.write(f"\n{name}\n{text}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from racing import FLOOR, ONE_THREAD, OURS, THREADS
 
 DOCS = Path(__file__).parent.parent / "docs"
+HEADLINES = ("int64, 3 classes", "426 rows", "2M × 36, k = 8", "200 groups", "as CSV")
 PACKAGES = "numba numpy pyarrow scikit-learn pandas polars duckdb dask torchmetrics"
 
 
@@ -58,6 +59,26 @@ def function_rows(races):
         cell = row["Times as fast as"].replace(" peer", "", 1)
         rows.setdefault(function, {"Function": function})[size] = f"{row['Time']}: {cell}"
     return list(rows.values())
+
+
+def growth_rows(races):
+    """The races come in pairs, of which the second has ten times the rows."""
+    names = list(races)
+    for small, large in zip(names[::2], names[1::2], strict=False):
+        before, after = (races[name][0][OURS] for name in (small, large))
+        yield {
+            "Work": small,
+            "Time": duration(before),
+            "With ten times the rows": duration(after),
+            "Growth": f"{figure(after / before)}×" + " (**missed**)" * (after > 12 * before),
+        }
+
+
+def headline_rows(races):
+    """For the README: a few races, with their losses and without their goals."""
+    chosen = {name: (race[0], {}) for name, race in races.items() if name.endswith(HEADLINES)}
+    for row in race_rows(chosen):
+        yield {name: row[name] for name in ("Work", "Time", "Times as fast as")}
 
 
 def markdown(rows):

@@ -23,7 +23,7 @@ def _before_any_command(version: flags.Version = False) -> None:
     pass
 
 
-@app.command()
+@app.command(short_help="Score predictions against the truth.")
 def score(
     source: flags.Logs,
     truth: flags.Truth,
@@ -55,7 +55,7 @@ def score(
     run("score", locals())
 
 
-@app.command()
+@app.command(short_help="Choose between clusterings.")
 def clusters(
     source: flags.Logs,
     features: flags.Features,

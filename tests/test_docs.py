@@ -1,0 +1,70 @@
+"""The manual's examples print what it says, and it names everything that is public."""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, command
+
+import crosstally as ct
+from crosstally._formulas.catalog import METRICS
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.MULTILINE)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+    )
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("COLUMNS", "100")
+
+
+@pages_with("console")
+def test_commands(page, clone):
+    for block in blocks(page, "console"):
+        script = "exec 2>&1\n" + "".join(COMMAND.findall(block))
+        done = subprocess.run(["sh", "-c", script], capture_output=True, text=True, timeout=240)
+        assert done.stdout == COMMAND.sub("", block)
+
+
+@pages_with("pycon")
+def test_python(page, clone):
+    test = doctest.DocTestParser().get_doctest(
+        "".join(blocks(page, "pycon")), {}, page.name, None, 0
+    )
+    assert doctest.DocTestRunner().run(test) == (0, len(test.examples))
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [heading.replace(" ", "-") for heading in headings]
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "".join(page.read_text() for page in PAGES)
+    helps = "".join(command(name, "--help").stdout for name in ("score", "clusters", "merge"))
+    names = [f"ct.{name}" for name in ct.__all__] + re.findall(r"--[a-z-]+", helps)
+    names += [f"`{name}`" for name in (*METRICS, *ct.metrics.__all__)]
+    assert [name for name in names if name not in manual] == []
