@@ -30,6 +30,8 @@ def read_cell(value: Any) -> Label:
             return "NaN" if math.isnan(value) else str(value)
         label = plain(value)
         return "" if label is None else label
+    if value.isdigit() and value.isascii() and len(value) < 20:
+        return int(value)  # The usual cell, spared the patterns below.
     text = value.strip()
     bare = text[1:-1].strip() if len(text) > 2 and text[0] == text[-1] == '"' else text
     if not text.isascii():

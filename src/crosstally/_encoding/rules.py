@@ -30,6 +30,7 @@ from crosstally._errors import InputError, listing, shown
 MOST_LABELS = 300_000
 INVALID_MODES = ("error", "drop", "wrong")
 
+_MOST_KNOWN_TEXTS = 100_000
 _IS_RANGE = re.compile(r"\s*([+-]?[0-9]{1,30})\s*\.\.\s*([+-]?[0-9]{1,30})\s*").fullmatch
 
 
@@ -85,7 +86,19 @@ class CellRules:
     def settle(self, column: Coded, is_prediction: bool) -> Coded:
         if column.values is None and self.labels is None and not self.map:
             return column  # Any integer is its own label.
-        return settle(column, lambda value: self.read(value, is_prediction))
+        known = self._known_texts[is_prediction]
+
+        def read(value: Any) -> Label | Mark:
+            if type(value) is not str:
+                return self.read(value, is_prediction)
+            if (label := known.get(value)) is None:
+                label = known[value] = self.read(value, is_prediction)
+            return label
+
+        settled = settle(column, read)
+        if len(known) > _MOST_KNOWN_TEXTS:
+            known.clear()
+        return settled
 
     def read(self, value: Any, is_prediction: bool) -> Label | Mark:
         if type(value) is _Rounded:
@@ -116,6 +129,15 @@ class CellRules:
             f"is not in --labels. Add it there, translate it with --map,{rounding} or choose "
             "--invalid drop or wrong."
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the texts that it remembers."""
+        return type(self), (self.labels, self.invalid, self.map, self.round)
+
+    @cached_property
+    def _known_texts(self) -> tuple[dict[str, Label | Mark], ...]:
+        """Of truth and of predictions. Every batch meets the same few texts again."""
+        return {}, {}
 
     @cached_property
     def _mapping(self) -> dict[tuple[bool, Label], Label]:

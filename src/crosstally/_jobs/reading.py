@@ -60,7 +60,8 @@ def sight_kind(
     labels = (
         key.compact().values if key.values is not None else [0][: len(key)] for key in settled
     )
-    kinds = {kind for values in labels for kind in map(strict_kind, values) if kind}
+    one_of_each_type = {type(label): label for values in labels for label in values}.values()
+    kinds = {kind for kind in map(strict_kind, one_of_each_type) if kind}
     if not kinds:
         return None
     if len(kinds) == 1:

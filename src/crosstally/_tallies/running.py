@@ -9,6 +9,7 @@ _Tally = TypeVar("_Tally", bound=Sized)
 
 _MOST_WAITING = 256
 _SMALL_TOTAL = 1 << 18
+_LARGE_TOTAL = 1 << 20  # Past it, memory counts for more than the time of a merge.
 
 # Held only while a finished batch joins a public tally, so that all tallies can share it.
 adding = threading.RLock()
@@ -36,7 +37,8 @@ class RunningSum(Generic[_Tally]):
         """If the merge fails, the sum stays as it was."""
         parts, waiting = [*self._parts, part], self._waiting + len(part)
         total = len(parts[0])
-        if waiting > 2 * max(total, _SMALL_TOTAL) or len(parts) > max(_MOST_WAITING, total >> 8):
+        most = max(total, _SMALL_TOTAL) + min(max(total, _SMALL_TOTAL), _LARGE_TOTAL)
+        if waiting > most or len(parts) > max(_MOST_WAITING, total >> 8):
             parts, waiting = [self._merge(parts)], 0
         self._parts, self._waiting = parts, waiting
 
