@@ -38,6 +38,16 @@ def test_true_and_false_go_with_numbers_and_with_words():
     assert classes(score({"t": ["True", "half"], "p": [True, False]})) == ["false", "half", "true"]
 
 
+@pytest.mark.parametrize("padded", [" a", "a ", "a\u00a0"])
+def test_keys_that_differ_only_in_spaces_stay_apart_with_a_warning(padded):
+    log = {"g": ["a", padded, " b"], "t": [1, 0, 1], "p": [1, 0, 0]}
+    with pytest.warns(UserWarning, match="Column 'g' has values that differ only in the spaces"):
+        assert sorted(group_names(score(log, by="g"))) == sorted(log["g"])
+    with pytest.warns(UserWarning, match="differ only in the spaces"):
+        score(log, unit="g", ci=0.95)
+    assert len(group_names(score(log | {"g": ["c", padded, " b"]}, by="g"))) == 3
+
+
 def test_group_cells_are_text_in_natural_order(write):
     names = ["", "01", "1", "2", "10", "NA", "item2", "item10"]
     text = "g,t,p\n" + "".join(f"{name},1,1\n" for name in reversed(names))

@@ -117,3 +117,12 @@ def test_bad_input(write, text, features, message):
     done = command("clusters", write(text), "--features", features, "--assignments", "a")
     assert (done.exit_code, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_json_lines_with_no_rows(write):
+    empty = write("", "a.jsonl")
+    filled = write("".join(f'{{"x": {x}, "a": {x // 10}}}\n' for x in (0, 2, 10, 14)), "b.jsonl")
+    with pytest.raises(ct.InputError, match="has no data rows"):
+        ct.clusters(empty, features="x*", assignments="a")
+    [row] = ct.clusters([empty, filled], features="x*", assignments="a").to_dicts()
+    assert row["value"] == pytest.approx(3 / 11)

@@ -176,7 +176,7 @@ def clusters(
     feature_globs = names_in(features, "--features", required=True)
     assignment_globs = names_in(assignments, "--assignments", required=True)
     log = open_source(source, encoding, "clusters needs two passes over the log")
-    names = next(iter(log.parts)).names([*feature_globs, *assignment_globs, *split])
+    names = log.column_names([*feature_globs, *assignment_globs, *split])
     plan = ClusterPlan(
         features=expand(feature_globs, names, "--features"),
         assignments=expand(assignment_globs, names, "--assignments"),

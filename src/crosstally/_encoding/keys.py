@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from crosstally._encoding.cells import numbers_in
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
-from crosstally._errors import InputError, shown
+from crosstally._errors import InputError, listing, shown, warn
 from crosstally._kernels.jit import Array
 from crosstally._kernels.text import natural_keys
 
@@ -65,6 +65,22 @@ def in_natural_order(column: Coded) -> Coded:
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
     return Coded(rank[distinct.codes].take(column.codes), text.take(order))
+
+
+def warn_of_lookalikes(distinct: pa.Array, name: str) -> None:
+    """Keys count as typed, but a stray space is invisible in the output."""
+    trimmed = pc.utf8_trim_whitespace(distinct)
+    if trimmed.equals(distinct):
+        return
+    tally = pc.value_counts(trimmed)
+    if len(tally) < len(distinct):
+        repeated = tally.field("values").filter(pc.greater(tally.field("counts"), 1))[0]
+        alike = distinct.filter(pc.equal(trimmed, repeated)).to_pylist()
+        warn(
+            f"Column {shown(name)} has values that differ only in the spaces around them, such as "
+            f"{listing(alike)}. They are counted apart, so trim them if they are the same.",
+            UserWarning,
+        )
 
 
 def _casts_as_typed(kind: pa.DataType) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crosstally._encoding.coded import Coded, concatenate, split_like
-from crosstally._encoding.keys import in_natural_order
+from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
 from crosstally._jobs.rows import Groups
 from crosstally._kernels.jit import Array
 from crosstally._kernels.numbering import distinct_rows
@@ -21,6 +21,8 @@ def rank_groups(
         name: in_natural_order(concatenate([keys[at] for keys in tallies]))
         for at, name in enumerate(by)
     }
+    for name, column in columns.items():
+        warn_of_lookalikes(column.values, name)
     groups, positions = _distinct(columns)
     return groups, split_like(positions, [keys[0] for keys in tallies])
 

@@ -1,7 +1,7 @@
 """Whatever a user gives as a log, to parts."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,13 @@ class Source:
         if not isinstance(self.parts, list) or any(part.size is None for part in self.parts):
             return None
         return sum(part.size for part in self.parts)
+
+    def column_names(self, wanted: Sequence[str]) -> Sequence[str]:
+        """Those of the first part that has any. JSON Lines with no rows has none."""
+        for part in self.parts:
+            if names := part.names(wanted):
+                return names
+        raise InputError(f"{self.name} has no data rows.")
 
 
 def open_source(source: Any, encoding: str | None, reread_because: str | None = None) -> Source:
