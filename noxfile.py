@@ -80,7 +80,9 @@ def package(session):
         session.run("python", "-m", "build", "--outdir", "dist", checkout, silent=True)
         [wheel], [archive] = (Path(folder).glob(f"dist/*.{end}") for end in ("whl", "tar.gz"))
         shutil.copytree(checkout / "examples", "examples")
-        urls = [wheel.as_uri(), archive.as_uri(), f"git+{checkout.as_uri()}"]
+        # The pip that comes with Python 3.11 refuses a git URL that names no host.
+        repository = checkout.as_uri().replace("file://", "git+file://localhost", 1)
+        urls = [wheel.as_uri(), archive.as_uri(), repository]
         for number, url in enumerate(urls):
             session.run("python", "-m", "venv", f"env{number}")
             use_package(session, Path(folder, f"env{number}", "bin"), url)
