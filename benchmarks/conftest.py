@@ -1,9 +1,12 @@
 from collections import defaultdict
+from pathlib import Path
 
 import publishing
 import pytest
 
 _ROWS_OF = {"drop-in": publishing.function_rows, "growth": publishing.growth_rows}
+# Every other table comes from one file.
+_FILES_OF_MAIN = {"test_arrays.py", "test_files.py", "test_footprint.py"}
 _tables = defaultdict(list)
 
 
@@ -26,9 +29,15 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
     texts = {name: publishing.markdown(rows) for name, rows in _tables.items() if rows}
     for name, text in texts.items():
         terminalreporter.write(f"\n{name}\n{text}")
-    # The docs quote one whole run in which every answer was right.
-    if exitstatus == 0 and config.args == ["benchmarks"] and not config.option.keyword:
+    # The docs quote only whole files in which every answer was right.
+    if exitstatus != 0 or "deselected" in terminalreporter.stats or "::" in "".join(config.args):
+        return
+    passed = {Path(report.location[0]).name for report in terminalreporter.stats.get("passed", [])}
+    if passed >= _FILES_OF_MAIN:
         cpu = session.machine_info["cpu"].get("brand_raw", "unnamed processor")
-        for name, text in (texts | {"machine": publishing.machine(cpu)}).items():
-            publishing.write_into_docs(name, text)
+        texts["machine"] = publishing.machine(cpu)
         publishing.plot(races["main"])
+    else:
+        texts = {name: text for name, text in texts.items() if name not in ("main", "headline")}
+    for name, text in texts.items():
+        publishing.write_into_docs(name, text)

@@ -3,9 +3,11 @@
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from logfiles import MILLION, responses, write_log
-from publishing import duration, figure
+from processes import measure_command
+from publishing import duration, figure, megabytes
 from racing import best_time, kappa_of, labels
 from scipy.stats import beta
 from sklearn.metrics import cohen_kappa_score
@@ -91,3 +93,18 @@ def test_units_beside_a_loop(record):
     work = "2,000 resamples of 10,000 units, beside a scikit-learn loop (20 rounds timed, × 100)"
     measured = f"{duration(ours)}: {figure(peer / ours)}× as fast"
     record("interval cost", {"Work": work, "Measured": measured, "Goal": "100×"})
+
+
+def test_a_million_units(record):
+    human, model = labels(10 * MILLION, 3)
+    table = pa.table({"student": np.arange(len(human)) // 10, "human": human, "model": model})
+    path = write_log(table, "units.parquet")
+    flags = ("--truth", "human", "--predicted", "model", "--ci", "--unit", "student")
+    found, output = measure_command("score", path, *flags)
+    row = next(row for row in output["results"] if row["metric"] == "kappa")
+    expected = kappa_of(np.bincount(3 * human + model).reshape(3, 3))
+    assert row["low"] < row["value"] == pytest.approx(expected, rel=1e-12)
+    assert row["value"] < row["high"] < row["low"] + 0.001
+    measured = f"{duration(found['seconds'])}, {megabytes(found['peak'], 2000)}"
+    work = "2,000 resamples of 1M units of 10 rows"
+    record("interval cost", {"Work": work, "Measured": measured, "Goal": "2 GB"})

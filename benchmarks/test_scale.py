@@ -6,13 +6,11 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import pyarrow as pa
 import pytest
 from logfiles import FOLDER, MILLION, answer_of, responses, write_log
 from processes import measure, measure_command
 from publishing import duration, figure, megabytes
-from racing import kappa_of, labels
 from test_arrays import blobs, plain_davies_bouldin
 
 FORMATS = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet"}
@@ -81,21 +79,7 @@ report(peak=most, kappas=[kappas[:-1].mean(), kappas[-1]])
     found = measure(code, write_log(table, "groups.parquet"))
     assert found["kappas"] == pytest.approx(answer_of(counts), rel=1e-12)
     work = "Peak memory: `score(...).to_arrow()`, 1M groups of 20 rows"
-    record("footprint", {"Work": work, "Measured": megabytes(found["peak"], 2000), "Goal": "2 GB"})
-
-
-def test_a_million_units(record):
-    human, model = labels(10 * MILLION, 3)
-    table = pa.table({"student": np.arange(len(human)) // 10, "human": human, "model": model})
-    path = write_log(table, "units.parquet")
-    found, output = measure_command("score", path, *SCORE, "--ci", "--unit", "student")
-    row = next(row for row in output["results"] if row["metric"] == "kappa")
-    expected = kappa_of(np.bincount(3 * human + model).reshape(3, 3))
-    assert row["low"] < row["value"] == pytest.approx(expected, rel=1e-12)
-    assert row["value"] < row["high"] < row["low"] + 0.001
-    measured = f"{duration(found['seconds'])}, {megabytes(found['peak'], 2000)}"
-    work = "2,000 resamples of 1M units of 10 rows"
-    record("interval cost", {"Work": work, "Measured": measured, "Goal": "2 GB"})
+    record("strain", {"Work": work, "Measured": megabytes(found["peak"], 2000), "Goal": "2 GB"})
 
 
 @pytest.mark.parametrize(
@@ -115,7 +99,7 @@ def test_refusal_under_a_memory_cap(record, work, flags):
     assert (done.returncode, done.stdout) == (2, "")
     assert "'id' has more distinct values than the limit" in done.stderr
     work = f"Refusing {work}, 20M rows of CSV, under a 2 GiB memory cap"
-    record("footprint", {"Work": work, "Measured": duration(seconds), "Goal": "quickly"})
+    record("strain", {"Work": work, "Measured": duration(seconds), "Goal": "quickly"})
 
 
 def test_ctrl_c(record):
@@ -134,4 +118,4 @@ def test_ctrl_c(record):
             assert (process.communicate()[1], process.returncode) == ("Interrupted.\n", 130)
         waits.append(time.perf_counter() - start)
     work = "From Ctrl-C to exit: the slowest of CSV, JSON Lines and Parquet"
-    record("footprint", {"Work": work, "Measured": duration(max(waits)), "Goal": "1 s"})
+    record("strain", {"Work": work, "Measured": duration(max(waits)), "Goal": "1 s"})
