@@ -34,7 +34,7 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
         return
     passed = {Path(report.location[0]).name for report in terminalreporter.stats.get("passed", [])}
     if passed >= _FILES_OF_MAIN:
-        cpu = session.machine_info["cpu"].get("brand_raw", "unnamed processor")
+        cpu = session.get_machine_info()["cpu"].get("brand_raw", "unnamed processor")
         texts["machine"] = publishing.machine(cpu)
         publishing.plot(races["main"])
     else:
