@@ -299,3 +299,12 @@ def test_a_failed_update_leaves_the_tally_as_it_was():
 def test_misuse_is_named(call, message):
     with pytest.raises(ct.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("low", [-(2**63), -130, 0, 2**63 - 301])
+@pytest.mark.parametrize("span", [2, 261, 262, 300])
+def test_labels_keep_their_order_whether_near_or_far_apart(low, span):
+    truth = np.array([low + span, low, low + 1])
+    tally = ct.Confusion().update(truth, truth[[1, 1, 2]])
+    assert list(tally.labels) == [low, low + 1, low + span]
+    assert tally.sensitivity().tolist() == [1, 1, 0]

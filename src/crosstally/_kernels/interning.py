@@ -29,6 +29,9 @@ def intern_bytes(offsets: Array, data: Array) -> tuple[Array, Array]:
 
 def rank_integers(values: Array) -> tuple[Array, Array]:
     """Each row's rank among the distinct values, and those values in ascending order."""
+    ranks, distinct = np.empty(len(values), np.int64), np.empty_like(values)
+    if found := _rank_nearby(values, ranks, distinct):
+        return ranks, distinct[:found].copy()
     codes, first_rows = intern_integers(values)
     distinct = values[first_rows]
     order = distinct.argsort()
@@ -49,6 +52,30 @@ def _intern(fill: Callable[..., int], rows: int, words: int, *column: Array) -> 
         if found >= 0:
             return codes, first_rows[:found]
         bits = min(bits + _GROWTH_BITS, enough_bits)
+
+
+@kernel
+def _rank_nearby(values: Array, ranks: Array, distinct: Array) -> int:
+    """How many distinct values there are, or 0 if they are too far apart to each have a place."""
+    if not len(values):
+        return 0
+    for row in range(len(values)):
+        ranks[row] = values[row]  # A copy, which no other thread can change under the table.
+    low = high = ranks[0]
+    for value in ranks:
+        low, high = min(low, value), max(high, value)
+    if _u64(high) - _u64(low) >= _u64(len(values) + _BLOCK):
+        return 0
+    rank_at, found = np.zeros(high - low + 1, np.int64), 0
+    for value in ranks:
+        rank_at[value - low] = 1
+    for place in range(len(rank_at)):
+        if rank_at[place]:
+            rank_at[place], distinct[found] = found, low + place
+            found += 1
+    for row in range(len(ranks)):
+        ranks[row] = rank_at[ranks[row] - low]
+    return found
 
 
 @kernel
