@@ -1,5 +1,6 @@
-"""Threads, forks, the kernel cache and imports."""
+"""Threads, forks, memory, the kernel cache and imports."""
 
+import gc
 import os
 import shutil
 import threading
@@ -7,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import on_path, python
 
 import crosstally as ct
 from crosstally._kernels.pool import map_in_order, thread_count
+from crosstally._logs.parts import Batch
 
 LONG_CALL = """
 import numpy as np, crosstally as ct
@@ -66,6 +69,29 @@ def test_work_runs_on_as_many_threads_as_were_asked_for():
         return threading.get_ident()
 
     assert len(set(map_in_order(work, range(12), 3))) == 3
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl", "log.parquet"])
+def test_a_batch_is_freed_without_the_garbage_collector(tmp_path, name):
+    """Batches are large and few, so the collector would let gigabytes of them pile up."""
+    frame = pd.DataFrame({"z": [0.0, 1, 5, 7], "a": [0, 0, 1, 1], "b": [1, 1, 0, 0]})
+    frame.to_csv(tmp_path / "log.csv", index=False)
+    frame.to_json(tmp_path / "log.jsonl", orient="records", lines=True)
+    frame.to_parquet(tmp_path / "log.parquet")
+
+    def run_and_count_batches():
+        ct.score(tmp_path / name, truth="a", predicted="b")
+        ct.clusters(tmp_path / name, features="z", assignments=["a", "b"])
+        return sum(type(found) is Batch for found in gc.get_objects())
+
+    run_and_count_batches()  # Compiling leaves cycles of its own.
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(found) is Batch for found in gc.get_objects())
+        assert run_and_count_batches() == before
+    finally:
+        gc.enable()
 
 
 def test_an_install_and_a_home_that_cannot_be_written(tmp_path):

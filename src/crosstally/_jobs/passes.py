@@ -49,6 +49,11 @@ class ClusterPlan:
             if not numbered or (k_in_name(a) is not None and k_in_name(a) == k_in_name(b))
         ]
 
+    def read(self, value: Any) -> Any:
+        """Noise may be a word among numbers, so it is given no kind."""
+        label = self.rules.read(value, is_prediction=False)
+        return Mark.LEFT_OUT if label == self.noise else label
+
     def settle(self, keys: Sequence[Coded]) -> tuple[list[Coded], Array]:
         """Group keys and then assignments, and which entries are real clusters."""
         groups = [as_keys(key, name) for key, name in zip(keys, self.by, strict=False)]
@@ -144,17 +149,12 @@ class _Rows:
             self.batch, self.features = batch.only(keep := finite.all(axis=1)), self.features[keep]
         self.groups = [encode(self.batch.columns[name]) for name in plan.by]
         self.assignments = {
-            name: LabelColumn(name, encode(self.batch.columns[name]), self._read)
+            name: LabelColumn(name, encode(self.batch.columns[name]), plan.read)
             for name in plan.assignments
         }
 
     def keys(self, *names: str) -> list[Coded]:
         return [*self.groups, *(self.assignments[name].cells for name in names)]
-
-    def _read(self, value: Any) -> Any:
-        """Noise may be a word among numbers, so it is given no kind."""
-        label = self._plan.rules.read(value, is_prediction=False)
-        return Mark.LEFT_OUT if label == self._plan.noise else label
 
     def _refuse_decimal_commas(self, finite: Array) -> None:
         for name, is_finite in zip(self._plan.features, finite.T, strict=True):

@@ -13,6 +13,8 @@ from crosstally._encoding.cells import selectable
 # Batches of wide rows are shorter, so that memory does not depend on the number of columns.
 _BATCH_CELLS = 3 << 20
 _LONGEST_BATCH = 1 << 20
+# Many columns are most likely features, which are copied twice more on their way to rows.
+_MANY_COLUMNS = 8
 
 
 @dataclass
@@ -55,7 +57,8 @@ def shares_of(part: Part) -> Sequence[Part]:
 
 
 def batch_rows(columns: Sequence[str]) -> int:
-    return max(min(_BATCH_CELLS // len(columns), _LONGEST_BATCH), 1)
+    cells = _BATCH_CELLS // 3 if len(columns) > _MANY_COLUMNS else _BATCH_CELLS
+    return max(min(cells // len(columns), _LONGEST_BATCH), 1)
 
 
 def row_locator(origin: str, rows_before: int) -> Callable[[int], str]:
