@@ -243,3 +243,24 @@ def test_pooling_flatters_the_short_answers(logs):
     rows = ct.score(logs / log, truth="h1", predicted="svm", by="item", mean_over="item").to_dicts()
     for summary, value in reference("logs.json")[log]["quadratic_kappa"].items():
         assert_close(pick(rows, "quadratic_kappa", summary=summary)["value"], value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t,p\npoor,Poor\ngood,good\n", "'Poor', 'poor' differ only in case"),
+        ("t,p\nyes,TRUE\nno,FALSE\n", "'p' shares no label with the truth: it has 'false', 'true'"),
+        ("t,p\n0,17\n1,18\n", "it has 17, 18, and the truth has 0, 1"),
+    ],
+)
+def test_labels_that_were_probably_meant_to_be_equal_get_a_warning(write, text, message):
+    with pytest.warns(UserWarning, match=message):
+        ct.score(write(text), truth="t", predicted="p", metrics="accuracy")
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"), [("t,p\nA,a\na,A\n", ["a", "A"]), ("t,p\n0,1\n1,0\n", None)]
+)
+def test_declared_or_merely_wrong_labels_get_no_warning(write, text, labels):
+    results = ct.score(write(text), truth="t", predicted="p", labels=labels, metrics="accuracy")
+    assert results.to_dicts()[0]["value"] == 0

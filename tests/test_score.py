@@ -24,6 +24,8 @@ scores = st.sampled_from([0, 1, 2, 5])
 log_rows = st.tuples(st.sampled_from(["x", "y", ""]), scores, scores, scores, st.integers(0, 9))
 
 
+# A few random rows may well have no label in common.
+@pytest.mark.filterwarnings("ignore:.* shares no label with the truth")
 @given(
     st.lists(log_rows, min_size=1, max_size=20),
     st.sampled_from([dict, pd.DataFrame, pl.DataFrame, pa.table]),

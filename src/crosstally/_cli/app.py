@@ -65,7 +65,7 @@ def clusters(
     min_kappa: flags.MinKappa = 0.8,
     noise: flags.Noise = None,
     invalid: flags.InvalidRows = "error",
-    require: flags.Require = None,
+    require: flags.ClusterRules = None,
     format: flags.OutputFormat = flags.Format.TABLE,
     html: flags.Html = None,
     threads: flags.Threads = None,

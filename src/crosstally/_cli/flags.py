@@ -66,7 +66,9 @@ Round = Annotated[
 Join = Annotated[str | None, _option("FILE", "Take columns from a second file, by key.")]
 On = Annotated[list[str] | None, _option("COL,...", "The key columns of --join.")]
 Ci = Annotated[float | None, _option("[LEVEL]", "Add confidence intervals, by default at 0.95.")]
-Unit = Annotated[str | None, _option("COL", "Resample whole units, such as students or queries.")]
+Unit = Annotated[
+    str | None, _option("COL", "For intervals, resample whole units, such as students.")
+]
 Resamples = Annotated[int, typer.Option(metavar="N", help="For bootstrap intervals.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="For bootstrap intervals.")]
 Baseline = Annotated[str | None, _option("COL", "Give each subject's paired difference from it.")]
@@ -90,6 +92,14 @@ Split = Annotated[str | None, _option("COL", "The column that names each row's s
 Train = Annotated[str | None, _option("VALUE", "The split on which a clustering is selected.")]
 MinKappa = Annotated[
     float, typer.Option(metavar="KAPPA", help="How well a candidate must agree with its partners.")
+]
+ClusterRules = Annotated[
+    list[str] | None,
+    _option(
+        "RULE",
+        "Exit with 1 unless it holds for every column in every split, selected or not: "
+        "'cluster_kappa>=0.8' or 'davies_bouldin<1'. May be repeated.",
+    ),
 ]
 Noise = Annotated[str | None, _option("ID", "A cluster id to leave out, such as -1.")]
 InvalidRows = Annotated[

@@ -8,6 +8,7 @@ import numpy as np
 from crosstally._errors import InputError
 from crosstally._jobs.counting import count_batch
 from crosstally._jobs.gates import apply_rules
+from crosstally._jobs.mismatches import warn_of_mismatches
 from crosstally._jobs.outcome import Confusions, Outcome, account_for_rows
 from crosstally._jobs.questions import Questions
 from crosstally._jobs.ranking import rank
@@ -41,6 +42,7 @@ def answer(tally: LogCounts, questions: Questions) -> Outcome:
         causes += ", or it has no partner" * bool(tally.joined)
         raise InputError(f"Each of the {tally.read:,} rows is invalid: {causes}.")
     ranked = rank(tally)
+    warn_of_mismatches(ranked)
     metrics, intervals = questions.metrics_for(ranked.scale), questions.intervals
     sections = Sections(ranked, metrics, intervals).all(questions.mean_over)
     own = {tables.subject: tables for tables in ranked.tables if not tables.versus}
