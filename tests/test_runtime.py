@@ -79,17 +79,20 @@ def test_a_batch_is_freed_without_the_garbage_collector(tmp_path, name):
     frame.to_json(tmp_path / "log.jsonl", orient="records", lines=True)
     frame.to_parquet(tmp_path / "log.parquet")
 
-    def run_and_count_batches():
+    def run():
         ct.score(tmp_path / name, truth="a", predicted="b")
         ct.clusters(tmp_path / name, features="z", assignments=["a", "b"])
+
+    def live_batches():
         return sum(type(found) is Batch for found in gc.get_objects())
 
-    run_and_count_batches()  # Compiling leaves cycles of its own.
+    run()  # Compiling leaves cycles of its own.
     gc.collect()
     gc.disable()
     try:
-        before = sum(type(found) is Batch for found in gc.get_objects())
-        assert run_and_count_batches() == before
+        before = live_batches()
+        run()
+        assert live_batches() == before
     finally:
         gc.enable()
 

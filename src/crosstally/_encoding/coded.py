@@ -94,9 +94,8 @@ def text_buffers(text: Any) -> tuple[Array, Array]:
 def concatenate(columns: Sequence[Coded]) -> Coded:
     """Join columns of settled labels, or of Arrow text, matching them by value."""
     columns = [column for column in columns if len(column.codes)] or columns[:1]
-    integers = [column.codes for column in columns if column.values is None]
-    if len(integers) == len(columns):
-        return Coded(np.concatenate(integers))
+    if all(column.values is None for column in columns):
+        return Coded(np.concatenate([column.codes for column in columns]))
     columns = [column.compact() if column.values is None else column for column in columns]
     if isinstance(columns[0].values, np.ndarray):
         labels = [label for column in columns for label in column.values.tolist()]

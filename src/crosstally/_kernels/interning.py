@@ -11,6 +11,8 @@ from crosstally._kernels.jit import Array, kernel
 _FIRST_TABLE_BITS = 12
 _GROWTH_BITS = 5
 _BLOCK = 256
+# Values are nearby if a table of their range has at most this many places beyond one a row.
+_NEARBY_SLACK = 256
 _CACHED_KEYS = 1 << 13
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _BYTE_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
@@ -64,7 +66,7 @@ def _rank_nearby(values: Array, ranks: Array, distinct: Array) -> int:
     low = high = ranks[0]
     for value in ranks:
         low, high = min(low, value), max(high, value)
-    if _u64(high) - _u64(low) >= _u64(len(values) + _BLOCK):
+    if _u64(high) - _u64(low) >= _u64(len(values) + _NEARBY_SLACK):
         return 0
     rank_at, found = np.zeros(high - low + 1, np.int64), 0
     for value in ranks:
