@@ -5,6 +5,9 @@ each label to its score, and None means undefined.
 """
 
 import itertools
+import math
+import random
+import statistics
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
@@ -153,6 +156,64 @@ def single_figure(name, rows, classes):
         in_truth = {t for t, _, w in rows if w}
         return mean([PER_CLASS[name](rows, label) for label in in_truth])
     return (UNORDERED | ORDERED)[name](rows, classes)
+
+
+def difference(first, second):
+    return None if None in (first, second) else first - second
+
+
+def fisher_mean(values):
+    if None in values:
+        return None
+    return math.tanh(statistics.fmean(math.atanh(max(min(x, 0.999), -0.999)) for x in values))
+
+
+def at_most(hits, trials, share):
+    """The binomial probability of this many hits or fewer."""
+    return sum(
+        math.comb(trials, k) * share**k * (1 - share) ** (trials - k) for k in range(hits + 1)
+    )
+
+
+def mcnemar_p(wins, losses):
+    return min(2 * at_most(min(wins, losses), wins + losses, Fraction(1, 2)), 1)
+
+
+def clopper_pearson(hits, trials, level):
+    def highest_share(hits):
+        low, high = 0.0, 1.0
+        for _ in range(50):
+            middle = (low + high) / 2
+            is_plausible = at_most(hits, trials, middle) > (1 - level) / 2
+            low, high = (middle, high) if is_plausible else (low, middle)
+        return low
+
+    return 1 - highest_share(trials - hits), highest_share(hits)
+
+
+def kappa_interval(rows, cost, level):
+    """By equation 8 of Fleiss, Cohen and Everitt (1969), with agreement weights of 1 - cost."""
+    n, (truth, predicted), value = total(rows), margins(rows), weighted_kappa(rows, cost)
+
+    def weight(t, p):
+        return 1 - Fraction(cost(t, p))
+
+    across = {t: sum(predicted[p] * weight(t, p) for p in predicted) / n for t in truth}
+    down = {p: sum(truth[t] * weight(t, p) for t in truth) / n for p in predicted}
+    chance = sum(truth[t] * across[t] for t in truth) / n
+    squares = sum(w * (weight(t, p) - (across[t] + down[p]) * (1 - value)) ** 2 for t, p, w in rows)
+    variance = (squares / n - (value - chance * (1 - value)) ** 2) / (n * (1 - chance) ** 2)
+    reach = statistics.NormalDist().inv_cdf((1 + level) / 2) * math.sqrt(variance)
+    return max(value - reach, -1), min(value + reach, 1)
+
+
+def bootstrap_interval(batches, figure, level, resamples):
+    """Percentiles of a figure of rows, which are drawn in whole batches."""
+    draw = random.Random(0).choices
+    samples = (itertools.chain(*draw(batches, k=len(batches))) for _ in range(resamples))
+    values = sorted(float(figure(list(sample))) for sample in samples)
+    tail = round((1 - level) / 2 * resamples)
+    return values[tail], values[-1 - tail]
 
 
 def minkowski(a, b, p):

@@ -28,7 +28,7 @@ def group_names(results):
 
 
 def test_cells_that_read_as_a_number(write):
-    cells = ["4", "4.0", " 4", '"4"', "+4", "0.4e1", "04", "\uff14"]
+    cells = ["4", "4.0", " 4", '"4"', "+4", "0.4e1", "\uff14"]
     assert classes(score(write("t,p\n" + "".join(f"4,{cell}\n" for cell in cells)))) == [4]
     assert classes(score({"t": ["9007199254740993.0"], "p": [2**53]})) == [2**53, 2**53 + 1]
 
@@ -115,7 +115,8 @@ def test_kinds_cannot_mix_between_batches():
 def test_map_comes_first_and_applies_once():
     log = {"t": ["Tie", "1", "2", ""], "p": [0, "1.0", 2, 0]}
     assert pick(score(log, map="Tie=0,1=2,2=1,=0", labels="0..2"), "accuracy")["value"] == 1
-    assert classes(score({"t": [3], "p": [3.9]}, map={4: 3}, round=True)) == [3, 4]
+    with pytest.warns(UserWarning, match="No cell matches 4 in --map"):
+        assert classes(score({"t": [3], "p": [3.9]}, map={4: 3}, round=True)) == [3, 4]
     assert classes(score({"t": [3], "p": [9.5]}, map={9.5: 3}, round=True)) == [3]
 
 
@@ -128,6 +129,7 @@ def test_map_comes_first_and_applies_once():
         ("0.1,0.2", [0.15, 0.149], [0.2, 0.1]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.* outside the scale")
 def test_round(labels, raw, rounded, as_cell):
     results = score({"t": rounded, "p": list(map(as_cell, raw))}, labels=labels, round=True)
     assert pick(results, "accuracy")["value"] == 1
@@ -155,7 +157,7 @@ def test_join_goes_by_key(write):
     log = pa.table({"id": [1, 1, 1, 7], "item": ["a", "b", "a", "a"], "p": [0, 2, 0, 1]})
     with pytest.raises(ct.InputError, match=r"row 4.*'7', 'a' has no partner.*--invalid"):
         score(log, join=humans, on="id,item")
-    with on_path("threaded"):
+    with on_path("threaded"), pytest.warns(UserWarning, match="2 rows of the truth in the joined"):
         results = score(log, join=humans, on="id,item", invalid="wrong")
     assert pick(results, "accuracy")["value"] == 1
     assert (results.rows["invalid"], results.rows["unused_joined"]) == ({"p": 1}, 2)

@@ -57,6 +57,42 @@ def test_the_lowest_index_among_those_that_agree_is_selected():
     assert selection({"a_4": PAIRS, "b_4": POOR}) is None
 
 
+def test_a_kappa_at_the_limit_reaches_it():
+    assert selection({"a_2": HALVES, "b_2": [0, 0, 0, 1, 0, 1, 1, 1]}, min_kappa=0.5)
+    assert not selection({"a_2": HALVES, "b_2": [0, 0, 0, 1, 0, 1, 1, 1]}, min_kappa=0.501)
+
+
+def test_rows_that_are_left_out_are_still_read():
+    log = {"x": [*X, None, 1, -9], "a": [*HALVES, 0, None, 1], "s": ["one"] * 8 + ["two"] * 3}
+    results = ct.clusters(log, features="x", assignments="a", by="s", invalid="drop", missing=-9)
+    assert [results.rows[key] for key in ("read", "used", "invalid")] == [11, {"a": 8}, {"a": 3}]
+    assert [(row["n"], row["value"] is None) for row in results.to_dicts()] == [
+        (8, False),
+        (0, True),
+    ]
+
+
+@pytest.mark.parametrize("change", [{"x": X[::-1]}, {"a": [0, 1] * 4}])
+def test_a_file_that_changes_between_the_passes(write, change):
+    log = pd.DataFrame({"x": X, "a": HALVES})
+
+    def replace(share):
+        write(log.assign(**change).to_csv())
+
+    with pytest.raises(ct.InputError, match="changed between the two passes"):
+        ct.clusters(write(log.to_csv()), features="x", assignments="a", progress=replace)
+
+
+def test_a_column_counts_once_and_every_file_has_a_say(write):
+    log = pd.DataFrame({"z_1": X, "z_2": POOR, "a": HALVES})
+    twice, once = (ct.clusters(log, features=x, assignments="a,A") for x in ("z_*,Z_1", "z_*"))
+    assert (twice.to_dicts(), len(once.to_dicts())) == (once.to_dicts(), 1)
+    files = [write(log.drop(columns="z_2").to_csv(), "1.csv"), write(log.to_csv(), "2.csv")]
+    for order in (files, files[::-1]):
+        with pytest.raises(ct.InputError, match=r"1\.csv has no column 'z_2'"):
+            ct.clusters(order, features="z_*", assignments="a")
+
+
 def test_ties_go_to_the_smaller_k_and_then_the_earlier_column():
     assert selection(dict.fromkeys(["a_9", "b_9", "z_4", "a_4"], PAIRS))["subject"] == "z_4"
 

@@ -1,5 +1,8 @@
 """Intervals, comparisons and gates."""
 
+from collections import Counter
+
+import naive
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +74,46 @@ def test_groups_resampled_in_runs_share_one_draw_of_units(monkeypatch):
     assert score(by="g", unit="u", ci=True, resamples=99).to_dicts() == expected
 
 
+@pytest.mark.parametrize("unit", [None, "u"])
+@pytest.mark.parametrize("level", [0.8, 0.95])
+def test_bootstrap_intervals_match_resampling_the_rows_themselves(unit, level):
+    log = LOG[:150]
+    rows = score(log, baseline="b", metrics="f1", ci=level, unit=unit, resamples=20_000).to_dicts()
+    batches = [own for _, own in log.groupby(unit or log.index)]
+    batches = [list(zip(own.t, own.p, own.b, strict=True)) for own in batches]
+
+    def f1(sample, at):
+        cells = Counter((row[0], row[at]) for row in sample)
+        return naive.single_figure("f1", [(*cell, n) for cell, n in cells.items()], {})
+
+    for versus, figure in [(None, lambda x: f1(x, 1)), ("b", lambda x: f1(x, 1) - f1(x, 2))]:
+        low, high = naive.bootstrap_interval(batches, figure, level, 2500)
+        found = ends(pick(rows, "f1", versus=versus))
+        assert found == pytest.approx((low, high), abs=0.04 * (high - low))
+
+
+@pytest.mark.parametrize(
+    ("rule", "passed"),
+    [
+        ("accuracy>=0.7", True),
+        ("accuracy<=0.7", True),
+        ("accuracy>0.7", False),
+        ("accuracy<0.7", False),
+        ("accuracy.diff>=-0.1", True),
+        ("accuracy.diff<-0.1", False),
+        ("accuracy>=0.70000000001", False),
+    ],
+)
+def test_a_value_at_its_limit_equals_it(rule, passed):
+    log = {"t": [1] * 10, "p": [1] * 7 + [0] * 3, "b": [1] * 8 + [0] * 2}
+    assert score(log, baseline="b", require=rule).passed is passed
+
+
+def test_a_tiny_limit_is_not_zero():
+    log = {"t": [1] * 99, "p": [1] * 99, "b": [0] * 99}
+    assert score(log, baseline="b", require="mcnemar_p<1e-15").passed
+
+
 def test_a_difference_uses_the_rows_valid_for_both():
     log = LOG.assign(b=LOG.b.where(LOG.u > 9))
     rows, both = score(log, baseline="b", invalid="drop").to_dicts(), log.dropna()
@@ -81,7 +124,8 @@ def test_a_difference_uses_the_rows_valid_for_both():
     assert_close(
         pick(rows, "mcnemar_p", versus="b")["value"], stats.binomtest(wins, wins + losses).pvalue
     )
-    listed = score(predicted="p,b", baseline="b", unit="u").to_dicts()
+    with pytest.warns(UserWarning, match="--unit changes only intervals"):
+        listed = score(predicted="p,b", baseline="b", unit="u").to_dicts()
     assert {(r["subject"], r["versus"]) for r in listed} == {("p", None), ("p", "b"), ("b", None)}
     assert pick(listed, "mcnemar_p", versus="b")["value"] is None
 

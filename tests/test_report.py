@@ -4,8 +4,10 @@ import io
 import shlex
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
@@ -200,6 +202,13 @@ def test_a_report_never_replaces_a_log_or_a_tally(write, tmp_path):
     assert command("merge", tally, "--html", tally).exit_code == 2
     assert (log.read_text(), ct.merge(tally).rows["read"]) == ("t,p\n1,1\n", 1)
     assert "existing folder" in command(*score, "--html", tmp_path / "no" / "page").stderr
+
+
+def test_threads_leave_the_settings_of_matplotlib_alone(tmp_path):
+    results = ct.score(SCORES, truth="human", predicted="engine")
+    with matplotlib.rc_context({"font.size": 17}), ThreadPoolExecutor(3) as pool:
+        list(pool.map(results.to_html, [tmp_path / f"{at}.html" for at in range(6)]))
+        assert matplotlib.rcParams["font.size"] == 17
 
 
 def test_without_the_extra(monkeypatch, report):

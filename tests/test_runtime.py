@@ -3,6 +3,8 @@
 import gc
 import os
 import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -118,6 +120,40 @@ def test_a_damaged_cache_is_rebuilt(tmp_path):
     assert python(SMALL_CALL, env=environment) == "1.0"
     assert indexes
     assert all(index.stat().st_size > 40 for index in indexes)
+
+
+def test_numba_without_the_private_parts_that_the_cache_uses():
+    hide = "import numba.core.ccallback; del numba.core.caching.FunctionCache; "
+    assert python(hide + SMALL_CALL) == "1.0"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+@pytest.mark.parametrize("full", ["stdout", "stderr"])
+def test_a_full_disk_is_no_verdict(write, full):
+    score = ["score", write("t,p\n1,1\n"), "--truth=t", "--predicted=p", "--format=csv"]
+    for arguments in [score, ["--help"] if full == "stdout" else ["score"]]:
+        with open("/dev/full", "w") as device:
+            outputs = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, full: device}
+            done = subprocess.run([sys.executable, "-m", "crosstally", *arguments], **outputs)
+        assert (done.returncode, b"Traceback" in (done.stderr or b"")) == (2, False)
+
+
+@pytest.mark.parametrize("module", ["typer", "pyarrow"])
+def test_ctrl_c_during_an_import(write, module):
+    code = f"""
+import signal, sys
+class Interrupter:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Interrupter())
+from crosstally.__main__ import main
+main()
+"""
+    arguments = ["score", write("t,p\n1,1\n"), "--truth=t", "--predicted=p"]
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"Interrupted.\n")
 
 
 def test_arrays_import_no_optional_or_slow_library():

@@ -27,6 +27,8 @@ PLAN = {
 }
 PLAN |= {"labels": "0..2", "map": "Tie=0", "round": True}
 
+pytestmark = pytest.mark.filterwarnings("ignore:No cell matches|The baseline 'b'|rows.clipped")
+
 
 def save_one_of_each(folder):
     """The files in tests/saved came from this, and must open in every later release."""
@@ -84,7 +86,15 @@ def test_merging_the_days_equals_scoring_them_at_once(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "change", [{"unit": None}, {"labels": "0..3"}, {"invalid": "drop"}, {"by": "t"}]
+    "change",
+    [
+        {"unit": None},
+        {"labels": "0..3"},
+        {"invalid": "drop"},
+        {"by": "t"},
+        {"weight": "u"},
+        {"missing": 9},
+    ],
 )
 def test_tallies_that_differ_are_refused(tmp_path, change):
     ct.score(LOG, **PLAN, save=tmp_path / "a")

@@ -1,8 +1,10 @@
 """A real Dask cluster and a real S3 server, both on loopback."""
 
+import contextlib
 import json
 import os
 import signal
+import subprocess
 import sys
 
 import dask.array as da
@@ -51,6 +53,24 @@ def test_workers_give_the_local_results_and_errors(client, tmp_path):
     assert command_json(*run, *address) == command_json(*run)
     remote, local = command(*run, "--labels", "1", *address), command(*run, "--labels", "1")
     assert (remote.stderr, "row 8400001" in local.stderr) == (local.stderr, True)
+
+
+@pytest.mark.parametrize("name", ["score", "clusters"])
+def test_commands_on_a_terminal(client, name):
+    arguments = [ROOT / "examples" / "synthetic_scores.csv", *FLAGS]
+    if name == "clusters":
+        arguments = [CLUSTERS, "--features", "z_*", "--assignments", "*_4"]
+    screen, terminal = os.openpty()
+    run = [sys.executable, "-m", "crosstally", name, *arguments]
+    shown = b""
+    with subprocess.Popen(
+        [*run, "--scheduler", client.scheduler.address], stdout=terminal, stderr=terminal
+    ) as process:
+        os.close(terminal)
+        with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as output:
+            while chunk := output.read(4096):
+                shown += chunk
+    assert (process.returncode, b"0 invalid" in shown) == (0, True), shown
 
 
 def test_a_worker_killed_in_mid_run_loses_nothing(client, tmp_path):
@@ -112,8 +132,11 @@ def test_s3():
         for name, data in [
             ("day=1/a.parquet", LOG[:700].to_parquet()),
             ("day=2/b.csv", LOG[700:].to_csv().encode()),
+            ("_temporary/a.parquet", LOG.to_parquet()),
+            ("../odd[1]/log.csv", LOG.to_csv().encode()),
+            ("../odd1/log.csv", LOG[:5].to_csv().encode()),
         ]:
-            with store.open_output_stream(f"logs/run/{name}") as file:
+            with store.open_output_stream(os.path.normpath(f"logs/run/{name}")) as file:
                 file.write(data)
         environment = {
             "AWS_ACCESS_KEY_ID": "dummy",
@@ -125,11 +148,11 @@ def test_s3():
         code = f"""
 import crosstally as ct, json
 files = ["s3://logs/run/day=1/a.parquet", "s3://logs/run/day=2"]
-sources = ["s3://logs/run/", "s3://logs/**/[ab].*", "s3://logs/run/*", files]
+sources = ["s3://logs/run/", "s3://logs/**/[ab].*", "s3://logs/run/*", files, "s3://logs/odd[1]"]
 print(json.dumps([ct.score(source, **{OPTIONS}).to_dicts() for source in sources]))
 """
         assert (
-            json.loads(python(code, env=environment)) == [ct.score(LOG, **OPTIONS).to_dicts()] * 4
+            json.loads(python(code, env=environment)) == [ct.score(LOG, **OPTIONS).to_dicts()] * 5
         )
     finally:
         server.stop()

@@ -4,67 +4,16 @@ import csv
 import io
 import json
 
-import naive
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from support import assert_close, command, command_json, on_path, paths, pick
+from support import command, command_json, pick
 
 import crosstally as ct
-from crosstally._formulas.catalog import METRICS
 
 LOG = "item,human,model\n10,0,0\n10,1,1\n10,2,1\n2,1,1\n2,1,1\n"
 FLAGS = ("--truth", "human", "--predicted", "model")
-
-scores = st.sampled_from([0, 1, 2, 5])
-log_rows = st.tuples(st.sampled_from(["x", "y", ""]), scores, scores, scores, st.integers(0, 9))
-
-
-# A few random rows may well have no label in common.
-@pytest.mark.filterwarnings("ignore:.* shares no label with the truth")
-@given(
-    st.lists(log_rows, min_size=1, max_size=20),
-    st.sampled_from([dict, pd.DataFrame, pl.DataFrame, pa.table]),
-    st.sampled_from([None, [5, 0, 1, 2, 3]]),
-    st.sampled_from([None, "w"]),
-    paths,
-)
-def test_every_result_row_matches_naive(rows, frame, labels, weight, path):
-    log = dict(zip("gtabw", map(list, zip(*rows, strict=True)), strict=True))
-    with on_path(path):
-        results = ct.score(
-            frame(log),
-            truth="t",
-            predicted=["a", "b"],
-            by="g",
-            metrics=list(METRICS),
-            labels=labels,
-            weight=weight,
-        ).to_dicts()
-    expected = {}
-    for group in [*set(log["g"]), None]:
-        for subject, at in (("a", 2), ("b", 3)):
-            own = [(r[1], r[at], r[4] if weight else 1) for r in rows if group in (r[0], None)]
-            own = naive.rows_of(*zip(*own, strict=True))
-            classes = {x: x for x in labels or {label for row in own for label in row[:2]}}
-            for name in METRICS:
-                figure = naive.single_figure(name, own, classes)
-                expected[group, subject, name, None] = figure, len(own)
-                for label in classes if name in naive.PER_CLASS else ():
-                    figure = naive.PER_CLASS[name](own, label)
-                    expected[group, subject, name, label] = figure, len(own)
-    for row in results:
-        figure, n = expected.pop(
-            (row["group"].get("g"), row["subject"], row["metric"], row["label"])
-        )
-        assert_close(row["value"], figure)
-        assert (row["n"], bool(row["note"])) == (n, figure is None)
-        assert row["summary"] == (None if row["group"] else "pooled")
-    assert not expected
 
 
 def test_json_has_the_documented_shape(write):

@@ -1,7 +1,6 @@
 """The errors and warnings that callers see."""
 
 import contextlib
-import difflib
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -65,6 +64,8 @@ def listing(values: Iterable[object], most: int = 8) -> str:
 
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
+    import difflib
+
     by_folded = {option.strip().casefold(): option for option in known}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
     guess = f"Did you mean {shown(by_folded[close[0]])}? " if close else ""

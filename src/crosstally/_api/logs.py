@@ -7,11 +7,11 @@ from typing import Any
 from crosstally._api.results import Results
 from crosstally._api.saved import LogTally, named_tallies, tally_entries
 from crosstally._destinations import check_destination
-from crosstally._encoding.cells import option_cell
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._jobs.clusters import check_columns, check_rules, judge_clusterings
 from crosstally._jobs.gates import parse_rules
+from crosstally._jobs.inputs import Inputs
 from crosstally._jobs.merging import merge_runs
 from crosstally._jobs.options import names_in, one_name
 from crosstally._jobs.outcome import Outcome
@@ -23,7 +23,6 @@ from crosstally._jobs.score import answer, count_log
 from crosstally._jobs.selection import Procedure
 from crosstally._kernels.pool import thread_count
 from crosstally._logs.names import expand
-from crosstally._logs.sources import open_source
 from crosstally._tallies.log import LogCounts, Plan
 
 Names = str | Sequence[str]
@@ -51,6 +50,14 @@ def score(
     baseline: str | None = None,
     require: Names | None = None,
     save: Any = None,
+    missing: Any = None,
+    as_text: bool = False,
+    join_columns: Names | None = None,
+    columns: Names | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
+    decimal: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -68,27 +75,24 @@ def score(
     0.8
     """
     options = dict(locals())
+    rules, truth = CellRules.from_options(options), one_name(truth or "", "--truth") or ""
+    inputs = Inputs(options, rules, truth)
     plan = Plan(
-        truth=one_name(truth or "", "--truth") or "",
-        predicted=names_in(predicted, "--predicted", required=True),
-        by=names_in(by, "--by"),
+        truth=truth,
+        predicted=names_in(predicted, "--predicted", inputs.column_names, required=True),
+        by=names_in(by, "--by", inputs.column_names),
         weight=one_name(weight, "--weight"),
-        rules=CellRules.of(labels, invalid, map, round),
-        on=names_in(on, "--on"),
+        rules=rules,
+        on=names_in(on, "--on", inputs.column_names),
         unit=one_name(unit, "--unit"),
         baseline=one_name(baseline, "--baseline"),
     )
-    if (join is not None) != bool(plan.on):
-        raise InputError("--join and --on go together: a second file, and the key columns.")
     questions = Questions.of(options, plan)
-    runner = Runner(thread_count(threads), progress, scheduler)
-    stream_is_refused = None if scheduler is None else "Workers must read the log themselves"
-    log = open_source(source, encoding, stream_is_refused)
-    joined = None if join is None else open_source(join, encoding)
-    files = log.files | joined.files if joined else log.files
+    runner, files = Runner(thread_count(threads), progress, scheduler), inputs.files
     if save is not None:
         check_destination(save, files)
-    outcome = _conclude(count_log(log, joined, plan, runner), questions, save)
+    tally = count_log(inputs.log, inputs.joined, plan, runner, is_saved=save is not None)
+    outcome = _conclude(tally, questions, save)
     return Results(outcome, Recipe.of("score", options, files), runner.threads)
 
 
@@ -132,7 +136,7 @@ def merge(
 
 def _conclude(tally: LogCounts, questions: Questions, save: Any) -> Outcome:
     """A run that is refused saves nothing."""
-    outcome = answer(tally, questions)
+    outcome = answer(tally, questions, is_saved=save is not None)
     if save is not None:
         LogTally(tally).save(save)
     return outcome
@@ -149,6 +153,12 @@ def clusters(
     noise: Any = None,
     invalid: str = "error",
     require: Names | None = None,
+    missing: Any = None,
+    columns: Names | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
+    decimal: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -165,25 +175,28 @@ def clusters(
     {'subject': 'kmeans_2', 'confirmed': None}
     """
     options = dict(locals())
-    split = names_in(one_name(by, "--by"), "--by")
-    if len(split) > 1:
-        raise InputError("clusters takes one --by column, which names the splits.")
     if invalid not in ("error", "drop"):
         raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
     check_rules(rules := parse_rules(require))
-    procedure = Procedure.of(train, min_kappa, bool(split))
+    procedure = Procedure.of(train, min_kappa, by is not None)
     runner = Runner(thread_count(threads), progress, scheduler)
-    feature_globs = names_in(features, "--features", required=True)
-    assignment_globs = names_in(assignments, "--assignments", required=True)
-    log = open_source(source, encoding, "clusters needs two passes over the log")
-    names = log.column_names([*feature_globs, *assignment_globs, *split])
+    cell_rules = CellRules.from_options(options)
+    inputs = Inputs(options, cell_rules, reread_because="clusters needs two passes over the log")
+    split = names_in(one_name(by, "--by"), "--by", inputs.column_names)
+    if len(split) > 1:
+        raise InputError("clusters takes one --by column, which names the splits.")
+    feature_globs = names_in(features, "--features", inputs.column_names, required=True)
+    assignment_globs = names_in(assignments, "--assignments", inputs.column_names, required=True)
+    log = inputs.log
+    if not (names := log.column_names([*feature_globs, *assignment_globs, *split])):
+        raise InputError(f"{log.name} has no data rows.")
     plan = ClusterPlan(
         features=expand(feature_globs, names, "--features"),
         assignments=expand(assignment_globs, names, "--assignments"),
         by=split,
-        noise=None if noise is None else option_cell(noise),
-        rules=CellRules(invalid=invalid),
+        noise=None if noise is None else cell_rules.option_cell(noise),
+        rules=cell_rules,
     )
-    check_columns(plan)
+    check_columns(plan, names)
     outcome = judge_clusterings(log, plan, procedure, rules, runner)
     return Results(outcome, Recipe.of("clusters", options, log.files), runner.threads)

@@ -6,7 +6,7 @@ import typer
 
 from crosstally._cli import flags
 from crosstally._cli.arguments import with_default_level
-from crosstally._cli.running import run
+from crosstally._cli.running import exit_without_output, run
 
 app = typer.Typer(
     help="Score response logs against human raters, and choose between clusterings.",
@@ -38,6 +38,8 @@ def score(
     round: flags.Round = False,
     join: flags.Join = None,
     on: flags.On = None,
+    join_columns: flags.JoinColumns = None,
+    as_text: flags.AsText = False,
     ci: flags.Ci = None,
     unit: flags.Unit = None,
     resamples: flags.Resamples = 2000,
@@ -49,6 +51,12 @@ def score(
     html: flags.Html = None,
     threads: flags.Threads = None,
     scheduler: flags.Scheduler = None,
+    missing: flags.Missing = None,
+    columns: flags.Columns = None,
+    separator: flags.Separator = None,
+    quote: flags.Quote = None,
+    escape: flags.Escape = None,
+    decimal: flags.DecimalMark = None,
     encoding: flags.Encoding = None,
 ) -> None:
     """Score prediction columns against the truth, in one pass over the log."""
@@ -70,6 +78,12 @@ def clusters(
     html: flags.Html = None,
     threads: flags.Threads = None,
     scheduler: flags.Scheduler = None,
+    missing: flags.Missing = None,
+    columns: flags.Columns = None,
+    separator: flags.Separator = None,
+    quote: flags.Quote = None,
+    escape: flags.Escape = None,
+    decimal: flags.DecimalMark = None,
     encoding: flags.Encoding = None,
 ) -> None:
     """Select the clustering with the lowest Davies-Bouldin index on which methods agree."""
@@ -97,4 +111,10 @@ def merge(
 
 
 def main() -> None:
-    app(with_default_level(sys.argv[1:]), prog_name="crosstally")
+    try:
+        try:
+            app(with_default_level(sys.argv[1:]), prog_name="crosstally")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:  # From writing the help, or a message.
+        exit_without_output(error)

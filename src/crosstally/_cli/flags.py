@@ -119,3 +119,13 @@ Version = Annotated[
 Threads = Annotated[
     int | None, _option("N", "By default CROSSTALLY_NUM_THREADS, or else every CPU available.")
 ]
+Missing = Annotated[list[str] | None, _option("LIST", "More cells that are missing, such as 0,99.")]
+AsText = Annotated[
+    bool, typer.Option("--as-text", help="Compare labels as typed, so that 0117 is not 117.")
+]
+Columns = Annotated[str | None, _option("NAME,...", "The columns of a text file with no header.")]
+JoinColumns = Annotated[str | None, _option("NAME,...", "The same for the joined file.")]
+Separator = Annotated[str | None, _option("CHAR", "Or tab, or space for any run of blanks.")]
+Quote = Annotated[str | None, _option("CHAR", "Or none, if quotes are plain text.")]
+Escape = Annotated[str | None, _option("CHAR", "Makes the next character plain text.")]
+DecimalMark = Annotated[str | None, _option("CHAR", "A comma, for numbers such as 2,5.")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import io
 import os
@@ -9,7 +10,7 @@ import shutil
 import sys
 import traceback
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from crosstally._jobs.outcome import Outcome
 
 _BAD_INPUT, _CRASH, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 130, 141
-_COMMA_LISTS = ("predicted", "by", "metrics", "map", "on", "features", "assignments")
+_COMMA_LISTS = ("predicted", "by", "metrics", "map", "missing", "on", "features", "assignments")
 
 
 def run(function: str, options: dict[str, Any]) -> None:
@@ -37,10 +38,9 @@ def run(function: str, options: dict[str, Any]) -> None:
     except KeyboardInterrupt:
         _say("Interrupted.")
         os._exit(_INTERRUPTED)  # A normal exit would wait for the threads to finish their work.
-    except BrokenPipeError:
-        os._exit(_CLOSED_PIPE)  # A normal exit would try to flush the pipe again.
     except Exception:
-        traceback.print_exc()
+        with contextlib.suppress(OSError):
+            traceback.print_exc()
         status = _fail("crosstally crashed. This is a fault in it, not in your log.", _CRASH)
     raise typer.Exit(status)
 
@@ -63,7 +63,10 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
         _say(f"Warning: {warning.message}")
     if html is not None:
         results.to_html(html)
-    _write(results._outcome, output_format)
+    try:
+        _write(results._outcome, output_format)
+    except OSError as error:
+        exit_without_output(error)
     return int(results.passed is False)
 
 
@@ -91,7 +94,19 @@ def _write(outcome: Outcome, output_format: Format) -> None:
 
 
 def _say(message: str) -> None:
-    print(visible(message), file=sys.stderr, flush=True)
+    try:
+        print(visible(message), file=sys.stderr, flush=True)
+    except OSError as error:
+        exit_without_output(error)
+
+
+def exit_without_output(error: OSError) -> NoReturn:
+    """A normal exit would try to flush the output again."""
+    if isinstance(error, BrokenPipeError):
+        os._exit(_CLOSED_PIPE)
+    with contextlib.suppress(OSError):
+        os.write(2, f"Error: The output cannot be written: {error.strerror}.\n".encode())
+    os._exit(_BAD_INPUT)
 
 
 def _fail(message: str, status: int) -> int:

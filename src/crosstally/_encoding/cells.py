@@ -10,14 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._encoding.labels import Label, NotALabel, plain
-from crosstally._errors import InputError
+from crosstally._encoding.labels import Label, plain
 from crosstally._kernels.jit import Array
 
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
 _HAS_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?").fullmatch
 MISSING = frozenset(["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A"])
+# In a column of text, this noncharacter starts a cell that was a list or an object.
+NESTED = "\ufdd0"
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -32,7 +33,7 @@ def read_cell(value: Any) -> Label:
         return "" if label is None else label
     if value.isdigit() and value.isascii() and len(value) < 20:
         return int(value)  # The usual cell, spared the patterns below.
-    text = value.strip()
+    text = value.removeprefix(NESTED).strip()
     bare = text[1:-1].strip() if len(text) > 2 and text[0] == text[-1] == '"' else text
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
@@ -44,20 +45,24 @@ def read_cell(value: Any) -> Label:
     return _BOOLEANS.get(text.lower(), text)
 
 
-def selectable(column: Any) -> Any:
-    """Arrow cannot pick rows from string views."""
-    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column
+def leading_zeros(value: Any) -> int:
+    """How many zeros pad a cell that is a whole number."""
+    digits = value.strip(' "').lstrip("+-").partition(".")[0] if isinstance(value, str) else ""
+    return max(len(digits) - max(len(digits.lstrip("0")), 1), 0)
 
 
 def numbers_in(column: Any) -> Array:
     """An Arrow column as floats, with NaN wherever a cell is not a number."""
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        numbers = np.append(numbers_in(column.dictionary), np.float32("nan"))
+        return numbers[column.indices.cast(pa.int64()).fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
     try:
         floats = column if column.type == pa.float32() else column.cast(pa.float64(), safe=False)
     except pa.ArrowNotImplementedError:
         return np.full(len(column), np.nan)
     except pa.ArrowInvalid:
+        if column.type not in (pa.string(), pa.large_string()):
+            return np.full(len(column), np.nan)
         text = pc.utf8_trim(column.cast(pa.large_string()), ' \t\xa0"')
         is_number = pc.match_substring_regex(text, f"^{_NUMBER}$")
         floats = pc.if_else(is_number, text, None).cast(pa.float64())
@@ -69,10 +74,3 @@ def decimal_comma(cell: Any) -> Label | None:
     if isinstance(cell, str) and _HAS_DECIMAL_COMMA(cell.strip()):
         return read_cell(cell.replace(",", "."))
     return None
-
-
-def option_cell(value: Any) -> Label:
-    try:
-        return read_cell(value)
-    except NotALabel as reason:
-        raise InputError(f"{value!r} {reason}") from None

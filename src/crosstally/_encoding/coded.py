@@ -39,7 +39,9 @@ class Coded:
         values = self.values
         if not isinstance(values, np.ndarray):
             if values.type not in ("float", "halffloat"):
-                return values.to_pylist()  # type: ignore[no-any-return]
+                from crosstally._encoding.arrow import python_values
+
+                return python_values(values)
             values = values.to_numpy(zero_copy_only=False)
         if values.dtype.kind == "f" and values.dtype.itemsize < 8:
             return list(values)  # As Python floats they would gain digits: 0.1 as 0.10000000149.

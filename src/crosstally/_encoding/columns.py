@@ -40,7 +40,7 @@ def as_column(values: Any, name: str) -> Column:
     if library == "pyarrow" and hasattr(values, "null_count"):
         return values
     if library == "polars":
-        return object_array(values.to_list()) if values.dtype.is_object() else values.to_arrow()
+        return _from_polars(values)
     if library == "pandas":
         return _from_pandas(getattr(values, "array", values))
     if hasattr(values, "__array__"):
@@ -132,6 +132,13 @@ def _one_dimension(array: Array, name: str) -> Array:
     return array
 
 
+def _from_polars(series: Any) -> Column:
+    # Arrow has no type for objects, or for 128-bit integers.
+    if series.dtype.is_object() or "Int128" in str(series.dtype):
+        return object_array(series.to_list())
+    return series.to_arrow()
+
+
 def _from_pandas(array: Any) -> Column:
     if hasattr(array, "categories"):
         categories = array.categories.tolist()
@@ -140,6 +147,8 @@ def _from_pandas(array: Any) -> Column:
 
             return pa.array(array)  # Arrow's type carries the order.
         return Coded(array.codes, object_array([*categories, None]))  # A missing value is -1.
+    if hasattr(array, "closed"):  # Intervals, which Arrow would hold as pairs of ends.
+        return np.asarray(array)
     if hasattr(array, "__arrow_array__"):
         return array.__arrow_array__()
     return np.asarray(array)
@@ -162,14 +171,11 @@ def _encode_objects(objects: Array) -> Coded:
 def _encode_arrow(array: Any) -> Coded:
     import pyarrow as pa
 
-    if isinstance(array, pa.ChunkedArray):
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    if pa.types.is_string_view(array.type):
-        array = array.cast(pa.large_string())
+    from crosstally._encoding.arrow import plain_array
+
+    array = plain_array(array)
     if pa.types.is_dictionary(array.type):
         codes, values = array.indices, array.dictionary
-        if pa.types.is_string_view(values.type):
-            values = values.cast(pa.large_string())
         if codes.null_count or codes.type == "uint64":
             codes = codes.cast(pa.int64()).fill_null(len(values))
             values = pa.concat_arrays([values, pa.nulls(1, values.type)])
@@ -192,7 +198,9 @@ def _encode_arrow(array: Any) -> Coded:
 def _encode_other_arrow(array: Any) -> Coded:
     import pyarrow as pa
 
+    from crosstally._encoding.arrow import python_values
+
     try:
         return _encode_arrow(array.dictionary_encode())
     except pa.ArrowNotImplementedError:  # Such as lists: each is refused later, with its row.
-        return _encode_objects(object_array(array.to_pylist()))
+        return _encode_objects(object_array(python_values(array)))

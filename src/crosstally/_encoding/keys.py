@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._encoding.cells import numbers_in
+from crosstally._encoding.cells import NESTED, numbers_in
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._errors import InputError, listing, shown, warn
 from crosstally._kernels.jit import Array
@@ -23,7 +23,7 @@ def key_text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value)
+        return unicodedata.normalize("NFC", value.removeprefix(NESTED))
     if hasattr(value, "as_integer_ratio") and abs(value) != np.inf and value == int(value):
         return str(int(value))
     return str(value)
@@ -43,7 +43,7 @@ def as_keys(column: Coded, name: str) -> Coded:
         if text_buffers(text)[1].tobytes().isascii():
             return Coded(compact.codes, text)
     listed = compact.listed()
-    if odd := [value for value in listed if isinstance(value, list | dict | bytes)]:
+    if odd := [value for value in listed if isinstance(value, list | tuple | dict | bytes)]:
         raise InputError(f"Column {shown(name)} holds {shown(odd[0])}, which cannot be a key.")
     return Coded(compact.codes, pa.array(map(key_text, listed), _TEXT))
 

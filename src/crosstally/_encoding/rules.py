@@ -4,8 +4,8 @@ import bisect
 import itertools
 import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,31 +13,30 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from crosstally._encoding.cells import (
-    MISSING,
-    decimal_comma,
-    numbers_in,
-    option_cell,
-    read_cell,
-    selectable,
-)
+from crosstally._encoding.cells import MISSING, decimal_comma, leading_zeros, numbers_in, read_cell
 from crosstally._encoding.classes import LabelSet
-from crosstally._encoding.coded import Coded, object_array
+from crosstally._encoding.coded import Coded, coded_labels, object_array
 from crosstally._encoding.columns import as_column, encode
-from crosstally._encoding.labels import Label, Mark, NotALabel, settle
+from crosstally._encoding.keys import key_text
+from crosstally._encoding.labels import Label, Mark, NotALabel
+from crosstally._encoding.notes import CellNotes, FarValues
 from crosstally._errors import InputError, listing, shown
+from crosstally._kernels.interning import intern_integers
+from crosstally._kernels.jit import Array
 
 MOST_LABELS = 300_000
 INVALID_MODES = ("error", "drop", "wrong")
+DECIMAL_COMMA = "has a decimal comma. For a text file use --decimal ',', or else use points."
 
 _MOST_KNOWN_TEXTS = 100_000
 _IS_RANGE = re.compile(r"\s*([+-]?[0-9]{1,30})\s*\.\.\s*([+-]?[0-9]{1,30})\s*").fullmatch
 
 
-class _Rounded(NamedTuple):
-    """A prediction that has been through the rules already."""
-
-    label: Label
+class _Parsed(NamedTuple):
+    label: Label | Mark
+    before_rounding: Label
+    map_key: str | None  # The repr of the key of `map` that applied.
+    spelling: tuple[Label, int] | None  # A whole number that stands for itself, and its padding.
 
 
 @dataclass(frozen=True)
@@ -46,85 +45,159 @@ class CellRules:
     invalid: str = "error"
     map: tuple[tuple[Label, Label], ...] = ()
     round: bool = False
+    missing: tuple[Label, ...] = ()
+    as_text: bool = False
 
     @classmethod
-    def of(cls, labels: Any, invalid: str, mapping: Any, rounds: bool) -> "CellRules":
-        """From options as users write them."""
+    def from_options(cls, options: Mapping[str, Any]) -> "CellRules":
+        """From the keywords of the same names, as users write them."""
+        invalid, labels = options["invalid"], options.get("labels")
+        rounds, as_text = bool(options.get("round")), bool(options.get("as_text"))
         if invalid not in INVALID_MODES:
             raise InputError(
                 f"--invalid must be one of {listing(INVALID_MODES)}, not {shown(invalid)}."
             )
-        declared = None if labels is None else _declared_labels(labels)
-        rules = cls(declared, invalid, _pairs(mapping), bool(rounds))
+        if rounds and as_text:
+            raise InputError("--round needs numbers, so it cannot go with --as-text.")
+        read = cls(as_text=as_text).option_cell
+        declared = None if labels is None else _listed_cells(labels, read, "--labels")
+        absent = options.get("missing")
+        missing = () if absent is None else _listed_cells(absent, read, "--missing")
+        pairs = _pairs(options.get("map"), read)
+        rules = cls(declared, invalid, pairs, rounds, tuple(sorted(missing, key=repr)), as_text)
         if rules.label_set.closed and rounds and not rules._scale:
             raise InputError("--round needs numbers among --labels.")
+        if both := [label for label in declared or () if _identity(label) in rules._missing]:
+            raise InputError(f"{listing(both)} cannot be in both --labels and --missing.")
         return rules
 
     @cached_property
     def label_set(self) -> LabelSet:
         return LabelSet.declared(self.labels)
 
+    @property
+    def clips(self) -> bool:
+        return self.round and bool(self._scale)
+
+    @property
+    def has_open_answers(self) -> bool:
+        """Whether a prediction may be anything at all, and is wrong if no truth could equal it."""
+        return self.invalid == "wrong" and self.labels is None
+
+    def cell(self, value: Any) -> Label:
+        """What a cell says, before any rule."""
+        if not self.as_text:
+            return read_cell(value)
+        return key_text(value if isinstance(value, str) else read_cell(value)).strip()
+
+    def option_cell(self, value: Any) -> Label:
+        try:
+            return self.cell(value)
+        except NotALabel as reason:
+            raise InputError(f"{value!r} {reason}") from None
+
+    def is_missing(self, numbers: Array) -> Array:
+        """Which of these numbers `missing` lists."""
+        listed = [x for x in self.missing if type(x) in (int, float)]
+        return np.isin(numbers, np.array(listed, numbers.dtype))
+
     def encode(self, column: Any, is_prediction: bool) -> Coded:
-        """Continuous scores are rounded as an array, since nearly every one is distinct."""
+        """Nearly every continuous score is distinct, so one stands for all that round alike."""
         kind = column.type
         if not (self.round and is_prediction) or pa.types.is_integer(kind) or kind == pa.bool_():
             return encode(column)
         numbers = numbers_in(column)
-        mapped = np.array([old for old, _ in self.map if type(old) is float], numbers.dtype)
-        is_fraction = (np.floor(numbers) < numbers) & ~np.isin(numbers, mapped)
+        named = [old for old in (*dict(self.map), *self.missing) if type(old) is float]
+        is_fraction = (np.floor(numbers) < numbers) & ~np.isin(
+            numbers, np.array(named, numbers.dtype)
+        )
+        if not is_fraction.any():
+            return encode(column)
         fractions = numbers[is_fraction]
         if self._scale:
-            rounded = Coded(np.searchsorted(self._midpoints, fractions, "right"), self._scale_array)
+            bins = np.searchsorted(self._bin_edges, fractions, "right")
         else:
             whole = np.floor(fractions)
-            rounded = Coded(whole.astype(np.int64) + (fractions - whole >= 0.5))
-        rounded, rest = rounded.compact(), encode(selectable(column).filter(~is_fraction)).compact()
+            bins = whole.astype(np.int64) + (fractions - whole >= 0.5)
+        alike, first_rows = intern_integers(bins)
+        rest = encode(column.filter(~is_fraction)).compact()
         codes = np.empty(len(column), np.int32)
-        codes[~is_fraction], codes[is_fraction] = rest.codes, rounded.codes + len(rest.values)
-        return Coded(codes, object_array([*rest.listed(), *map(_Rounded, rounded.listed())]))
+        codes[~is_fraction], codes[is_fraction] = rest.codes, alike + len(rest.values)
+        return Coded(codes, object_array([*rest.listed(), *fractions[first_rows].tolist()]))
 
-    def settle(self, column: Coded, is_prediction: bool) -> Coded:
-        if column.values is None and self.labels is None and not self.map:
-            return column  # Any integer is its own label.
-        known = self._known_texts[is_prediction]
+    def parse(self, column: Coded, is_prediction: bool, notes: CellNotes | None = None) -> Coded:
+        """The labels of a column's cells. Each distinct value is read once."""
+        if column.values is None and self._takes_any_integer:
+            if notes is not None and len(distinct := column.compact().values) <= MOST_LABELS:
+                notes.spellings.update(zip(distinct.tolist(), itertools.repeat(0)))
+            return column
+        compact = column.compact()
+        parsed = self._parse_all(compact, is_prediction)
+        if notes is not None:
+            notes.mapped.update(filter(None, (cell.map_key for cell in parsed)))
+            notes.spellings.update(filter(None, (cell.spelling for cell in parsed)))
+        return coded_labels(compact.codes, [cell.label for cell in parsed])
 
-        def read(value: Any) -> Label | Mark:
-            if type(value) is not str:
-                return self.read(value, is_prediction)
-            if (label := known.get(value)) is None:
-                label = known[value] = self.read(value, is_prediction)
-            return label
-
-        settled = settle(column, read)
-        if len(known) > _MOST_KNOWN_TEXTS:
-            known.clear()
-        return settled
+    def note_clipping(self, name: str, column: Coded, rows: Array, notes: CellNotes) -> None:
+        """Count the predictions that lay outside the scale. An entry stands for so many rows."""
+        compact = column.compact()
+        cells = [cell.before_rounding for cell in self._parse_all(compact, True)]
+        numbers = np.array([math.nan if isinstance(x, str) else float(x) for x in cells])
+        rows = np.bincount(compact.codes, rows, len(cells)).astype(np.int64)
+        far_below, low, *_, above, far_above = self._bin_edges
+        notes.clipped[name] = int(rows[(numbers < low) | (numbers >= above)].sum())
+        if (is_far := ((numbers < far_below) | (numbers >= far_above)) & (rows > 0)).any():
+            example = numbers[is_far][rows[is_far].argmax()]
+            notes.far[name] = FarValues(int(rows[is_far].sum()), float(example))
 
     def read(self, value: Any, is_prediction: bool) -> Label | Mark:
-        if type(value) is _Rounded:
-            return value.label
-        label = read_cell(value)
-        label = self._mapping.get((type(label) is bool, label), label)
+        return self._parse(value, is_prediction).label
+
+    def _parse_all(self, compact: Coded, is_prediction: bool) -> list[_Parsed]:
+        known, parsed = self._known_texts[is_prediction], []
+        for value in compact.listed():
+            if type(value) is not str:
+                parsed.append(self._parse(value, is_prediction))
+            else:
+                parsed.append(
+                    known.get(value) or known.setdefault(value, self._parse(value, is_prediction))
+                )
+        if len(known) > _MOST_KNOWN_TEXTS:
+            known.clear()
+        return parsed
+
+    def _parse(self, value: Any, is_prediction: bool) -> _Parsed:
+        cell, map_key = self.cell(value), None
+        if _identity(cell) in self._missing:
+            cell = ""
+        if _identity(cell) in self._mapping:
+            cell, map_key = self._mapping[_identity(cell)], repr(cell)
+        label = self._checked(cell, is_prediction)
+        stands_for_itself = type(cell) is int and label == cell and not map_key
+        spelling = (cell, leading_zeros(value)) if stands_for_itself else None
+        return _Parsed(label, cell, map_key, spelling)
+
+    def _checked(self, label: Label, is_prediction: bool) -> Label | Mark:
         rounds, allowed = self.round and is_prediction, self.label_set.allowed
         if rounds and not isinstance(label, str):
             return self._nearest(label)
         if allowed is not None and label in allowed:
             return label
-        meant = decimal_comma(label)
+        meant = None if self.as_text else decimal_comma(label)
         if meant is not None and (rounds or allowed is None or meant in allowed):
-            raise NotALabel("has a decimal comma. Save the file with decimal points, or use --map.")
+            raise NotALabel(f"{DECIMAL_COMMA} If it is no number, use --map or --as-text.")
         if label not in MISSING and allowed is None:
-            if type(label) is float:
-                rounding = (
-                    "Round predictions with --round, or declare" if is_prediction else "Declare"
-                )
-                raise NotALabel(f"is fractional. {rounding} every label with --labels.")
-            return label
+            if type(label) is not float:
+                return label
+            if is_prediction and self.has_open_answers:
+                return Mark.WRONG
+            rounding = "Round predictions with --round, or declare" if is_prediction else "Declare"
+            raise NotALabel(f"is fractional. {rounding} every label with --labels.")
         if self.invalid != "error":
             return Mark.WRONG if self.invalid == "wrong" and is_prediction else Mark.LEFT_OUT
         if label in MISSING:
             raise NotALabel("is missing. Leave such rows out with --invalid drop.")
-        rounding = " round it with --round," * (is_prediction and type(label) is float)
+        rounding = " round it with --round," if is_prediction and type(label) is float else ""
         raise NotALabel(
             f"is not in --labels. Add it there, translate it with --map,{rounding} or choose "
             "--invalid drop or wrong."
@@ -132,24 +205,28 @@ class CellRules:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the texts that it remembers."""
-        return type(self), (self.labels, self.invalid, self.map, self.round)
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
-    def _known_texts(self) -> tuple[dict[str, Label | Mark], ...]:
+    def _takes_any_integer(self) -> bool:
+        return self.labels is None and not (self.map or self.missing or self.as_text)
+
+    @cached_property
+    def _known_texts(self) -> tuple[dict[str, _Parsed], ...]:
         """Of truth and of predictions. Every batch meets the same few texts again."""
         return {}, {}
 
     @cached_property
     def _mapping(self) -> dict[tuple[bool, Label], Label]:
-        return {(type(old) is bool, old): new for old, new in self.map}
+        return {_identity(old): new for old, new in self.map}
+
+    @cached_property
+    def _missing(self) -> frozenset[tuple[bool, Label]]:
+        return frozenset(map(_identity, self.missing))
 
     @cached_property
     def _scale(self) -> list[Any]:
         return sorted(label for label in self.labels or () if not isinstance(label, str))
-
-    @cached_property
-    def _scale_array(self) -> Any:
-        return object_array(self._scale)
 
     @cached_property
     def _midpoints(self) -> list[float]:
@@ -157,33 +234,50 @@ class CellRules:
         exact = [Decimal(str(label + 0)) for label in self._scale]
         return [float((low + high) / 2) for low, high in itertools.pairwise(exact)]
 
+    @cached_property
+    def _bin_edges(self) -> list[float]:
+        """Where numbers stop being far below the scale, start to round to each label, leave the
+        scale, and start to be far above it."""
+        exact = [Decimal(str(label + 0)) for label in self._scale]
+        low, high = exact[0], exact[-1]
+        steps = (exact[1] - low, high - exact[-2]) if len(exact) > 1 else (Decimal(1), Decimal(1))
+        below = [math.nextafter(float(low - steps[0]), math.inf), float(low)]
+        above = [math.nextafter(float(high), math.inf), float(high + steps[1])]
+        return [*below, *self._midpoints, *above]
+
     def _nearest(self, number: float) -> Label:
         if self._scale:
             return self._scale[bisect.bisect_right(self._midpoints, number)]  # type: ignore[no-any-return]
         return math.floor(number) + (number - math.floor(number) >= 0.5)
 
 
-def _declared_labels(labels: Any) -> tuple[Label, ...]:
+def _identity(label: Label) -> tuple[bool, Label]:
+    """A key under which true is not 1."""
+    return type(label) is bool, label
+
+
+def _listed_cells(option: Any, read: Callable[[Any], Label], flag: str) -> tuple[Label, ...]:
     """From a list, or from text such as `0..3` or `none,partial,full`."""
-    if not isinstance(labels, str):
-        return tuple(map(option_cell, encode(as_column(labels, "labels")).tolist()))
+    if not isinstance(option, str):
+        option = option if isinstance(option, Iterable) or flag == "--labels" else [option]
+        return tuple(map(read, encode(as_column(option, flag.strip("-"))).tolist()))
     listed: list[Label] = []
-    for entry in labels.split(","):
-        more: Iterable[Label] = [read_cell(entry)]
+    for entry in option.split(","):
+        more: Iterable[Any] = [entry]
         if not entry.strip():
-            raise InputError(f"--labels {shown(labels)} has an empty entry.")
+            raise InputError(f"{flag} {shown(option)} has an empty entry.")
         if ends := _IS_RANGE(entry):
             first, last = map(int, ends.groups())
             if not 0 <= last - first < MOST_LABELS:
                 raise InputError(
-                    f"--labels {entry} must run upwards, over at most {MOST_LABELS:,} labels."
+                    f"{flag} {entry} must run upwards, over at most {MOST_LABELS:,} labels."
                 )
             more = range(first, last + 1)
-        listed.extend(more)
+        listed.extend(map(read, more))
     return tuple(listed)
 
 
-def _pairs(mapping: Any) -> tuple[tuple[Label, Label], ...]:
+def _pairs(mapping: Any, read: Callable[[Any], Label]) -> tuple[tuple[Label, Label], ...]:
     """From a mapping, or from text such as `Tie=0,A=1`."""
     if isinstance(mapping, Mapping):
         written: list[Any] = list(mapping.items())
@@ -194,7 +288,7 @@ def _pairs(mapping: Any) -> tuple[tuple[Label, Label], ...]:
         written = [str(entry).rsplit("=", 1) for entry in entries]
     pairs: dict[str, tuple[Label, Label]] = {}
     for old, new in written:
-        pair = option_cell(old), option_cell(new)
+        pair = read(old), read(new)
         if pairs.setdefault(repr(pair[0]), pair) != pair:
             raise InputError(f"--map gives {shown(pair[0])} two different labels.")
     return tuple(pair for _, pair in sorted(pairs.items()))

@@ -12,6 +12,7 @@ from crosstally._formulas import clustering, matching
 from crosstally._jobs.comparing import match_clusters, warn_of_minus_one
 from crosstally._jobs.gates import Rule, apply_rules
 from crosstally._jobs.grouping import rank_groups
+from crosstally._jobs.mismatches import warn_of_null_words
 from crosstally._jobs.outcome import Outcome, account_for_rows
 from crosstally._jobs.passes import ClusterPlan, FirstPass, Pair, SecondPass
 from crosstally._jobs.rows import Block, Groups, Section
@@ -20,6 +21,7 @@ from crosstally._jobs.selection import Procedure
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array
 from crosstally._kernels.separation import Separation
+from crosstally._logs.names import matches
 from crosstally._logs.sources import Source
 from crosstally._tallies.clusters import CentroidSums
 from crosstally._tallies.counts import Counts
@@ -32,21 +34,27 @@ def judge_clusterings(
     first = FirstPass.merge([runner.run(source, work)])
     if not any(map(len, first.sizes.values())):
         raise InputError(f"None of the {first.read:,} rows of {source.name} is valid.")
-    tallies = [*first.centroids.values(), *first.crossed.values(), *first.sizes.values()]
+    tallies = [*first.centroids.values(), *first.crossed.values(), first.groups]
     groups, positions = rank_groups(plan.by, [tally.keys for tally in tallies])  # type: ignore[attr-defined]
     group_of = dict(zip([*first.centroids, *first.crossed], positions, strict=False))
     train = procedure.training_group(groups)
     for name, centroids in first.centroids.items():
         for group, members in enumerate(_members(group_of[name], groups)):
-            clustering.check_cluster_count(centroids.sizes[members], _describe(name, groups, group))
+            if len(members):
+                clustering.check_cluster_count(
+                    centroids.sizes[members], _describe(name, groups, group)
+                )
 
     scatter_of = functools.partial(SecondPass.of, plan, first.centroids)
-    scatter = runner.run(
-        source, Pass(plan.columns, scatter_of, SecondPass.merge, span=(0.5, 1))
-    ).scatter
+    second = runner.run(source, Pass(plan.columns, scatter_of, SecondPass.merge, span=(0.5, 1)))
+    if second.digest != first.digest:
+        raise InputError(
+            f"{source.name} changed between the two passes, which must see the same rows."
+        )
     section = Section(None, groups, np.empty(0, object))
     for name, centroids in first.centroids.items():
-        spreads = scatter[name].spreads(centroids)
+        spreads = second.scatter[name].spreads(centroids)
+        warn_of_null_words(centroids.keys[-1].tolist())
         section.blocks.append(
             _index(name, centroids, spreads, group_of[name], groups, runner.threads)
         )
@@ -69,9 +77,10 @@ def check_rules(rules: Sequence[Rule]) -> None:
             raise rule.refusal("must be about davies_bouldin or cluster_kappa, with no suffix.")
 
 
-def check_columns(plan: ClusterPlan) -> None:
+def check_columns(plan: ClusterPlan, names: Sequence[str]) -> None:
+    others = [matches(name, names) for name in (*plan.assignments, *plan.by)]
     for name in plan.features:
-        if name in plan.assignments or name in plan.by:
+        if matches(name, names) in others:
             raise InputError(
                 f"Column {shown(name)} matches --features, but is also an assignment or --by "
                 "column. Narrow the pattern."
@@ -86,6 +95,10 @@ def _index(
     )
     rank = OPEN.arrange(centroids.keys[-1:]).ranks[0]
     for at, members in enumerate(_members(group, groups)):
+        if not len(members):
+            block.value[at] = np.nan
+            block.add_note(block.group == at, "undefined: there are no rows")
+            continue
         members = members[rank[members].argsort()]
         own = centroids.take(members)
         separation = Separation(own.anchors, own.offsets, 2, threads)

@@ -86,13 +86,11 @@ def _merge(merge: Callable[[list[Any]], Any], *results: Any) -> Any:
 
 
 def _wait_for(future: Any, while_waiting: Callable[[], object] | None) -> Any:
-    from distributed import wait
-
     try:
         while while_waiting and not future.done():
             while_waiting()
             with contextlib.suppress(TimeoutError):
-                wait(future, timeout=0.2)
+                future.result(timeout=0.2)
         return future.result()
     finally:
         future.cancel()

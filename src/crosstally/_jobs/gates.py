@@ -17,10 +17,25 @@ from crosstally._kernels.jit import Array
 # These rows always compare two columns, so their rules need no `.diff`.
 _ALWAYS_PAIRED = ("mcnemar_p", "cluster_kappa")
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+_TOLERANCE = 1e-12
 _RULE = re.compile(
     r"\s*(?P<metric>\w+)(?:\[(?P<label>.+)\])?(?P<diff>\.diff)?(?:\.(?P<bound>low|high))?"
     r"\s*(?P<sign>[<>]=?)\s*(?P<limit>[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*"
 )
+
+
+def meets(values: Array, sign: str, limit: float) -> Array:
+    """A value that only rounding parts from the limit equals it."""
+    # A tiny limit, such as that of a p-value, needs a tolerance to match.
+    tolerance = min(_TOLERANCE, abs(limit) / 1000) or _TOLERANCE
+    holds: Array = _COMPARISONS[sign](
+        np.where(abs(values - limit) <= tolerance, limit, values), limit
+    )
+    return holds
+
+
+def _is_word_for(label: Any, named: Any) -> bool:
+    return isinstance(named, bool) and label == str(named).lower()
 
 
 @dataclass(frozen=True)
@@ -28,6 +43,7 @@ class Rule:
     text: str
     metric: str
     label: Label | None
+    label_text: str | None  # As it was typed, for labels that are compared as text.
     is_paired: bool
     field: str  # "value", "low" or "high".
     sign: str
@@ -43,7 +59,9 @@ class Rule:
         label = None if found["label"] is None else read_cell(found["label"])
         is_paired = bool(found["diff"]) or found["metric"] in _ALWAYS_PAIRED
         field, limit = found["bound"] or "value", float(found["limit"])
-        return cls(text, found["metric"], label, is_paired, field, found["sign"], limit)
+        return cls(
+            text, found["metric"], label, found["label"], is_paired, field, found["sign"], limit
+        )
 
     def refusal(self, reason: str) -> InputError:
         return InputError(f"--require {shown(self.text)} {reason}")
@@ -52,12 +70,20 @@ class Rule:
         """The rows that the rule is about."""
         blocks = section.only(self.is_paired, self.label is not None, self.metric).blocks
         if self.label is not None:
-            is_label = np.array([read_cell(x) == self.label for x in section.labels.tolist()], bool)
+            is_label = self.matches(section.labels.tolist())
             blocks = [block.take(is_label[block.label]) for block in blocks]
         return section.with_blocks(blocks)
 
+    def matches(self, labels: Sequence[Any]) -> Array:
+        """Which labels are the rule's. Text that reads as a number stands only for itself."""
+        text = (self.label_text or "").strip()
+        return np.array(
+            [label in (text, self.label) or _is_word_for(label, self.label) for label in labels],
+            bool,
+        )
+
     def holds(self, block: Block) -> Array:
-        holds: Array = _COMPARISONS[self.sign](getattr(block, self.field), self.limit)
+        holds: Array = meets(getattr(block, self.field), self.sign, self.limit)
         if self.field != "value":
             holds &= block.low != block.high  # A zero width shows too little data, not certainty.
         return holds

@@ -17,10 +17,11 @@ def _checked(named: Iterable[tuple[str, LogCounts]]) -> Iterator[LogCounts]:
     first: tuple[str, dict[str, Any]] | None = None
     for name, tally in named:
         first = first or (name, tally.plan.choices)
-        for flag, value in tally.plan.choices.items():
-            if repr(value) != repr(first[1][flag]):
+        for option, value in tally.plan.choices.items():
+            if repr(value) != repr(first[1][option]):
+                flag = option.replace("_", "-")
                 raise InputError(
-                    f"{first[0]} and {name} differ in --{flag}: {shown(first[1][flag])} and "
+                    f"{first[0]} and {name} differ in --{flag}: {shown(first[1][option])} and "
                     f"{shown(value)}. Score one of the logs again with the other's options."
                 )
         for run in tally.runs:

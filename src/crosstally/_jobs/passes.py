@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,16 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._encoding.cells import decimal_comma, numbers_in, selectable
+from crosstally._encoding.arrow import python_value
+from crosstally._encoding.cells import decimal_comma, numbers_in
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Label, Mark, NotALabel, other_than
 from crosstally._encoding.numeric import TOO_LARGE, stack_columns
-from crosstally._encoding.rules import CellRules
+from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
 from crosstally._errors import InputError
 from crosstally._jobs.reading import LabelColumn, cell_place, refusal, sight_kind
+from crosstally._kernels.interning import row_digests
 from crosstally._kernels.jit import Array
+from crosstally._logs.fields import taken
 from crosstally._logs.parts import Batch
 from crosstally._tallies.clusters import CentroidSums, NotFinite, ScatterSums
 from crosstally._tallies.counts import Counts
@@ -57,7 +61,7 @@ class ClusterPlan:
     def settle(self, keys: Sequence[Coded]) -> tuple[list[Coded], Array]:
         """Group keys and then assignments, and which entries are real clusters."""
         groups = [as_keys(key, name) for key, name in zip(keys, self.by, strict=False)]
-        labels = [self.rules.settle(key, is_prediction=False) for key in keys[len(groups) :]]
+        labels = [self.rules.parse(key, is_prediction=False) for key in keys[len(groups) :]]
         unwanted = (self.noise, Mark.LEFT_OUT)
         keep = np.logical_and.reduce([other_than(key, x) for key in labels for x in unwanted])
         return [*groups, *labels], keep
@@ -76,11 +80,15 @@ class FirstPass:
     sizes: dict[str, Counts]  # By group and assignment, noise included.
     crossed: dict[Pair, Counts]
     sightings: dict[str, Sighting | None]
+    groups: Counts  # Every row's, so that a split with no valid row is seen.
+    digest: int
 
     @classmethod
     def of(cls, plan: ClusterPlan, batch: Batch) -> "FirstPass":
         rows = _Rows(plan, batch)
-        found = cls(plan, batch.rows, {}, {}, {}, {})
+        keys = [as_keys(encode(batch.columns[name]), name) for name in plan.by]
+        groups = Counts.of([*keys, Coded(np.zeros(batch.rows, np.int8))])
+        found = cls(plan, batch.rows, {}, {}, {}, {}, groups, rows.digest())
         with rows:
             for name, column in rows.assignments.items():
                 cells = Counts.of(rows.keys(name))
@@ -99,7 +107,8 @@ class FirstPass:
     @classmethod
     def merge(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
         plan = parts[0].plan
-        total = cls(plan, sum(part.read for part in parts), {}, {}, {}, {})
+        groups, digest = Counts.merge([part.groups for part in parts]), _add_digests(parts)
+        total = cls(plan, sum(part.read for part in parts), {}, {}, {}, {}, groups, digest)
         for name in plan.assignments:
             total.sightings[name] = first_sighting([part.sightings[name] for part in parts])
             total.sizes[name] = Counts.merge([part.sizes[name] for part in parts])
@@ -116,6 +125,7 @@ class FirstPass:
 @dataclass
 class SecondPass:
     scatter: dict[str, ScatterSums]
+    digest: int
 
     @classmethod
     def of(
@@ -127,15 +137,20 @@ class SecondPass:
             for name in plan.assignments:
                 keys = rows.keys(name)
                 scatter[name] = ScatterSums.of(rows.features, keys, plan.settle, centroids[name], 1)
-        return cls(scatter)
+        return cls(scatter, rows.digest())
 
     @classmethod
     def merge(cls, parts: Sequence["SecondPass"]) -> "SecondPass":
         names = parts[0].scatter
-        return cls({name: ScatterSums.merge([p.scatter[name] for p in parts]) for name in names})
+        scatter = {name: ScatterSums.merge([p.scatter[name] for p in parts]) for name in names}
+        return cls(scatter, _add_digests(parts))
 
     def __len__(self) -> int:
         return sum(map(len, self.scatter.values()))
+
+
+def _add_digests(parts: Sequence[FirstPass | SecondPass]) -> int:
+    return sum(part.digest for part in parts) % (1 << 64)
 
 
 class _Rows:
@@ -144,6 +159,8 @@ class _Rows:
     def __init__(self, plan: ClusterPlan, batch: Batch) -> None:
         self._plan, self.batch = plan, batch
         self.features = stack_columns([numbers_in(batch.columns[name]) for name in plan.features])
+        if plan.rules.missing:
+            self.features[plan.rules.is_missing(self.features)] = np.nan
         if plan.rules.invalid == "drop" and not (finite := np.isfinite(self.features)).all():
             self._refuse_decimal_commas(finite)
             self.batch, self.features = batch.only(keep := finite.all(axis=1)), self.features[keep]
@@ -156,18 +173,30 @@ class _Rows:
     def keys(self, *names: str) -> list[Coded]:
         return [*self.groups, *(self.assignments[name].cells for name in names)]
 
+    def digest(self) -> int:
+        """A hash of the rows, in any order, by which the passes tell that they saw the same."""
+        digests = row_digests(self.features.view(f"u{self.features.itemsize}"))
+        for column in self.keys(*self.assignments):
+            numbers = column.codes
+            if column.values is not None:
+                compact = column.compact()
+                hashes = [zlib.crc32(ascii(value).encode()) for value in compact.listed()]
+                numbers = np.array(hashes, np.uint64)[compact.codes]
+            digests = row_digests((digests + numbers.astype(np.uint64))[:, None])
+        return int(digests.sum())
+
     def _refuse_decimal_commas(self, finite: Array) -> None:
         for name, is_finite in zip(self._plan.features, finite.T, strict=True):
             if not is_finite.all():
                 bad = (~is_finite).nonzero()[0]
-                cells = encode(selectable(self.batch.columns[name]).take(bad))
+                cells = encode(taken(self.batch.columns[name], bad))
                 if found := cells.first_row(lambda cell: decimal_comma(cell) is not None):
                     raise self._not_a_feature(int(bad[found[0]]), name)
 
     def _not_a_feature(self, row: int, name: str) -> InputError:
-        way_out = "is not a finite number. Leave such rows out with --invalid drop."
-        if decimal_comma(self.batch.columns[name][row].as_py()) is not None:
-            way_out = "has a decimal comma. Save the file with decimal points."
+        way_out = "is missing, or is not a finite number. Leave such rows out with --invalid drop."
+        if decimal_comma(python_value(self.batch.columns[name][row])) is not None:
+            way_out = DECIMAL_COMMA
         return InputError(f"{cell_place(self.batch, row, name)} {way_out}")
 
     def __enter__(self) -> None:

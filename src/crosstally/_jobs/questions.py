@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crosstally._encoding.classes import NEEDS_ORDER
-from crosstally._errors import InputError, shown
+from crosstally._errors import InputError, shown, warn
 from crosstally._formulas.catalog import METRICS, REFERENCE_METRICS, Metric, metric_named
 from crosstally._jobs.gates import Rule, parse_rules
 from crosstally._jobs.intervals import DEFAULT_LEVEL, NO_WEIGHTS, Intervals
@@ -36,6 +36,8 @@ class Questions:
         mean_over = one_name(options["mean_over"], "--mean-over")
         questions = cls(metrics, mean_over, intervals if is_wanted else None, rules)
         questions._check(plan)
+        if options["unit"] is not None and not is_wanted and options["save"] is None:
+            warn("--unit changes only intervals, and there are none. Add --ci.", UserWarning)
         return questions
 
     def metrics_for(self, scale: Scale) -> list[Metric]:
@@ -68,5 +70,9 @@ class Questions:
                 raise rule.refusal(f"asks for a bound, but {MCNEMAR} has no interval.")
             if rule.label is not None and not per_class:
                 raise rule.refusal(f"names a label, but {rule.metric} is not a per-class metric.")
-            if rule.label is not None and allowed is not None and rule.label not in allowed:
+            if (
+                rule.label is not None
+                and allowed is not None
+                and not rule.matches(list(allowed)).any()
+            ):
                 raise rule.refusal("names a label that is not in --labels.")

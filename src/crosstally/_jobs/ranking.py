@@ -26,10 +26,13 @@ class Ranked:
 
 def rank(tally: LogCounts) -> Ranked:
     plan, counts = tally.plan, [tally.counts[subject] for subject in tally.plan.predicted]
-    groups, positions = rank_groups(plan.by, [cells.keys for cells in counts])
+    groups, positions = rank_groups(
+        plan.by if any(map(len, counts)) else (), [cells.keys for cells in counts]
+    )
     first_label = len(plan.key_columns)
     for at, cells in enumerate(counts):
-        is_valid = other_than(cells.keys[first_label + 1], Mark.LEFT_OUT)
+        truth, predicted = cells.keys[first_label : first_label + 2]
+        is_valid = other_than(truth, Mark.LEFT_OUT) & other_than(predicted, Mark.LEFT_OUT)
         counts[at], positions[at] = cells.where(is_valid), positions[at][is_valid]
     label_set = plan.rules.label_set.with_orders(tally.orders)
     classes = label_set.arrange([key for cells in counts for key in cells.keys[first_label:]])

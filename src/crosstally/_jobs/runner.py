@@ -5,18 +5,28 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import pyarrow as pa
+
 from crosstally._errors import InputError
 from crosstally._jobs.distributed import connected, map_and_merge
 from crosstally._kernels.pool import map_in_order
 from crosstally._logs.joining import Join
 from crosstally._logs.names import matches
-from crosstally._logs.parts import Batch, Part, Piece, shares_of
+from crosstally._logs.parts import Batch, Notice, Part, Piece, add_notices, shares_of, warn_of
 from crosstally._logs.sources import Source
 from crosstally._logs.tables import MemoryTable
 from crosstally._tallies.running import RunningSum
 
 Tally = TypeVar("Tally", bound=Sized)
 Progress = Callable[[float | None], object]
+
+
+@dataclass
+class _Scan(Generic[Tally]):
+    """The tally of some batches, or None if they had no rows, and what their readers noticed."""
+
+    tally: Tally | None
+    notices: Sequence[Notice] = ()
 
 
 @dataclass(frozen=True)
@@ -31,30 +41,34 @@ class Pass(Generic[Tally]):
 
     def over(
         self, parts: Iterable[Part], threads: int, advance: Callable[[float], object]
-    ) -> Tally | None:
-        """None if there are no rows. `advance` is given the size of each finished piece."""
+    ) -> _Scan[Tally]:
+        """`advance` is given the size of each finished piece."""
 
-        def tallies() -> Iterator[Tally | None]:
+        def scans() -> Iterator[_Scan[Tally]]:
             pieces = (piece for part in parts for piece in self._pieces(part))
-            for tally, size in map_in_order(self._over_piece, pieces, threads):
+            for scan, size in map_in_order(self._over_piece, pieces, threads):
                 advance(size)
-                yield tally
+                yield scan
 
-        return self.add(tallies())
+        return self.add(scans())
 
-    def add(self, tallies: Iterable[Tally | None]) -> Tally | None:
+    def add(self, scans: Iterable[_Scan[Tally]]) -> _Scan[Tally]:
         running = RunningSum(self.merge)
-        for tally in tallies:
-            if tally is not None:
-                running.add(tally)
-        return running.total() if running else None
+        notices: list[Notice] = []
+        for scan in scans:
+            notices = add_notices([*notices, *scan.notices])
+            if scan.tally is not None:
+                running.add(scan.tally)
+        return _Scan(running.total() if running else None, notices)
 
     def _pieces(self, part: Part) -> Iterator[Piece]:
         return self.join.pieces(part, self.columns) if self.join else part.pieces(self.columns)
 
-    def _over_piece(self, piece: Piece) -> tuple[Tally | None, float]:
-        batches = (batch for batch in piece.batches() if batch.rows + batch.skipped)
-        return self.add(map(self.tally, batches)), piece.size
+    def _over_piece(self, piece: Piece) -> tuple[_Scan[Tally], float]:
+        return self.add(map(self._over_batch, piece.batches())), piece.size
+
+    def _over_batch(self, batch: Batch) -> _Scan[Tally]:
+        return _Scan(self.tally(batch) if batch.rows + batch.skipped else None, batch.notices)
 
 
 @dataclass(frozen=True)
@@ -63,14 +77,18 @@ class Runner:
     progress: Progress | None = None
     scheduler: Any = None
 
-    def run(self, source: Source, work: Pass[Tally]) -> Tally:
+    def run(self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False) -> Tally:
         is_local = self.scheduler is None and source.frame is None
-        total = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
-        if total is None:
+        scan = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
+        if work.span[0] == 0:  # A later pass meets the same things again.
+            warn_of(scan.notices)
+        if scan.tally is not None:
+            return scan.tally
+        if not may_be_empty:
             raise InputError(f"{source.name} has no data rows.")
-        return total
+        return work.tally(Batch(dict.fromkeys(work.columns, pa.array([], pa.int64())), 0, str))
 
-    def _run_here(self, source: Source, work: Pass[Tally]) -> Tally | None:
+    def _run_here(self, source: Source, work: Pass[Tally]) -> _Scan[Tally]:
         size, done = source.size, 0.0
 
         def advance(step: float) -> None:
@@ -82,7 +100,7 @@ class Runner:
 
         return work.over(source.parts, self.threads, advance)
 
-    def _run_on_dask(self, source: Source, work: Pass[Tally]) -> Tally | None:
+    def _run_on_dask(self, source: Source, work: Pass[Tally]) -> _Scan[Tally]:
         with connected(self.scheduler) as client:
             inputs: list[tuple[Any, ...]]
             if source.frame is None:
@@ -105,10 +123,10 @@ def _needed(frame: Any, work: Pass[Tally]) -> Any:
     )
 
 
-def _on_worker(work: Pass[Tally], part: Part) -> Tally | None:
+def _on_worker(work: Pass[Tally], part: Part) -> _Scan[Tally]:
     # One thread a task, since a worker already runs a task on each of its own threads.
     return work.over([part], 1, lambda _: None)
 
 
-def _on_partition(work: Pass[Tally], number: int, table: Any) -> Tally | None:
+def _on_partition(work: Pass[Tally], number: int, table: Any) -> _Scan[Tally]:
     return _on_worker(work, MemoryTable(table, f"The table, partition {number}"))

@@ -29,7 +29,7 @@ class Sections:
         by = list(self.ranked.groups.keys)
         sections = [self._figures(None, self.ranked.groups, self.ranked.tables)]
         kept = [name for name in by if name != mean_over]
-        if mean_over:
+        if mean_over and by:
             sections += [
                 self._means(summary, kept, mean_over) for summary in ("mean", "fisher_mean")
             ]

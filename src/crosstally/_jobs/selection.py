@@ -10,6 +10,7 @@ import numpy as np
 
 from crosstally._encoding.keys import key_text
 from crosstally._errors import InputError, shown, suggestion
+from crosstally._jobs.gates import meets
 from crosstally._jobs.outcome import Selection
 from crosstally._jobs.passes import k_in_name
 from crosstally._jobs.rows import Groups, Section
@@ -57,8 +58,8 @@ class Procedure:
         for name in index:
             kappas = [b.value for b in section.blocks if b.versus and name in (b.subject, b.versus)]
             if kappas:
-                agrees[name] = (np.array(kappas) >= self.min_kappa).all(axis=0)
-        candidates = [name for name in agrees if agrees[name][train]]
+                agrees[name] = meets(np.array(kappas), ">=", self.min_kappa).all(axis=0)
+        candidates = [name for name in agrees if agrees[name][train] and not np.isnan(index[name])]
         bar = f"kappa of {self.min_kappa:g}"
         if not candidates:
             cause = f"no column reaches a {bar} with its partners"

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from crosstally._kernels.jit import Array, kernel
@@ -90,7 +89,7 @@ def _vectors(context: Any, builder: Any, signature: Any, arguments: Any) -> tupl
 
 
 def _prefetch(builder: Any, first: Any, size: int) -> None:
-    start, flag = builder.bitcast(first, cgutils.voidptr_t), ir.IntType(32)
+    start, flag = builder.bitcast(first, ir.IntType(8).as_pointer()), ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [start.type, flag, flag, flag])
     prefetch = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
     for line in range(0, size, 64):
@@ -119,7 +118,7 @@ def _square(_: Any, features: Any, anchors: Any, offsets: Any, at: Any, to: Any,
         gaps, double = builder.fsub(builder.fsub(row, anchor), offset), ir.DoubleType()
         kind = ir.FunctionType(double, [double, gaps.type])
         name = f"llvm.vector.reduce.fadd.v{len(run)}f64"
-        add_up = cgutils.get_or_insert_function(builder.module, kind, name)
+        add_up = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
         return builder.call(add_up, [double(-0.0), builder.fmul(gaps, gaps)], fastmath=["reassoc"])
 
     return types.float64(features, anchors, offsets, at, to, run), generate

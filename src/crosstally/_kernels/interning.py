@@ -195,3 +195,16 @@ def are_single_bytes(offsets: Array) -> bool:
     for row in range(len(offsets) - 1):
         others |= (offsets[row + 1] - offsets[row]) ^ 1
     return others == 0
+
+
+@kernel
+def row_digests(words: Array) -> Array:
+    """A hash of each row of a matrix of unsigned integers."""
+    digests = np.empty(len(words), np.uint64)
+    for row in range(len(words)):
+        digest = _u64(0)
+        for column in range(words.shape[1]):
+            word = _u64(words[row, column])
+            digest += (word ^ (word >> _u64(29))) * _u64(2 * column + 1)
+        digests[row] = _mixed(digest)
+    return digests

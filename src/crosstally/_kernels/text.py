@@ -9,7 +9,9 @@ from crosstally._kernels.jit import Array, kernel
 _LF, _CR, _QUOTE, _SPACE, _TAB, _ZERO, _NINE = b'\n\r" \t09'
 
 # The columns of what `find_rows` returns.
-START, END, FIELDS, IS_BLANK = range(4)
+START, END, FIELDS, IS_BLANK, SWALLOWS_ROWS = range(5)
+# In place of a quote or an escape that the text does not have.
+NO_BYTE = 256
 
 
 @kernel
@@ -42,35 +44,45 @@ def survey(data: Array, separator: int) -> tuple[int, int, int]:
 
 
 @kernel
-def find_rows(data: Array, separator: int, lines: int) -> tuple[Array, int, bool]:
+def find_rows(
+    data: Array, separator: int, quote: int, escape: int, width: int, lines: int
+) -> tuple[Array, int, bool]:
     """The rows of delimited text that has at most this many line ends.
 
     Also where a quote opens that does not close properly, or -1, and whether more text could still
-    close it. The rows stop before that quote.
+    close it. The rows stop before that quote. A row swallows others if it has several lines, and
+    each would have `width` cells if quotes were plain text.
     """
-    rows = np.empty((lines + 1, 4), np.int64)
+    rows = np.empty((lines + 1, 5), np.int64)
     found = at = 0
     while at < len(data):
-        start, field_start, fields, is_blank = at, at, 1, True
+        start, field_start, fields, is_blank, has_lines = at, at, 1, True, False
         while at < len(data):
             byte = data[np.uint64(at)]
             if byte in (_LF, _CR):
                 break
             if byte == separator:
                 fields, field_start = fields + 1, at + 1
-            elif byte == _QUOTE and at == field_start:
+            elif byte == escape:
+                at, is_blank = at + 1, False
+                if at + 1 >= len(data):  # An escaped line end: the row goes on in the next block.
+                    return rows[:found], at - 1, True
+            elif byte == quote and at == field_start:
                 opened, spans_lines = at, False
                 while True:
                     at += 1
-                    if at == len(data):
+                    if at >= len(data):
                         return rows[:found], opened, True
                     byte = data[np.uint64(at)]
-                    if byte == _QUOTE:
-                        if at + 1 == len(data) or data[at + 1] != _QUOTE:
+                    if byte == escape:
+                        at += 1
+                    elif byte == quote:
+                        if at + 1 == len(data) or data[at + 1] != quote:
                             break
                         at += 1
                     spans_lines |= (byte == _LF) | (byte == _CR)
                     is_blank &= byte == _SPACE
+                has_lines |= spans_lines
                 # A quote left open is "closed" by the next one, rows later and before some text.
                 if spans_lines and at + 1 < len(data):
                     after = data[at + 1]
@@ -79,6 +91,7 @@ def find_rows(data: Array, separator: int, lines: int) -> tuple[Array, int, bool
             else:
                 is_blank &= (byte == _SPACE) | (byte == _TAB)
             at += 1
+        rows[found, SWALLOWS_ROWS] = has_lines and _has_width(data[start:at], separator, width)
         if at + 1 < len(data) and data[at] == _CR and data[at + 1] == _LF:
             at += 1
         at = min(at + 1, len(data))
@@ -86,6 +99,60 @@ def find_rows(data: Array, separator: int, lines: int) -> tuple[Array, int, bool
         rows[found, FIELDS], rows[found, IS_BLANK] = fields, is_blank
         found += 1
     return rows[:found], -1, False
+
+
+@kernel
+def _has_width(text: Array, separator: int, width: int) -> bool:
+    """Whether every line that is not empty has this many cells."""
+    cells = 0
+    for byte in text:
+        if byte in (_LF, _CR):
+            if cells != 0 and cells != width:
+                return False
+            cells = 0
+        else:
+            cells = max(cells, 1) + int(byte == separator)
+    return cells == width and width > 1
+
+
+@kernel
+def squeeze_blanks(data: Array, quote: int, escape: int) -> int:
+    """Leave one space for each run of blanks between cells, and return the new length."""
+    size, is_quoted, is_escaped, starts_cell, has_gap = 0, False, False, True, False
+    may_reopen = False  # Just after a closing quote, another makes it a doubled one.
+    for at in range(len(data)):
+        byte = data[at]
+        if is_escaped:
+            is_escaped = False
+        elif is_quoted:
+            is_escaped, is_quoted, may_reopen = byte == escape, byte != quote, True
+        elif byte in (_SPACE, _TAB):
+            has_gap, may_reopen = has_gap or not starts_cell, False
+            starts_cell = True
+            continue
+        elif byte in (_LF, _CR):
+            starts_cell, has_gap, may_reopen = True, False, False
+        else:
+            if has_gap:
+                data[size] = _SPACE
+                size += 1
+            is_escaped, is_quoted = byte == escape, byte == quote and (starts_cell or may_reopen)
+            starts_cell, has_gap, may_reopen = False, False, False
+        data[size] = byte
+        size += 1
+    return size
+
+
+@kernel
+def rows_starting_like(offsets: Array, data: Array, shortest: Array) -> Array:
+    """The strings that are at least as long as `shortest` says for their first byte."""
+    rows, found = np.empty(len(offsets), np.int64), 0
+    for row in range(len(offsets) - 1):
+        length = offsets[row + 1] - offsets[row]
+        if length and length >= shortest[data[np.uint64(offsets[row])]]:
+            rows[found] = row
+            found += 1
+    return rows[:found]
 
 
 @kernel
@@ -118,3 +185,11 @@ def natural_keys(offsets: Array, data: Array) -> tuple[Array, Array]:
             size += 1
         key_offsets[row + 1] = size
     return key_offsets, keys[:size]
+
+
+@kernel
+def has_byte(data: Array, byte: int) -> bool:
+    wanted, found = np.uint8(byte), False
+    for at in range(len(data)):
+        found |= data[at] == wanted
+    return found

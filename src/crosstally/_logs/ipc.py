@@ -7,10 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from crosstally._logs.fields import name_of, schema_paths
 from crosstally._logs.files import File, reading
 from crosstally._logs.names import find_column
 from crosstally._logs.parts import Piece
-from crosstally._logs.tables import MemoryTable, field_paths
+from crosstally._logs.tables import MemoryTable
 
 FILE_MAGIC = b"ARROW1"
 
@@ -25,13 +26,14 @@ class IpcFile:
 
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
         with _opened(self.file.seekable(), None) as (reader, _):
-            return field_paths(reader.schema)
+            return list(map(name_of, schema_paths(reader.schema, wanted)))
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         file, rows_before = self.file.seekable(), 0
         with _opened(file, None) as (reader, _):
-            owners = [at for at, field in enumerate(reader.schema) for _ in field_paths([field])]
-            names = field_paths(reader.schema)
+            below = [schema_paths([field], columns) for field in reader.schema]
+        owners = [at for at, paths in enumerate(below) for _ in paths]
+        names = [name_of(path) for paths in below for path in paths]
         fields = sorted({owners[find_column(name, names, file.name)] for name in columns})
         with _opened(file, fields) as (reader, source):
             for batch, share in _batches(reader, source):

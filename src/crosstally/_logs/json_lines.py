@@ -9,12 +9,10 @@ from typing import Any
 import jiter
 
 from crosstally._errors import InputError, shown
+from crosstally._logs.fields import Path, cells_at, cells_to_arrow, name_of, record_paths
 from crosstally._logs.names import find_column, matches
 from crosstally._logs.parts import Batch, Piece
-from crosstally._logs.tables import cells_to_arrow
 from crosstally._logs.text import Lines, count_lines, decoded
-
-Path = tuple[str, ...]
 
 # Python objects take many times the room of their text.
 _BLOCK_BYTES = 1 << 20
@@ -22,7 +20,7 @@ _parse = functools.partial(jiter.from_json, cache_mode="keys", catch_duplicate_k
 
 
 def names(lines: Lines, wanted: Sequence[str]) -> list[str]:
-    return list(_fields(lines.peek(_BLOCK_BYTES), lines))
+    return list(_fields(lines.peek(_BLOCK_BYTES), lines, wanted))
 
 
 def pieces(
@@ -31,7 +29,7 @@ def pieces(
     head = lines.peek(_BLOCK_BYTES)
     if not head.strip():
         return
-    fields = _fields(head, lines)
+    fields = _fields(head, lines, columns)
     if not all(matches(name, list(fields)) for name in columns):
         for again in look_ahead():
             _find_late_fields(again, columns, fields)
@@ -49,24 +47,14 @@ def _find_late_fields(lines: Lines, columns: Sequence[str], fields: dict[str, Pa
         missing = [name for name in columns if not matches(name, list(fields))]
         if not missing:
             return
-        if any(name.rpartition(".")[2].encode() + b'"' in block for name in missing):
-            fields.update(_fields(bytes(block), lines))
+        if any(name.rstrip(".0123456789").rpartition(".")[2].encode() in block for name in missing):
+            fields.update(_fields(bytes(block), lines, columns))
         lines.line += count_lines(block)
 
 
-def _fields(block: bytes, lines: Lines) -> dict[str, Path]:
-    found: dict[Path, None] = {}
-
-    def visit(record: dict[str, Any], path: Path) -> None:
-        for key, value in record.items():
-            if type(value) is dict:
-                visit(value, (*path, key))
-            else:
-                found[*path, key] = None
-
-    for record in _records(block, lines.name, lines.line):
-        visit(record, ())
-    return {".".join(path): path for path in found}
+def _fields(block: bytes, lines: Lines, wanted: Sequence[str]) -> dict[str, Path]:
+    records = _records(block, lines.name, lines.line)
+    return {name_of(path): path for path in record_paths(records, wanted)}
 
 
 def _batches(
@@ -78,15 +66,8 @@ def _batches(
         return f"{name}, the row on line {next(itertools.islice(filled, row, None))}"
 
     records = _records(block, name, first_line)
-    columns = {column: cells_to_arrow(_cells(records, path)) for column, path in paths.items()}
+    columns = {column: cells_to_arrow(cells_at(records, path)) for column, path in paths.items()}
     yield Batch(columns, len(records), locate)
-
-
-def _cells(records: list[Any], path: Path) -> list[Any]:
-    cells = [record.get(path[0]) for record in records]
-    for key in path[1:]:
-        cells = [cell.get(key) if type(cell) is dict else None for cell in cells]
-    return cells
 
 
 def _records(block: bytes, name: str, first_line: int) -> list[Any]:

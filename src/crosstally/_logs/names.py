@@ -11,11 +11,13 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
 
 
-def find_column(wanted: str, names: Sequence[str], origin: str) -> int:
+def find_column(wanted: str, names: Sequence[str], origin: str, hint: str = "") -> int:
     """The exact name, or else the one that differs only in case or in spaces around it."""
     found = matches(wanted, names)
     if not found:
-        raise InputError(f"{origin} has no column {shown(wanted)}. {suggestion(wanted, names)}")
+        raise InputError(
+            f"{origin} has no column {shown(wanted)}. {suggestion(wanted, names)}{hint}"
+        )
     if len(found) > 1:
         raise InputError(
             f"{origin} has more than one column named {shown(wanted)}: "
@@ -46,11 +48,14 @@ def matching(pattern: str, names: Sequence[str]) -> list[str]:
 
 
 def expand(patterns: Iterable[str], names: Sequence[str], flag: str) -> tuple[str, ...]:
-    columns: list[str] = []
+    """The columns that some names and globs stand for, each once however it is spelled."""
+    columns: dict[tuple[int, ...], str] = {}
     for pattern in patterns:
         if not (found := matching(pattern, names)):
             raise InputError(
-                f"No column matches {flag} {shown(pattern)}. {suggestion(pattern, names)}"
+                f"No column matches {flag} {shown(pattern)}. {suggestion(pattern, names)} For a "
+                "text file with no header or another separator, use --columns or --separator."
             )
-        columns.extend(found)
-    return tuple(dict.fromkeys(columns))
+        for name in found:
+            columns.setdefault(tuple(matches(name, names)), name)
+    return tuple(columns.values())

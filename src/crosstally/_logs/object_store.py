@@ -1,39 +1,56 @@
 """`s3://` paths, through pyarrow's filesystem and its usual credentials."""
 
-import fnmatch
-import itertools
 import os
 import re
 from typing import Any
 
 from crosstally._logs.files import File, reading
-from crosstally._logs.names import is_pattern
 
 SCHEME = "s3://"
 
 
-def stored_matches(uri: str) -> list[tuple[str, list[File] | File]]:
-    """What a URI or a glob names: each match with its file, or with all the files below it."""
-    from pyarrow import fs
-
+def open_store(uri: str) -> tuple["ObjectStore", str]:
+    """The store that a URI is in, and its path there."""
     path, *query = re.split(r"\?(?=\w+=)", uri.removeprefix(SCHEME), maxsplit=1)
-    segments = path.strip("/").split("/")
-    prefix = "/".join(itertools.takewhile(lambda segment: not is_pattern(segment), segments))
     with reading(SCHEME + path):
-        store = _filesystem(segments[0], query)
-        infos = [store.get_file_info(prefix)]
-        if not infos[0].is_file:
-            infos = store.get_file_info(
-                fs.FileSelector(prefix, allow_not_found=True, recursive=True)
-            )
-    found: dict[str, Any] = {}
-    for info in sorted((info for info in infos if info.is_file), key=lambda info: info.path):
-        file, parts = File(SCHEME + info.path, info.size, info.path, store), info.path.split("/")
-        if _matches(parts, segments):
-            found[file.name] = file
-        elif "**" not in segments and _matches(parts[: len(segments)], segments):
-            found.setdefault(SCHEME + "/".join(parts[: len(segments)]), []).append(file)
-    return list(found.items())
+        return ObjectStore(_filesystem(path.partition("/")[0], query)), path
+
+
+class ObjectStore:
+    """A folder is listed with all that is below it, since each request is slow."""
+
+    def __init__(self, filesystem: Any) -> None:
+        self._filesystem = filesystem
+        self._infos: dict[str, Any] = {}
+        self._names: dict[str, list[str]] = {}
+
+    def names_in(self, folder: str) -> list[str]:
+        from pyarrow import fs
+
+        if folder not in self._names:
+            names: dict[str, list[str]] = {folder: []}
+            for info in self._filesystem.get_file_info(fs.FileSelector(folder, recursive=True)):
+                self._infos[info.path] = info
+                names.setdefault(info.path.rpartition("/")[0], []).append(info.base_name)
+            self._names |= names
+        return self._names[folder]
+
+    def is_folder(self, path: str) -> bool:
+        from pyarrow import fs
+
+        info = self._info(path)
+        return info is not None and info.type == fs.FileType.Directory
+
+    def file(self, path: str) -> File | None:
+        info = self._info(path)
+        if info is None or not info.is_file:
+            return None
+        return File(SCHEME + path, info.size, path, self._filesystem)
+
+    def _info(self, path: str) -> Any:
+        if path and path not in self._infos and path.rpartition("/")[0] not in self._names:
+            self._infos[path] = self._filesystem.get_file_info(path)
+        return self._infos.get(path)
 
 
 def _filesystem(bucket: str, query: list[str]) -> Any:
@@ -44,11 +61,3 @@ def _filesystem(bucket: str, query: list[str]) -> Any:
     if endpoint and not query:  # Given a bare URI, pyarrow may ask AWS for the bucket's region.
         return fs.S3FileSystem(region=region or "us-east-1", endpoint_override=endpoint)
     return fs.FileSystem.from_uri("?".join([SCHEME + bucket, *query]))[0]
-
-
-def _matches(parts: list[str], segments: list[str]) -> bool:
-    if segments[:1] == ["**"]:
-        return any(_matches(parts[skip:], segments[1:]) for skip in range(len(parts) + 1))
-    if not (parts and segments):
-        return parts == segments
-    return fnmatch.fnmatchcase(parts[0], segments[0]) and _matches(parts[1:], segments[1:])

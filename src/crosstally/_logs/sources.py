@@ -1,5 +1,6 @@
 """Whatever a user gives as a log, to parts."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ import pyarrow as pa
 
 from crosstally._encoding.columns import library_of
 from crosstally._errors import InputError, listing
+from crosstally._logs.dialect import Dialect
 from crosstally._logs.files import reading
+from crosstally._logs.names import matches
 from crosstally._logs.parts import Part
 from crosstally._logs.paths import STANDARD_INPUT, is_pipe, parts_at
-from crosstally._logs.tables import MemoryTable
+from crosstally._logs.tables import MemoryTable, Records
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     name: str
     parts: Iterable[Part]  # A list, unless the source is a stream of tables.
@@ -28,15 +31,20 @@ class Source:
             return None
         return sum(part.size for part in self.parts)
 
-    def column_names(self, wanted: Sequence[str]) -> Sequence[str]:
-        """Those of the first part that has any. JSON Lines with no rows has none."""
-        for part in self.parts:
-            if names := part.names(wanted):
-                return names
-        raise InputError(f"{self.name} has no data rows.")
+    def column_names(self, wanted: Sequence[str]) -> list[str]:
+        """Those that any part has. A stream tells only by its first table."""
+        parts = self.parts
+        if not isinstance(parts, list):
+            rest = iter(parts)
+            parts = list(itertools.islice(rest, 1))
+            self.parts = itertools.chain(parts, rest)
+        names: list[str] = []
+        for own in dict.fromkeys(tuple(part.names(wanted)) for part in parts):
+            names += [name for name in own if not matches(name, names)]
+        return names
 
 
-def open_source(source: Any, encoding: str | None, reread_because: str | None = None) -> Source:
+def open_source(source: Any, dialect: Dialect, reread_because: str | None = None) -> Source:
     """With `reread_because`, a stream that can be read only once is refused for that reason."""
     if library_of(source) == "dask" and hasattr(source, "columns"):
         return Source("The table", [MemoryTable(source._meta)], source)
@@ -46,10 +54,12 @@ def open_source(source: Any, encoding: str | None, reread_because: str | None = 
         if not (paths := list(map(os.fspath, source))):
             raise InputError("The list of logs is empty.")
         if not (reread_because and any(map(is_pipe, paths))):
-            parts, files = parts_at(paths, encoding)
+            parts, files = parts_at(paths, dialect)
             name = STANDARD_INPUT if paths == ["-"] else listing(paths, 3)
             return Source(name, parts, files=files)
     elif isinstance(source, list | tuple):
+        if any(map(_is_record, source)) and all(isinstance(row, Mapping) for row in source):
+            return Source("The table", [Records(source)])
         return Source("The table", list(_tables(source, "The table")))
     elif not reread_because:
         return Source("The stream", _tables(_as_stream(source), "The stream"))
@@ -66,6 +76,14 @@ def _is_path(source: Any) -> bool:
 def _is_table(source: Any) -> bool:
     is_frame = library_of(source) in ("pandas", "polars", "pyarrow")
     return isinstance(source, Mapping) or (is_frame and len(getattr(source, "shape", ())) == 2)
+
+
+def _is_record(source: Any) -> bool:
+    """A dict of columns has a sequence under every key, and one row seldom has."""
+    return isinstance(source, Mapping) and any(
+        isinstance(value, str | Mapping) or not isinstance(value, Iterable)
+        for value in source.values()
+    )
 
 
 def _as_stream(source: Any) -> Iterable[Any]:
@@ -86,9 +104,10 @@ def _tables(tables: Iterable[Any], origin: str) -> Iterator[Part]:
     rows_before = 0
     with reading(origin):
         for table in tables:
-            if not _is_table(table):
+            if not _is_table(table) or _is_record(table):
                 raise InputError(
-                    f"{origin} holds a {type(table).__name__} where a table should be."
+                    f"{origin} holds a {type(table).__name__} where a table should be. Rows "
+                    "that are dicts must come as a list."
                 )
             part = MemoryTable(table, origin, rows_before)
             rows_before += part.size

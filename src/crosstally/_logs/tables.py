@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from crosstally._encoding.coded import Coded
+from crosstally._encoding.arrow import plain_array
+from crosstally._encoding.coded import Coded, object_array
 from crosstally._encoding.columns import as_column, check_same_length, library_of
-from crosstally._encoding.keys import key_text
 from crosstally._kernels.pool import slices
-from crosstally._logs.names import find_column
+from crosstally._logs import fields
+from crosstally._logs.fields import Path, cells_to_arrow, name_of
+from crosstally._logs.names import find_column, folded, matches
 from crosstally._logs.parts import Batch, Piece, batch_rows, row_locator
 
 
@@ -31,27 +33,48 @@ class MemoryTable:
         return len(self.table)
 
     def names(self, wanted: Sequence[str] = ()) -> Sequence[str]:
-        return list(map(str, self._keys()))
+        return list(map(name_of, self._paths(wanted)))
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
-        keys, names = self._keys(), self.names()
+        paths = self._paths(columns)
+        names = list(map(name_of, paths))
         arrays = {
-            name: as_column(self._column(keys[find_column(name, names, self.origin)]), name)
-            for name in columns
+            name: self._column(paths[find_column(name, names, self.origin)]) for name in columns
         }
         for rows in slices(check_same_length(arrays), batch_rows(columns)):
             yield Piece(functools.partial(self._batches, arrays, rows), rows.stop - rows.start)
 
-    def _keys(self) -> list[Any]:
-        if isinstance(self.table, Mapping) or library_of(self.table) == "pandas":
-            return list(self.table)
+    def _paths(self, wanted: Sequence[str]) -> list[Path]:
+        if library_of(self.table) == "pyarrow":
+            return fields.schema_paths(self.table.schema, wanted)
         is_polars = library_of(self.table) == "polars"
-        return field_paths(self.table.head(0).to_arrow().schema if is_polars else self.table.schema)
+        keys = list(self.table.columns if is_polars else self.table)
+        absent = [folded(name) for name in wanted if not matches(name, list(map(str, keys)))]
+        paths: list[Path] = []
+        for key in keys:
+            is_nested = is_polars and self.table.schema[key].is_nested()
+            if is_nested or any(name.startswith(folded(str(key)) + ".") for name in absent):
+                paths += self._paths_below(key, wanted)
+            else:
+                paths.append((key,))
+        return paths
 
-    def _column(self, key: Any) -> Any:
-        if isinstance(self.table, Mapping) or library_of(self.table) == "pandas":
-            return self.table[key]
-        return column_at(self.table, key)
+    def _paths_below(self, key: Any, wanted: Sequence[str]) -> list[Path]:
+        column = as_column(self.table[key], str(key))
+        if isinstance(column, np.ndarray):
+            return fields.record_paths(({key: cell} for cell in column), wanted)
+        if isinstance(column, Coded):
+            return [(key,)]
+        return fields.schema_paths([pa.field(str(key), column.type)], wanted)
+
+    def _column(self, path: Path) -> Any:
+        key, steps = path[0], path[1:]
+        column = as_column(self.table[key], str(key))
+        if isinstance(column, np.ndarray | Coded):
+            return object_array(fields.cells_at(column.tolist(), steps)) if steps else column
+        is_arrow = library_of(self.table) == "pyarrow"
+        field = self.table.schema.field(key) if is_arrow else pa.field("", column.type)
+        return fields.arrow_at(column, field, steps)
 
     def _batches(self, arrays: Mapping[str, Any], rows: slice) -> Iterator[Batch]:
         columns = {name: as_arrow(array[rows]) for name, array in arrays.items()}
@@ -59,37 +82,26 @@ class MemoryTable:
         yield Batch(columns, rows.stop - rows.start, locate)
 
 
-def field_paths(fields: Any, prefix: str = "") -> list[str]:
-    """The names of a schema's columns, where a field of a struct is `outer.inner`."""
-    paths: list[str] = []
-    for field in fields:
-        is_struct = pa.types.is_struct(field.type)
-        paths += (
-            field_paths(field.type, f"{prefix}{field.name}.")
-            if is_struct
-            else [prefix + field.name]
-        )
-    return paths
+@dataclass(frozen=True)
+class Records:
+    """A list with a dict for each row."""
 
+    records: Sequence[Mapping[str, Any]]
+    origin: str = "The table"
 
-def column_at(table: Any, path: str) -> Any:
-    """The column of an Arrow or Polars table at one of its `field_paths`."""
-    names = table.schema.names if isinstance(table, pa.RecordBatch | pa.Table) else table.columns
-    if path in names:
-        return table[path]
-    outer = {name: as_column(table[name], name) for name in names if path.startswith(name + ".")}
-    return column_at(pa.table(outer).flatten(), path)
+    @property
+    def size(self) -> int:
+        return len(self.records)
 
+    def names(self, wanted: Sequence[str]) -> Sequence[str]:
+        return list(map(name_of, fields.record_paths(self.records, wanted)))
 
-def cells_to_arrow(cells: Sequence[Any]) -> pa.Array:
-    """Python values of any types. A mix becomes text, which reads back as the same labels."""
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds in ({int}, {str}, {float}, {bool}, {int, float}):
-        try:
-            return pa.array(cells, pa.float64() if float in kinds else None)
-        except (OverflowError, pa.ArrowInvalid):  # Integers that the type would not hold exactly.
-            pass
-    return pa.array(map(_cell_text, cells), pa.string())
+    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
+        paths = fields.record_paths(self.records, columns)
+        names = list(map(name_of, paths))
+        own = {name: paths[find_column(name, names, self.origin)] for name in columns}
+        table = {name: fields.cells_at(self.records, path) for name, path in own.items()}
+        return MemoryTable(table, self.origin).pieces(columns)
 
 
 def as_arrow(column: Any) -> Any:
@@ -98,11 +110,11 @@ def as_arrow(column: Any) -> Any:
         codes = column.codes
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values)
     if not isinstance(column, np.ndarray):
-        return column
-    if column.dtype.kind in "OT":
-        return cells_to_arrow(column.tolist())
-    return pa.array(column.astype(column.dtype.newbyteorder("="), copy=False))
-
-
-def _cell_text(cell: Any) -> str | None:
-    return None if type(cell).__name__ in ("NoneType", "NAType", "NaTType") else key_text(cell)
+        return plain_array(column)
+    if column.dtype.kind not in "OT":
+        try:
+            return pa.array(column.astype(column.dtype.newbyteorder("="), copy=False))
+        except (pa.ArrowException, UnicodeError):  # Arrow has no type for months, for one.
+            if column.dtype.kind in "mM":
+                return pa.array(column.astype(str), mask=np.isnat(column))
+    return cells_to_arrow(column.tolist())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crosstally._errors import InputError
-from crosstally._kernels.text import survey
+from crosstally._kernels.text import squeeze_blanks, survey
 from crosstally._logs.files import ENCODING_HINT, File, reading
 
 LONGEST_ROW = 32 << 20
@@ -20,6 +20,8 @@ class Lines:
         self.name = file.name
         self.line = 1  # The number of the first line that has not been handed out.
         self.at_end = False
+        # A quote and an escape, if runs of blanks outside them are handed out as one space.
+        self.squeezes_with: tuple[int, int] | None = None
         with reading(self.name):
             self._raw, self._is_pipe = file.open_random(), file.pipe is not None
             self._stream: Any = file.decode(file.unpack(self._raw))
@@ -38,6 +40,8 @@ class Lines:
                 end = block.rfind(b"\n") + 1
                 end = max(end, block.rfind(b"\r", end, -1) + 1)
             self._held = bytes(block[end:])
+            if self.squeezes_with:
+                end = squeeze_blanks(np.frombuffer(block, np.uint8, end), *self.squeezes_with)
             del block[end:]
             if block:
                 yield block
@@ -63,8 +67,8 @@ class Lines:
     def too_long(self) -> InputError:
         return InputError(
             f"{self.name}, the row on line {self.line} is past the limit of "
-            f"{LONGEST_ROW >> 20} MB. The likely cause is an unclosed quote, or a file that does "
-            "not hold a row on each line."
+            f"{LONGEST_ROW >> 20} MB. The likely cause is an unclosed quote, which --quote none "
+            "reads as text, or a file that does not hold a row on each line."
         )
 
     def skip(self, size: int) -> None:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from crosstally._logs import delimited, json_lines
+from crosstally._logs.dialect import Dialect
 from crosstally._logs.files import File
 from crosstally._logs.parts import Piece
 from crosstally._logs.text import Lines
@@ -12,21 +13,23 @@ from crosstally._logs.text import Lines
 class TextFile:
     """With no `is_json`, which a file's extension gives, an opening brace tells."""
 
-    def __init__(self, file: File, is_json: bool | None) -> None:
+    def __init__(self, file: File, is_json: bool | None, dialect: Dialect) -> None:
         self.file, self.size, self._is_json = file, file.size, is_json
+        self._dialect = dialect
         self._piped = Lines(file) if file.pipe else None
 
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
         with self._open() as lines:
-            names = json_lines.names if self._holds_json(lines) else delimited.names
-            return names(lines, wanted)
+            if self._holds_json(lines):
+                return json_lines.names(lines, wanted)
+            return delimited.names(lines, wanted, self._dialect)
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         with self._open() as lines:
             if self._holds_json(lines):
                 yield from json_lines.pieces(lines, columns, self._open_again)
             else:
-                yield from delimited.pieces(lines, columns)
+                yield from delimited.pieces(lines, columns, self._dialect)
 
     def _open(self) -> contextlib.AbstractContextManager[Lines]:
         if self._piped:
@@ -39,6 +42,6 @@ class TextFile:
                 yield lines
 
     def _holds_json(self, lines: Lines) -> bool:
-        if self._is_json is None:
+        if self._is_json is None and not (self._dialect.columns or self._dialect.separator):
             return lines.peek(1 << 12).lstrip().startswith((b"{", b"[{"))
-        return self._is_json
+        return bool(self._is_json)

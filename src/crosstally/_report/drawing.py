@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -27,6 +28,8 @@ _STYLE = {
     "svg.hashsalt": "crosstally",  # The same run gives the same page.
     "text.parse_math": False,  # A label such as $x$ is text.
 }
+# Matplotlib's settings are global, so threads that change and restore them must take turns.
+_drawing = threading.RLock()
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
@@ -58,7 +61,7 @@ def svg_of(chart: Chart) -> str:
 
 @contextlib.contextmanager
 def _styled() -> Iterator[None]:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _drawing, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # Text stays text in SVG, so it is the browser's fonts that count.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

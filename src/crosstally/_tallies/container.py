@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from crosstally._destinations import write_atomically
 from crosstally._errors import InputError
 
-VERSION = 1
+VERSION = 2
 _HEADER, _CHECKSUM = "crosstally", "crosstally.sha256"
 # The checksum is that of the whole file, with this in the checksum's own place.
 _BLANK = b"0" * 64

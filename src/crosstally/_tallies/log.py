@@ -8,6 +8,7 @@ import numpy as np
 
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import TEXT
+from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import MOST_LABELS, CellRules
 from crosstally._errors import InputError, shown
 from crosstally._kernels.interning import intern_integers
@@ -63,6 +64,8 @@ class Plan:
             "invalid": self.rules.invalid,
             "map": [f"{old!r}={new!r}" for old, new in self.rules.map],
             "round": self.rules.round,
+            "missing": self.rules.missing or None,
+            "as_text": self.rules.as_text,
         }
 
 
@@ -76,8 +79,9 @@ class Sighting(NamedTuple):
 def mixed_kinds(sighting: Sighting) -> InputError:
     mix = "text among numbers" if sighting.kind == TEXT else "a number among text"
     return InputError(
-        f"{sighting.place} is {mix}. Translate it with --map, or declare the valid labels with "
-        "--labels, and choose --invalid drop or wrong for the rest."
+        f"{sighting.place} is {mix}. Translate it with --map, list it in --missing, compare all as "
+        "text with --as-text, or declare the valid labels with --labels, and choose --invalid drop "
+        "or wrong for the rest."
     )
 
 
@@ -100,6 +104,8 @@ class LogCounts:
     partners: list[Array] = field(default_factory=list)  # The rows of the joined table in use.
     joined: dict[str, Array] = field(default_factory=dict)  # By fingerprint, which rows were used.
     runs: tuple[str, ...] = ()
+    notes: CellNotes = field(default_factory=CellNotes)
+    joins_truth: bool = False
 
     @classmethod
     def merge(cls, parts: Sequence["LogCounts"]) -> "LogCounts":
@@ -124,7 +130,9 @@ class LogCounts:
                 table: used | joined.get(table, False) for table, used in part.joined.items()
             }
         runs = tuple(run for part in parts for run in part.runs)
-        return cls(plan, counts, read, orders, sighting, partners, joined, runs)
+        notes = CellNotes.merge([part.notes for part in parts])
+        joins_truth = any(part.joins_truth for part in parts)
+        return cls(plan, counts, read, orders, sighting, partners, joined, runs, notes, joins_truth)
 
     def __len__(self) -> int:
         return sum(map(len, self.counts.values())) + sum(map(len, self.partners))

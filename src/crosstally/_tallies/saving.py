@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Mark, settle
+from crosstally._encoding.notes import CellNotes, FarValues
 from crosstally._encoding.rules import CellRules
 from crosstally._tallies.clusters import CentroidSums, ScatterSums
 from crosstally._tallies.counts import Counts
@@ -75,6 +77,14 @@ def store_log(tally: LogCounts) -> Stored:
         "read": tally.read,
         "orders": sorted(tally.orders, key=repr),
         "label_kind": tally.sighting and tally.sighting.kind,
+        "joins_truth": tally.joins_truth,
+        "notes": {
+            "mapped": sorted(tally.notes.mapped),
+            "spellings": sorted(tally.notes.spellings),
+            "clipped": tally.notes.clipped,
+            "far": tally.notes.far,
+            "uncounted_runs": tally.notes.uncounted_runs,
+        },
         "joined": {
             table: {
                 "rows": len(used),
@@ -104,8 +114,16 @@ def restore_log(header: dict[str, Any], table: pa.Table, name: str) -> LogCounts
     }
     kind, runs = header["label_kind"], tuple(header["runs"])
     sighting = Sighting(kind, f"Each label of {name}") if kind else None
+    notes = CellNotes(uncounted_runs=len(runs))
+    if saved := header.get("notes"):
+        far = {name: FarValues(*values) for name, values in saved["far"].items()}
+        spellings = {(number, zeros) for number, zeros in saved["spellings"]}
+        notes = CellNotes(
+            set(saved["mapped"]), spellings, Counter(saved["clipped"]), far, saved["uncounted_runs"]
+        )
+    orders, joins_truth = _orders(header["orders"]), header.get("joins_truth", False)
     return LogCounts(
-        plan, counts, header["read"], _orders(header["orders"]), sighting, [], joined, runs
+        plan, counts, header["read"], orders, sighting, [], joined, runs, notes, joins_truth
     )
 
 

@@ -30,11 +30,9 @@ class LabelTargets:
     def __init__(self, truth: Any, predicted: Any, weights: Array | None) -> None:
         self.weights = weights
         sides = {"y_true": truth, "y_pred": predicted}
-        self._are_floats = False
         for name, side in sides.items():
             if isinstance(side, np.ndarray):
                 sides[name] = side if side.ndim == 1 else side[:, 0]
-                self._are_floats |= side.dtype.kind == "f"
         self._sides = sides
         self.counts = count_arrays(sides, None, weights, trust_weights=True)
         if len(kinds_in(self.counts.keys)) > 1:
@@ -49,7 +47,15 @@ class LabelTargets:
 
     @property
     def names(self) -> list[str]:
-        return [str(float(label) if self._are_floats else label) for label in self.present]
+        """In the truth's type, unless the predictions bring a label of their own."""
+        sides = list(self._sides.values())
+        if len(np.unique(self.ranks[0])) == len(self.present):
+            sides.pop()
+        kinds = {side.dtype.kind if isinstance(side, np.ndarray) else "O" for side in sides}
+        if not kinds <= set("biuf"):
+            return list(map(str, self.present))
+        convert = float if "f" in kinds else bool if kinds == {"b"} else int
+        return [str(convert(label)) for label in self.present]
 
     @cached_property
     def table(self) -> Table:
