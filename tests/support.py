@@ -28,25 +28,25 @@ SHARED = ROOT.parent / "shared"
 # Sizes at which a few rows reach what normally takes millions: many slices on the pool, several
 # blocks and tiles, tables that must grow, and merges in mid-stream.
 SMALL_SIZES = {
-    "_jobs.arrays._SLICE_ROWS": 5,
-    "_jobs.arrays._DIRECT_SLICE_BYTES": 56,
-    "_jobs.rows._CHUNK_ROWS": 40,
+    "_running.arrays._SLICE_ROWS": 5,
+    "_running.arrays._DIRECT_SLICE_BYTES": 56,
+    "_results.rows._CHUNK_ROWS": 40,
     "_kernels.interning._FIRST_TABLE_BITS": 1,
     "_kernels.interning._GROWTH_BITS": 1,
     "_kernels.separation._TILE": 2,
     "_encoding.columns._FEW_OBJECTS": 1,
-    "_logs.delimited._BLOCK_BYTES": 24,
-    "_logs.delimited._HEAD_BYTES": 150,
-    "_logs.json_lines._BLOCK_BYTES": 60,
-    "_logs.parquet._PIECE_ROWS": 4,
-    "_logs.parts._LONGEST_BATCH": 3,
+    "_sources.text.delimited._BLOCK_BYTES": 24,
+    "_sources.text.delimited._HEAD_BYTES": 150,
+    "_sources.text.json_lines._BLOCK_BYTES": 60,
+    "_sources.parquet._PIECE_ROWS": 4,
+    "_sources.parts._LONGEST_BATCH": 3,
     "_tallies.running._MOST_WAITING": 3,
 }
 SPARSE_SIZES = {
     "_kernels.numbering._DENSE_PLACES_PER_ROW": 0,
     "_kernels.numbering._WIDEST_KEY": 4,
     "_kernels.counting.count_in_window": lambda *_: None,
-    "_tallies.clusters._SPARE_PLACES": 0,
+    "_tallies.centroids._SPARE_PLACES": 0,
 }
 PATHS = {"usual": {}, "threaded": SMALL_SIZES, "sparse": SMALL_SIZES | SPARSE_SIZES}
 paths = st.sampled_from(list(PATHS))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import assert_close, command, command_json, on_path, paths, pick
 
 import crosstally as ct
-from crosstally._logs.text_files import TextFile
+from crosstally._sources.text.files import TextFile
 
 X = [0, 1, 10, 11, 20, 21, 30, 31]
 HALVES, PAIRS, POOR = [0] * 4 + [1] * 4, [0, 0, 1, 1, 2, 2, 3, 3], [0, 1, 2, 3, 3, 2, 0, 1]

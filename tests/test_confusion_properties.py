@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import assert_close, containers, on_path, paths, undefined_allowed
 
 import crosstally as ct
-from crosstally._formulas.catalog import METRICS
+from crosstally._formulas.labels import METRICS
 
 ALPHABETS = [
     [0, 1, 2],

@@ -10,7 +10,7 @@ from scipy import stats
 from support import assert_close, command, command_json, pick, reference, undefined_allowed
 
 import crosstally as ct
-from crosstally._formulas.catalog import METRICS
+from crosstally._formulas.labels import METRICS
 
 random = np.random.default_rng(0)
 LOG = pd.DataFrame({"g": random.integers(0, 3, 600), "u": random.integers(0, 40, 600)})
@@ -69,8 +69,8 @@ def test_pooled_rows_ungrouped_rows_and_tallies_agree():
 
 def test_groups_resampled_in_runs_share_one_draw_of_units(monkeypatch):
     expected = score(by="g", unit="u", ci=True, resamples=99).to_dicts()
-    monkeypatch.setattr("crosstally._jobs.intervals._VALUES_AT_ONCE", 1)
-    monkeypatch.setattr("crosstally._jobs.resampling._BLOCK_VALUES", 300)
+    monkeypatch.setattr("crosstally._results.intervals._VALUES_AT_ONCE", 1)
+    monkeypatch.setattr("crosstally._results.bootstrap._BLOCK_VALUES", 300)
     assert score(by="g", unit="u", ci=True, resamples=99).to_dicts() == expected
 
 

@@ -12,7 +12,7 @@ import pytest
 from support import ROOT, command
 
 import crosstally as ct
-from crosstally._formulas.catalog import METRICS
+from crosstally._formulas.labels import METRICS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.MULTILINE)

@@ -212,7 +212,7 @@ def test_threads_leave_the_settings_of_matplotlib_alone(tmp_path):
 
 
 def test_without_the_extra(monkeypatch, report):
-    for module in ("html", "drawing"):
+    for module in ("html", "charts.drawing"):
         monkeypatch.delitem(sys.modules, f"crosstally._report.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "jinja2", None)
     done = command("score", "no such log", "--truth", "t", "--predicted", "p", "--html", report)

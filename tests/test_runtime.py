@@ -16,7 +16,7 @@ from support import on_path, python
 
 import crosstally as ct
 from crosstally._kernels.pool import map_in_order, thread_count
-from crosstally._logs.parts import Batch
+from crosstally._sources.parts import Batch
 
 LONG_CALL = """
 import numpy as np, crosstally as ct

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from support import assert_close, on_path, paths
 
 import crosstally as ct
-from crosstally._formulas.catalog import METRICS
+from crosstally._formulas.labels import METRICS
 
 WRONG = "wrong"
 COSTS = {

@@ -166,7 +166,7 @@ def test_rows_that_only_look_odd_are_data(write):
 
 
 def test_a_row_past_the_size_limit(write, monkeypatch):
-    monkeypatch.setattr("crosstally._logs.text.LONGEST_ROW", 1000)
+    monkeypatch.setattr("crosstally._sources.text.lines.LONGEST_ROW", 1000)
     with on_path("threaded"), pytest.raises(ct.InputError, match="line 3 is past the limit"):
         scored(write('g,t,p\na,1,1\n"b,1,1\n' + "c,1,1\n" * 1000))
 

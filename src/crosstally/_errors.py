@@ -35,7 +35,7 @@ class MissingPackage(ImportError):
 
 
 @contextlib.contextmanager
-def needing(package: str, feature: str, target: str = "") -> Iterator[None]:
+def requiring(package: str, feature: str, target: str = "") -> Iterator[None]:
     try:
         yield
     except ImportError as error:
@@ -44,8 +44,8 @@ def needing(package: str, feature: str, target: str = "") -> Iterator[None]:
         ) from error
 
 
-def needing_extra(extra: str, feature: str) -> contextlib.AbstractContextManager[None]:
-    return needing(
+def requiring_extra(extra: str, feature: str) -> contextlib.AbstractContextManager[None]:
+    return requiring(
         f"the extra crosstally[{extra}]", feature, f"'.[{extra}]' (in a clone of crosstally)"
     )
 

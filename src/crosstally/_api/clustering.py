@@ -5,19 +5,19 @@ import functools
 import os
 from typing import Any, Self
 
+from crosstally._commands.clusters.matching import warn_of_minus_one
 from crosstally._encoding.classes import OPEN
 from crosstally._encoding.columns import as_column
-from crosstally._encoding.labels import Label, checked_noise, kinds_in
+from crosstally._encoding.labels import Label, checked_noise, types_in
 from crosstally._encoding.numeric import Features
 from crosstally._errors import InputError, listing, shown, warn
 from crosstally._formulas import clustering
-from crosstally._jobs.arrays import ClusteredRows, check_one_kind
-from crosstally._jobs.comparing import warn_of_minus_one
-from crosstally._jobs.partitioned import is_partitioned, tally_partitions
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.separation import Separation
-from crosstally._tallies.clusters import CentroidSums, ScatterSums
+from crosstally._running.arrays import ClusteredRows, check_one_type
+from crosstally._running.partitioned import is_partitioned, tally_partitions
+from crosstally._tallies.centroids import CentroidSums, ScatterSums
 from crosstally._tallies.counts import MOST_DENSE_CLASSES
 from crosstally._tallies.running import RunningSum, adding
 
@@ -35,7 +35,7 @@ class Centroids:
     def __init__(self, *, noise: Label | None = None) -> None:
         self._noise = checked_noise(noise)
         self._sum = RunningSum(CentroidSums.merge)
-        self._kinds: set[str] = set()
+        self._types: set[str] = set()
         self._width: int | None = None
         self._names: tuple[str, ...] | None = None
 
@@ -50,7 +50,7 @@ class Centroids:
         rows = ClusteredRows(X, assignments, self._noise, threads)
         sums = rows.centroids()
         with adding:
-            check_one_kind(rows.columns, kinds_in(sums.keys), self._kinds, self._noise)
+            check_one_type(rows.columns, types_in(sums.keys), self._types, self._noise)
             return self._add(sums, rows.features.names)
 
     def __add__(self, other: "Centroids") -> "Centroids":
@@ -58,7 +58,7 @@ class Centroids:
             return NotImplemented
         if self._noise != other._noise:
             raise InputError(f"The tallies differ in noise: {self._noise!r} and {other._noise!r}.")
-        if len(self._kinds | other._kinds) > 1:
+        if len(self._types | other._types) > 1:
             raise InputError("One tally's clusters are numbers and the other's are text.")
         return copy.copy(self)._add(other._sorted(), other._names)
 
@@ -110,7 +110,7 @@ class Centroids:
                 raise InputError(f"X has {width} features, but earlier rows had {self._width}.")
             _check_names(names, self._names)
             self._sum.add(sums)
-            self._kinds = self._kinds | kinds_in(sums.keys)
+            self._types = self._types | types_in(sums.keys)
             self._width, self._names = width, self._names or names
         return self
 
@@ -221,7 +221,7 @@ def davies_bouldin(
     clustering.checked_power(p, "p")
     clustering.checked_power(q, "q")
     if not is_partitioned(X, assignments):  # Lists are converted once for both passes.
-        X, assignments = Features.of(X), as_column(assignments, "assignments")
+        X, assignments = Features.wrap(X), as_column(assignments, "assignments")
     centroids = Centroids(noise=noise).update(X, assignments, threads=threads)
     scatter = Scatter(centroids, q=q).update(X, assignments, threads=threads)
     return scatter.davies_bouldin(p=p, threads=threads)

@@ -10,18 +10,18 @@ import numpy as np
 from crosstally._encoding.classes import NEEDS_ORDER, Classes, LabelSet
 from crosstally._encoding.coded import coded_labels
 from crosstally._encoding.columns import as_column, as_numpy, category_order
-from crosstally._encoding.labels import Label, checked_label, kind_of, kinds_in
+from crosstally._encoding.labels import Label, checked_label, type_of, types_in
 from crosstally._errors import InputError, MissingPackage, listing, shown, warn
-from crosstally._formulas.catalog import Metric, metric_named
+from crosstally._formulas.labels import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
-from crosstally._jobs.arrays import check_one_kind, count_arrays
-from crosstally._jobs.figures import Figure, figure_block
-from crosstally._jobs.intervals import NO_WEIGHTS, Intervals
-from crosstally._jobs.partitioned import is_partitioned, tally_partitions
-from crosstally._jobs.tables import Tables
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count
+from crosstally._results.figures import Figure, figure_block
+from crosstally._results.intervals import NO_WEIGHTS, Intervals
+from crosstally._results.prepared import Tables
+from crosstally._running.arrays import check_one_type, count_arrays
+from crosstally._running.partitioned import is_partitioned, tally_partitions
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.running import RunningSum, adding
 
@@ -52,11 +52,11 @@ class Confusion:
     def _reset(self, label_set: LabelSet, counts: Counts | None) -> Self:
         self._label_set = label_set
         self._sum = RunningSum(Counts.merge)
-        self._kinds: set[str] = set()
+        self._types: set[str] = set()
         self._view: tuple[Counts, Classes, Table] | None = None
         if counts is not None:
             self._sum.add(counts)
-            self._kinds = kinds_in(counts.keys) | {str(kind_of(x)) for x in label_set.listed}
+            self._types = types_in(counts.keys) | {str(type_of(x)) for x in label_set.listed}
         return self
 
     def __getstate__(self) -> tuple[LabelSet, Counts]:
@@ -106,12 +106,12 @@ class Confusion:
         counts = count_arrays(columns, read, sample_weight, threads)
         if not len(counts):
             return self
-        kinds = kinds_in(counts.keys)
+        kinds = types_in(counts.keys)
         with adding:
             if allowed is None:
-                check_one_kind(columns, kinds, self._kinds)
+                check_one_type(columns, kinds, self._types)
             self._sum.add(counts)
-            self._kinds |= kinds
+            self._types |= kinds
             self._label_set = self._label_set.with_orders(map(category_order, columns.values()))
             self._view = None
         return self
@@ -121,7 +121,7 @@ class Confusion:
             return NotImplemented
         label_set = self._label_set.merged(other._label_set)
         label_set.check_covers(self.labels + other.labels)
-        if not label_set.closed and len(self._kinds | other._kinds) > 1:
+        if not label_set.closed and len(self._types | other._types) > 1:
             raise InputError(
                 "One tally's labels are numbers and the other's are text. Do not mix the two, "
                 "or declare them all in labels=."
@@ -165,7 +165,7 @@ class Confusion:
 
         Needs `crosstally[report]`.
         """
-        from crosstally._report.drawing import figure_of
+        from crosstally._report.charts.drawing import figure_of
 
         return figure_of([[self._chart()]])
 
@@ -210,7 +210,7 @@ class Confusion:
         [0.151, 0.649]
         """
         metric, _ = self._checked(name, average)
-        intervals = Intervals.of(level, resamples, seed, thread_count(None))
+        intervals = Intervals.from_options(level, resamples, seed, thread_count(None))
         if self._observed()[0].weights is not None:
             raise InputError(NO_WEIGHTS)
         tables = Tables.of_one_group(*self._observed()[:2])
@@ -346,7 +346,7 @@ class Confusion:
         return notebook_matrix(self._chart())
 
     def _chart(self) -> Any:
-        from crosstally._report.matrices import matrix_chart
+        from crosstally._report.charts.matrices import matrix_chart
 
         counts, (labels, ranks, _), _ = self._observed()
         return matrix_chart("Confusion", labels, ranks, counts.amounts, len(labels))
@@ -356,7 +356,7 @@ class Confusion:
             if self._view is None:
                 counts = self._sum.total() if self._sum else Counts.empty(2)
                 classes = self._label_set.arrange(counts.keys)
-                layout = Layout.of_one_group(classes.ranks, len(classes.labels), classes.scores)
+                layout = Layout.for_one_group(classes.ranks, len(classes.labels), classes.scores)
                 self._view = counts, classes, Table.observed(layout, counts.rows, counts.weights)
             return self._view
 

@@ -6,23 +6,23 @@ from typing import Any
 
 from crosstally._api.results import Results
 from crosstally._api.saved import LogTally, named_tallies, tally_entries
+from crosstally._commands.clusters.judging import check_columns, check_rules, judge_clusterings
+from crosstally._commands.clusters.passes import ClusterPlan
+from crosstally._commands.clusters.selection import Procedure
+from crosstally._commands.inputs import Inputs
+from crosstally._commands.merge import merge_runs
+from crosstally._commands.options import names_in, one_name
+from crosstally._commands.questions import Questions
+from crosstally._commands.recipe import Recipe
+from crosstally._commands.score import answer, count_log
 from crosstally._destinations import check_destination
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
-from crosstally._jobs.clusters import check_columns, check_rules, judge_clusterings
-from crosstally._jobs.gates import parse_rules
-from crosstally._jobs.inputs import Inputs
-from crosstally._jobs.merging import merge_runs
-from crosstally._jobs.options import names_in, one_name
-from crosstally._jobs.outcome import Outcome
-from crosstally._jobs.passes import ClusterPlan
-from crosstally._jobs.questions import Questions
-from crosstally._jobs.recipe import Recipe
-from crosstally._jobs.runner import Progress, Runner
-from crosstally._jobs.score import answer, count_log
-from crosstally._jobs.selection import Procedure
 from crosstally._kernels.pool import thread_count
-from crosstally._logs.names import expand
+from crosstally._results.gates import parse_rules
+from crosstally._results.outcome import Outcome
+from crosstally._running.runner import Progress, Runner
+from crosstally._sources.names import expand
 from crosstally._tallies.log import LogCounts, Plan
 
 Names = str | Sequence[str]
@@ -87,13 +87,13 @@ def score(
         unit=one_name(unit, "--unit"),
         baseline=one_name(baseline, "--baseline"),
     )
-    questions = Questions.of(options, plan)
+    questions = Questions.from_options(options, plan)
     runner, files = Runner(thread_count(threads), progress, scheduler), inputs.files
     if save is not None:
         check_destination(save, files)
     tally = count_log(inputs.log, inputs.joined, plan, runner, is_saved=save is not None)
     outcome = _conclude(tally, questions, save)
-    return Results(outcome, Recipe.of("score", options, files), runner.threads)
+    return Results(outcome, Recipe.from_options("score", options, files), runner.threads)
 
 
 def merge(
@@ -128,9 +128,9 @@ def merge(
     for name in ("unit", "baseline"):
         if options[name] not in (None, saved := getattr(tally.plan, name)):
             raise InputError(f"--{name} is fixed when a tally is saved, and here it was {saved!r}.")
-    outcome = _conclude(tally, Questions.of(options, tally.plan), save)
+    outcome = _conclude(tally, Questions.from_options(options, tally.plan), save)
     files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
-    recipe = Recipe.of("merge", options, files, tally.plan.choices)
+    recipe = Recipe.from_options("merge", options, files, tally.plan.choices)
     return Results(outcome, recipe, thread_count(threads))
 
 
@@ -178,7 +178,7 @@ def clusters(
     if invalid not in ("error", "drop"):
         raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
     check_rules(rules := parse_rules(require))
-    procedure = Procedure.of(train, min_kappa, by is not None)
+    procedure = Procedure.from_options(train, min_kappa, by is not None)
     runner = Runner(thread_count(threads), progress, scheduler)
     cell_rules = CellRules.from_options(options)
     inputs = Inputs(options, cell_rules, reread_because="clusters needs two passes over the log")
@@ -199,4 +199,4 @@ def clusters(
     )
     check_columns(plan, names)
     outcome = judge_clusterings(log, plan, procedure, rules, runner)
-    return Results(outcome, Recipe.of("clusters", options, log.files), runner.threads)
+    return Results(outcome, Recipe.from_options("clusters", options, log.files), runner.threads)

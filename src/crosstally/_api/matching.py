@@ -5,13 +5,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from crosstally._commands.clusters.matching import match_clusters
 from crosstally._encoding.columns import as_column
-from crosstally._encoding.labels import Label, checked_noise, kinds_in, other_than
+from crosstally._encoding.labels import Label, checked_noise, other_than, types_in
 from crosstally._errors import warn
 from crosstally._formulas import matching
-from crosstally._jobs.arrays import check_one_kind, count_arrays
-from crosstally._jobs.comparing import match_clusters
-from crosstally._jobs.partitioned import is_partitioned, tally_partitions
+from crosstally._running.arrays import check_one_type, count_arrays
+from crosstally._running.partitioned import is_partitioned, tally_partitions
 from crosstally._tallies.counts import Counts
 
 
@@ -49,5 +49,5 @@ def _cross(noise: Label | None, threads: int | None, a: Any, b: Any) -> Counts:
     columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
     counts = count_arrays(columns, threads=threads)
     for (name, column), key in zip(columns.items(), counts.keys, strict=True):
-        check_one_kind({name: column}, kinds_in([key[other_than(key, noise)]]), set(), noise)
+        check_one_type({name: column}, types_in([key[other_than(key, noise)]]), set(), noise)
     return counts

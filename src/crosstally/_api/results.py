@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable
 from typing import Any, TextIO
 
+from crosstally._commands.recipe import Recipe
 from crosstally._destinations import check_destination, write_atomically
-from crosstally._errors import MissingPackage, needing
-from crosstally._jobs.outcome import Outcome
-from crosstally._jobs.recipe import Recipe
+from crosstally._errors import MissingPackage, requiring
 from crosstally._report import records
 from crosstally._report.markdown import write_markdown
+from crosstally._results.outcome import Outcome
 
 
 class Results:
@@ -68,7 +68,7 @@ class Results:
 
     def to_pandas(self) -> Any:
         """A `pandas.DataFrame` with the columns of `to_arrow`, and `rows` in its `attrs`."""
-        with needing("pandas", "to_pandas"):
+        with requiring("pandas", "to_pandas"):
             import pandas as pd
 
         table = self.to_arrow()
@@ -99,8 +99,8 @@ class Results:
 
     def plot(self) -> Any:
         """The plots of `to_html`, as one Matplotlib figure. Needs `crosstally[report]`."""
-        from crosstally._report.drawing import figure_of
-        from crosstally._report.galleries import rows_of_charts
+        from crosstally._report.charts.drawing import figure_of
+        from crosstally._report.charts.galleries import rows_of_charts
 
         return figure_of(rows_of_charts(self._outcome))
 

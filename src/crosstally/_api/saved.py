@@ -7,8 +7,8 @@ from typing import Any
 
 from crosstally._api.clustering import Centroids, Scatter
 from crosstally._api.confusion import Confusion
+from crosstally._commands.merge import merge_runs
 from crosstally._errors import InputError
-from crosstally._jobs.merging import merge_runs
 from crosstally._tallies import saving
 from crosstally._tallies.container import read_container, write_container
 from crosstally._tallies.log import LogCounts

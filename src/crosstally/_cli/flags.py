@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from crosstally._formulas.catalog import METRICS
+from crosstally._formulas.labels import METRICS
 from crosstally._version import __version__
 
 

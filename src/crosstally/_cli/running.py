@@ -19,10 +19,10 @@ from crosstally._cli.flags import Format
 from crosstally._cli.progress import progress_bar
 from crosstally._destinations import check_destination
 from crosstally._errors import InputError, MissingPackage
-from crosstally._report.harmless import visible
+from crosstally._report.escape import visible
 
 if TYPE_CHECKING:
-    from crosstally._jobs.outcome import Outcome
+    from crosstally._results.outcome import Outcome
 
 _BAD_INPUT, _CRASH, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 130, 141
 _COMMA_LISTS = ("predicted", "by", "metrics", "map", "missing", "on", "features", "assignments")
@@ -49,7 +49,7 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
     source, output_format, html = map(options.pop, ("source", "format", "html"))
     if html is not None:  # A long run must not end in an error that was plain at its start.
         check_destination(html)
-        for module in ("html", "drawing"):
+        for module in ("html", "charts.drawing"):
             importlib.import_module(f"crosstally._report.{module}")
     for name in _COMMA_LISTS:
         if isinstance(options.get(name), list):  # A repeated flag adds to its list.

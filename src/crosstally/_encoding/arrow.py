@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._errors import InputError, needing
+from crosstally._errors import InputError, requiring
 
 _PERIOD = "pandas.period"
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
@@ -93,7 +93,7 @@ def python_value(scalar: Any) -> Any:
 
 
 def _periods(ordinals: Any, serialized: bytes) -> Any:
-    with needing("pandas", "A column of pandas periods"):
+    with requiring("pandas", "A column of pandas periods"):
         import pandas as pd
 
     frequency, coded = json.loads(serialized)["freq"], ordinals.dictionary_encode()

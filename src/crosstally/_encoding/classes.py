@@ -82,7 +82,7 @@ class LabelSet:
                     )
 
     def arrange(self, columns: Sequence[Coded]) -> Classes:
-        """Put the settled labels of these columns in order."""
+        """Put the parsed labels of these columns in order."""
         given = columns
         if self.listed:
             columns = [*columns, coded_labels(np.arange(len(self.listed)), self.listed)]

@@ -65,7 +65,7 @@ def object_array(values: Sequence[Any]) -> Array:
 
 
 def coded_labels(codes: Array, labels: Sequence[Any]) -> Coded:
-    """A column of settled labels: equal labels share a code, and integers are their own codes."""
+    """A column of parsed labels: equal labels share a code, and integers are their own codes."""
     kinds = set(map(type, labels))
     if bool in kinds and kinds & {int, float}:
         labels = [int(label) if type(label) is bool else label for label in labels]
@@ -94,7 +94,7 @@ def text_buffers(text: Any) -> tuple[Array, Array]:
 
 
 def concatenate(columns: Sequence[Coded]) -> Coded:
-    """Join columns of settled labels, or of Arrow text, matching them by value."""
+    """Join columns of parsed labels, or of Arrow text, matching them by value."""
     columns = [column for column in columns if len(column.codes)] or columns[:1]
     if all(column.values is None for column in columns):
         return Coded(np.concatenate([column.codes for column in columns]))

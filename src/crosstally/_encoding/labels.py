@@ -81,21 +81,21 @@ def checked_noise(noise: Any) -> Label | None:
         raise InputError(f"noise must be a cluster id, not {shown(noise)}.") from None
 
 
-def settle(column: Coded, read: Callable[[Any], Any]) -> Coded:
+def parse_labels(column: Coded, read: Callable[[Any], Any]) -> Coded:
     """Read each distinct value once."""
     compact = column.compact()
     return coded_labels(compact.codes, [read(value) for value in compact.listed()])
 
 
 def other_than(labels: Coded, unwanted: Any) -> Array:
-    """For each entry of a settled column, whether it is not that label."""
+    """For each entry of a parsed column, whether it is not that label."""
     if unwanted is None or (labels.values is None and isinstance(unwanted, Mark)):
         return np.ones(len(labels), np.bool_)
     compact = labels.compact()
     return np.array([label != unwanted for label in compact.listed()], np.bool_)[compact.codes]
 
 
-def complaint(read: Callable[[Any], Any], value: Any) -> str | None:
+def error_message(read: Callable[[Any], Any], value: Any) -> str | None:
     try:
         read(value)
     except NotALabel as reason:
@@ -103,18 +103,18 @@ def complaint(read: Callable[[Any], Any], value: Any) -> str | None:
     return None
 
 
-def kind_of(label: Any) -> str | None:
+def type_of(label: Any) -> str | None:
     if isinstance(label, Mark):
         return None
     return TEXT if isinstance(label, str) else NUMBER
 
 
-def kinds_in(columns: Iterable[Coded]) -> set[str]:
-    """Which of numbers and text the settled columns hold."""
+def types_in(columns: Iterable[Coded]) -> set[str]:
+    """Which of numbers and text the parsed columns hold."""
     kinds: set[Any] = set()
     for column in columns:
         if column.values is not None:
-            kinds.update(map(kind_of, column.compact().values))
+            kinds.update(map(type_of, column.compact().values))
         elif len(column.codes):
             kinds.add(NUMBER)
     kinds.discard(None)

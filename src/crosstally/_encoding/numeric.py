@@ -83,7 +83,7 @@ class Features:
             raise InputError("X has no feature columns.")
 
     @classmethod
-    def of(cls, features: Any) -> "Features":
+    def wrap(cls, features: Any) -> "Features":
         return features if isinstance(features, Features) else cls(features)
 
     def __len__(self) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from crosstally._formulas.table import Outcomes, Table
+    from crosstally._formulas.table import ClassCounts, Table
     from crosstally._kernels.jit import Array
 
 
@@ -17,29 +17,29 @@ def ratio(numerator: Array, denominator: Array) -> Array:
     return quotient
 
 
-def sensitivity(table: Outcomes) -> Array:
+def sensitivity(table: ClassCounts) -> Array:
     return ratio(table.tp, table.tp + table.fn)
 
 
-def specificity(table: Outcomes) -> Array:
+def specificity(table: ClassCounts) -> Array:
     return ratio(table.tn, table.tn + table.fp)
 
 
-def balanced_accuracy(table: Outcomes) -> Array:
+def balanced_accuracy(table: ClassCounts) -> Array:
     mean: Array = (sensitivity(table) + specificity(table)) / 2
     return mean
 
 
-def precision(table: Outcomes) -> Array:
+def precision(table: ClassCounts) -> Array:
     return ratio(table.tp, table.tp + table.fp)
 
 
-def f_score(table: Outcomes, beta: float = 1.0) -> Array:
+def f_score(table: ClassCounts, beta: float = 1.0) -> Array:
     hits = (1 + beta**2) * table.tp
     return ratio(hits, hits + beta**2 * table.fn + table.fp)
 
 
-def jaccard(table: Outcomes) -> Array:
+def jaccard(table: ClassCounts) -> Array:
     return ratio(table.tp, table.tp + table.fn + table.fp)
 
 

@@ -1,8 +1,8 @@
 """What a formula sees of a confusion matrix: its margins, its diagonal and its distance sums.
 
-A `Table` holds the matrices of many groups, each in many versions (such as resamples). Figures of
-a class have the shape (versions, slots), where a slot is one class of one group. Figures of a group
-have the shape (versions, groups).
+A `Table` holds the matrices of many groups, each in many resamples. Figures of
+a class have the shape (resamples, slots), where a slot is one class of one group. Figures of a group
+have the shape (resamples, groups).
 """
 
 from collections.abc import Sequence
@@ -28,12 +28,14 @@ class Layout:
     class_scores: Array | None  # None for classes with no order.
 
     @classmethod
-    def of_one_group(cls, columns: Sequence[Array], classes: int, scores: Array | None) -> "Layout":
+    def for_one_group(
+        cls, columns: Sequence[Array], classes: int, scores: Array | None
+    ) -> "Layout":
         cell_starts, slot_starts = np.array([0, len(columns[0])]), np.array([0, classes])
         return cls(cell_starts, slot_starts, np.arange(classes), columns, scores)
 
     @classmethod
-    def of_groups(
+    def for_groups(
         cls,
         cell_group: Array,
         groups: int,
@@ -77,7 +79,7 @@ def _starts(owner: Array, groups: int) -> Array:
     return np.concatenate([[0], np.bincount(owner, minlength=groups).cumsum()])
 
 
-class Moments(NamedTuple):
+class ScoreSums(NamedTuple):
     """Sums over a group's rows, of scores less a constant and of d = prediction − truth."""
 
     truth: Array
@@ -91,7 +93,7 @@ class Moments(NamedTuple):
 
 
 @dataclass
-class Outcomes:
+class ClassCounts:
     """One class against the rest."""
 
     tp: Array
@@ -100,8 +102,8 @@ class Outcomes:
     tn: Array
 
 
-class Table(Outcomes):
-    """`amounts` has a row for each version and a column for each cell.
+class Table(ClassCounts):
+    """`amounts` has a row for each resample and a column for each cell.
 
     `unit` is the amount that stands for one row, and `column` picks the layout's prediction.
     """
@@ -138,11 +140,11 @@ class Table(Outcomes):
         return self.over_cells(self.amounts)
 
     @cached_property
-    def moments(self) -> Moments:
+    def moments(self) -> ScoreSums:
         scores, starts = self.layout.slot_scores, self.layout.cell_starts
-        sums = np.zeros((margins.MOMENTS, len(self.amounts), self.layout.groups))
+        sums = np.zeros((margins.SCORE_SUMS, len(self.amounts), self.layout.groups))
         margins.moments(self.amounts, scores[self.truth], scores[self.predicted], starts, sums)
-        return Moments(*sums)
+        return ScoreSums(*sums)
 
     def distances_to(self, margin: Array) -> Array:
         """For each class i, the sum over the classes j of margin[j] × |score i − score j|."""

@@ -1,6 +1,6 @@
 """Reduce the cells of many confusion tables to the sums that formulas need.
 
-`amounts` has a row for each version of the tables and a column for each cell. A slot is one class
+`amounts` has a row for each resample of the tables and a column for each cell. A slot is one class
 of one group. Cells and slots are sorted by group, and `starts` arrays mark where groups begin.
 """
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from crosstally._kernels.jit import Array, kernel
 
-MOMENTS = 8
+SCORE_SUMS = 8
 # 1.1 and 0.1 are adjacent, whatever binary fractions make of their difference.
 _ADJACENT = 1 + 1e-9
 _ROUNDING = 1e-15
@@ -18,15 +18,15 @@ _ROUNDING = 1e-15
 def segment_sums(values: Array, starts: Array) -> Array:
     """Compensated sums along the last axis, one for each group."""
     sums = np.empty((len(values), len(starts) - 1))
-    for version in range(len(values)):
+    for resample in range(len(values)):
         for group in range(len(starts) - 1):
             total = lost = 0.0
             for at in range(starts[group], starts[group + 1]):
-                before, value = total, values[version, at]
+                before, value = total, values[resample, at]
                 total = before + value
                 taken = total - before
                 lost += (before - (total - taken)) + (value - taken)
-            sums[version, group] = total + lost
+            sums[resample, group] = total + lost
     return sums
 
 
@@ -34,16 +34,16 @@ def segment_sums(values: Array, starts: Array) -> Array:
 def one_against_rest(
     amounts: Array, truth: Array, predicted: Array, slot_starts: Array, out: Array
 ) -> None:
-    """Fill `out`, which starts as zeros, with TP, FN, FP and TN for each version and slot."""
+    """Fill `out`, which starts as zeros, with TP, FN, FP and TN for each resample and slot."""
     truth_before, predicted_before = np.empty(out.shape[2]), np.empty(out.shape[2])
-    for version in range(len(amounts)):
-        tp, fn, fp, tn = out[0, version], out[1, version], out[2, version], out[3, version]
+    for resample in range(len(amounts)):
+        tp, fn, fp, tn = out[0, resample], out[1, resample], out[2, resample], out[3, resample]
         for cell in range(len(truth)):
             if truth[cell] == predicted[cell]:
-                tp[truth[cell]] += amounts[version, cell]
+                tp[truth[cell]] += amounts[resample, cell]
             else:
-                fn[truth[cell]] += amounts[version, cell]
-                fp[predicted[cell]] += amounts[version, cell]
+                fn[truth[cell]] += amounts[resample, cell]
+                fp[predicted[cell]] += amounts[resample, cell]
         # "The rest" is added up from both ends: taking a dominant class from the total cancels.
         for group in range(len(slot_starts) - 1):
             rows = columns = 0.0
@@ -69,22 +69,22 @@ def moments(amounts: Array, truth: Array, predicted: Array, cell_starts: Array, 
     `truth` and `predicted` are the cells' scores and d is their difference. u and v are the scores
     less those of the group's heaviest cell, so that variances do not cancel.
     """
-    for version in range(len(amounts)):
+    for resample in range(len(amounts)):
         for group in range(len(cell_starts) - 1):
             heaviest = cell_starts[group]
             for cell in range(cell_starts[group], cell_starts[group + 1]):
-                if amounts[version, cell] > amounts[version, heaviest]:
+                if amounts[resample, cell] > amounts[resample, heaviest]:
                     heaviest = cell
             for cell in range(cell_starts[group], cell_starts[group + 1]):
-                amount = amounts[version, cell]
+                amount = amounts[resample, cell]
                 if amount == 0:
                     continue
                 u, v = truth[cell] - truth[heaviest], predicted[cell] - predicted[heaviest]
                 d = predicted[cell] - truth[cell]
                 near = 1.0 if abs(d) <= _ADJACENT else 0.0
                 terms = (u, v, u * u, v * v, u * v, d, abs(d), near)
-                for term in range(MOMENTS):
-                    out[term, version, group] += amount * terms[term]
+                for term in range(SCORE_SUMS):
+                    out[term, resample, group] += amount * terms[term]
 
 
 @kernel
@@ -94,7 +94,7 @@ def distance_sums(margin: Array, scores: Array, order: Array, slot_starts: Array
     `order` sorts each group's slots by score. Slots with no score are last, and are passed over.
     """
     sums = np.zeros(margin.shape)
-    for version in range(len(margin)):
+    for resample in range(len(margin)):
         for group in range(len(slot_starts) - 1):
             start, end = slot_starts[group], slot_starts[group + 1]
             while end > start and np.isnan(scores[order[end - 1]]):
@@ -102,7 +102,7 @@ def distance_sums(margin: Array, scores: Array, order: Array, slot_starts: Array
             for first, stop, step in ((start, end, 1), (end - 1, start - 1, -1)):
                 passed = reach = 0.0
                 for at in range(first + step, stop, step):
-                    passed += margin[version, order[at - step]]
+                    passed += margin[resample, order[at - step]]
                     reach += passed * abs(scores[order[at]] - scores[order[at - step]])
-                    sums[version, order[at]] += reach
+                    sums[resample, order[at]] += reach
     return sums

@@ -1,7 +1,7 @@
 """A line of definition for each term that a run's rows use."""
 
-from crosstally._formulas.catalog import METRICS
-from crosstally._jobs.outcome import Outcome
+from crosstally._formulas.labels import METRICS
+from crosstally._results.outcome import Outcome
 
 _MEAN_OVER_CLASSES = " Its single figure is the plain mean over the classes in the truth."
 _TERMS = {

@@ -1,18 +1,18 @@
 """Fill the templates: one self-contained page, and tables for a notebook."""
 
-from crosstally._errors import needing_extra
-from crosstally._jobs.outcome import Outcome
-from crosstally._jobs.recipe import Recipe
+from crosstally._commands.recipe import Recipe
+from crosstally._errors import requiring_extra
 from crosstally._report import verdict
-from crosstally._report.charts import ConfusedPairs, HeatMap
-from crosstally._report.galleries import galleries_of
+from crosstally._report.charts.galleries import galleries_of
+from crosstally._report.charts.matrices import amount_text
+from crosstally._report.charts.shapes import ConfusedPairs, HeatMap
+from crosstally._report.escape import shortened, visible
 from crosstally._report.glossary import definitions
-from crosstally._report.harmless import shortened, visible
-from crosstally._report.matrices import amount_text
 from crosstally._report.sheets import figure_text, interval_text, sheets_of
+from crosstally._results.outcome import Outcome
 from crosstally._version import __version__
 
-with needing_extra("report", "A report"):
+with requiring_extra("report", "A report"):
     import jinja2
 
 _LINES_ON_A_PAGE, _LINES_IN_A_NOTEBOOK = 200, 60
@@ -35,7 +35,7 @@ _templates.filters |= {
 
 
 def page(outcome: Outcome, recipe: Recipe) -> str:
-    from crosstally._report.drawing import svg_of
+    from crosstally._report.charts.drawing import svg_of
 
     command = shortened(recipe.command_line, _LONGEST_COMMAND)
     return _templates.get_template("page.html").render(

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import TextIO
 
-from crosstally._jobs.outcome import Outcome
-from crosstally._report.harmless import for_markdown
+from crosstally._report.escape import for_markdown
 from crosstally._report.sheets import figure_text, interval_text, sheets_of
 from crosstally._report.verdict import verdict_lines
+from crosstally._results.outcome import Outcome
 
 
 def write_markdown(outcome: Outcome, out: TextIO) -> None:

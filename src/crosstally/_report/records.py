@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from crosstally._encoding.coded import Coded
-from crosstally._jobs.outcome import Outcome
-from crosstally._jobs.rows import FIELDS, Section
 from crosstally._kernels.pool import map_in_order
-from crosstally._report.harmless import for_spreadsheet
+from crosstally._report.escape import for_spreadsheet
+from crosstally._results.outcome import Outcome
+from crosstally._results.rows import FIELDS, Section
 
 _NUMERIC = {"value": pa.float64(), "n": pa.int64(), "low": pa.float64(), "high": pa.float64()}
 
@@ -52,12 +52,12 @@ def _write_json_rows(rows: Iterator[dict[str, Any]], out: TextIO) -> None:
 
 
 def write_csv(outcome: Outcome, out: TextIO) -> None:
-    harmless = functools.lru_cache(4096)(for_spreadsheet)
+    escaped = functools.lru_cache(4096)(for_spreadsheet)
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(harmless, _column_names(outcome)))
+    writer.writerow(map(escaped, _column_names(outcome)))
     for row in result_dicts(outcome):
         cells = (*map(row.pop("group").get, outcome.by), *row.values())
-        writer.writerow([harmless(cell) if type(cell) is str else cell for cell in cells])
+        writer.writerow([escaped(cell) if type(cell) is str else cell for cell in cells])
 
 
 def to_arrow(outcome: Outcome, threads: int) -> pa.Table:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from crosstally._jobs.outcome import Outcome
-from crosstally._jobs.rows import Section
 from crosstally._report.worst import by_importance, worst_classes, worst_groups
+from crosstally._results.outcome import Outcome
+from crosstally._results.rows import Section
 
 EVERYTHING = "--format csv or json has every row."
 _MOST_NOTES = 8

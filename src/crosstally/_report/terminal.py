@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from crosstally._jobs.outcome import Outcome
-from crosstally._report.harmless import shortened, visible
+from crosstally._report.escape import shortened, visible
 from crosstally._report.sheets import Sheet, figure_text, interval_text, sheets_of
 from crosstally._report.verdict import verdict_lines
+from crosstally._results.outcome import Outcome
 
 _MOST_LINES = 60
 _WIDEST_KEY = 32

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from crosstally._jobs.gates import Gate, Rule
-from crosstally._jobs.outcome import Outcome
 from crosstally._report.sheets import figure_text, row_name
+from crosstally._results.gates import Gate, Rule
+from crosstally._results.outcome import Outcome
 
 _MOST_FAILURES = 50
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crosstally._formulas.catalog import METRICS
-from crosstally._jobs.gates import Rule
-from crosstally._jobs.rows import Block, Section
+from crosstally._formulas.labels import METRICS
 from crosstally._kernels.jit import Array
+from crosstally._results.gates import Rule
+from crosstally._results.rows import Block, Section
 
 _HEADLINES = ("quadratic_kappa", "kappa", "cluster_kappa", "accuracy")
 # More labels than this are likely ids, whose distances mean nothing.

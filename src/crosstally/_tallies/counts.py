@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crosstally._encoding.coded import Coded, concatenate
-from crosstally._encoding.labels import settle
+from crosstally._encoding.labels import parse_labels
 from crosstally._encoding.numeric import as_floats, first_bad_weight
 from crosstally._errors import InputError
 from crosstally._kernels.counting import count_cells
@@ -26,7 +26,7 @@ class Counts:
     weights: Array | None = None
 
     @classmethod
-    def of(
+    def count(
         cls, keys: Sequence[Coded], rows: Array | None = None, weights: Array | None = None
     ) -> "Counts":
         """Count rows, or add up cells that share their keys."""
@@ -56,9 +56,9 @@ class Counts:
         truth, predicted = values.nonzero()
         keys, amounts = [labels[truth], labels[predicted]], values[truth, predicted]
         if (amounts % 1).any() or (matrix.dtype.kind == "f" and (amounts > 2**53).any()):
-            return cls.of(keys, np.ones(len(amounts), np.int64), amounts)
+            return cls.count(keys, np.ones(len(amounts), np.int64), amounts)
         check_total(amounts)
-        return cls.of(keys, matrix[truth, predicted].astype(np.int64))
+        return cls.count(keys, matrix[truth, predicted].astype(np.int64))
 
     @classmethod
     def merge(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -71,7 +71,7 @@ class Counts:
         weights = None
         if any(part.weights is not None for part in parts):
             weights = np.concatenate([part.amounts for part in parts], dtype=np.float64)
-        return cls.of(keys, rows, weights)
+        return cls.count(keys, rows, weights)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -97,11 +97,11 @@ class Counts:
         return Counts([key[keep] for key in self.keys], self.rows[keep], weights)
 
     def regrouped(self, keys: Sequence[Coded]) -> "Counts":
-        return Counts.of(keys, self.rows, self.weights)
+        return Counts.count(keys, self.rows, self.weights)
 
-    def settled(self, read: Callable[[Any], Any]) -> "Counts":
+    def parsed(self, read: Callable[[Any], Any]) -> "Counts":
         """With the values of every key read as labels."""
-        return self.regrouped([settle(key, read) for key in self.keys])
+        return self.regrouped([parse_labels(key, read) for key in self.keys])
 
 
 def check_total(rows: Array) -> None:

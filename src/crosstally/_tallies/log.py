@@ -69,28 +69,28 @@ class Plan:
         }
 
 
-class Sighting(NamedTuple):
+class FirstLabel(NamedTuple):
     """Whether a run of rows holds numbers or text, and where its first such label is."""
 
     kind: str
     place: str
 
 
-def mixed_kinds(sighting: Sighting) -> InputError:
-    mix = "text among numbers" if sighting.kind == TEXT else "a number among text"
+def mixed_types(first_label_seen: FirstLabel) -> InputError:
+    mix = "text among numbers" if first_label_seen.kind == TEXT else "a number among text"
     return InputError(
-        f"{sighting.place} is {mix}. Translate it with --map, list it in --missing, compare all as "
+        f"{first_label_seen.place} is {mix}. Translate it with --map, list it in --missing, compare all as "
         "text with --as-text, or declare the valid labels with --labels, and choose --invalid drop "
         "or wrong for the rest."
     )
 
 
-def first_sighting(sightings: Sequence[Sighting | None]) -> Sighting | None:
+def earliest_label(first_labels: Sequence[FirstLabel | None]) -> FirstLabel | None:
     """Refuses a later one of the other kind."""
-    seen = [sighting for sighting in sightings if sighting]
-    for sighting in seen:
-        if sighting.kind != seen[0].kind:
-            raise mixed_kinds(sighting)
+    seen = [first_label_seen for first_label_seen in first_labels if first_label_seen]
+    for first_label_seen in seen:
+        if first_label_seen.kind != seen[0].kind:
+            raise mixed_types(first_label_seen)
     return seen[0] if seen else None
 
 
@@ -100,7 +100,7 @@ class LogCounts:
     counts: dict[str, Counts]
     read: int
     orders: frozenset[tuple[Any, ...]] = frozenset()  # Of ordered categoricals.
-    sighting: Sighting | None = None
+    first_label_seen: FirstLabel | None = None
     partners: list[Array] = field(default_factory=list)  # The rows of the joined table in use.
     joined: dict[str, Array] = field(default_factory=dict)  # By fingerprint, which rows were used.
     runs: tuple[str, ...] = ()
@@ -110,7 +110,7 @@ class LogCounts:
     @classmethod
     def merge(cls, parts: Sequence["LogCounts"]) -> "LogCounts":
         plan = parts[0].plan
-        sighting = first_sighting([part.sighting for part in parts])
+        first_label_seen = earliest_label([part.first_label_seen for part in parts])
         counts = {
             name: Counts.merge([part.counts[name] for part in parts]) for name in plan.predicted
         }
@@ -132,7 +132,9 @@ class LogCounts:
         runs = tuple(run for part in parts for run in part.runs)
         notes = CellNotes.merge([part.notes for part in parts])
         joins_truth = any(part.joins_truth for part in parts)
-        return cls(plan, counts, read, orders, sighting, partners, joined, runs, notes, joins_truth)
+        return cls(
+            plan, counts, read, orders, first_label_seen, partners, joined, runs, notes, joins_truth
+        )
 
     def __len__(self) -> int:
         return sum(map(len, self.counts.values())) + sum(map(len, self.partners))

@@ -15,12 +15,12 @@ from crosstally._encoding.classes import LabelSet
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
-from crosstally._encoding.labels import Mark, settle
+from crosstally._encoding.labels import Mark, parse_labels
 from crosstally._encoding.notes import CellNotes, FarValues
 from crosstally._encoding.rules import CellRules
-from crosstally._tallies.clusters import CentroidSums, ScatterSums
+from crosstally._tallies.centroids import CentroidSums, ScatterSums
 from crosstally._tallies.counts import Counts
-from crosstally._tallies.log import LogCounts, Plan, Sighting
+from crosstally._tallies.log import FirstLabel, LogCounts, Plan
 
 Stored = tuple[dict[str, Any], pa.Table]
 
@@ -76,7 +76,7 @@ def store_log(tally: LogCounts) -> Stored:
         "runs": tally.runs,
         "read": tally.read,
         "orders": sorted(tally.orders, key=repr),
-        "label_kind": tally.sighting and tally.sighting.kind,
+        "label_kind": tally.first_label_seen and tally.first_label_seen.kind,
         "joins_truth": tally.joins_truth,
         "notes": {
             "mapped": sorted(tally.notes.mapped),
@@ -113,7 +113,7 @@ def restore_log(header: dict[str, Any], table: pa.Table, name: str) -> LogCounts
         for key, x in header["joined"].items()
     }
     kind, runs = header["label_kind"], tuple(header["runs"])
-    sighting = Sighting(kind, f"Each label of {name}") if kind else None
+    first_label_seen = FirstLabel(kind, f"Each label of {name}") if kind else None
     notes = CellNotes(uncounted_runs=len(runs))
     if saved := header.get("notes"):
         far = {name: FarValues(*values) for name, values in saved["far"].items()}
@@ -123,7 +123,7 @@ def restore_log(header: dict[str, Any], table: pa.Table, name: str) -> LogCounts
         )
     orders, joins_truth = _orders(header["orders"]), header.get("joins_truth", False)
     return LogCounts(
-        plan, counts, header["read"], orders, sighting, [], joined, runs, notes, joins_truth
+        plan, counts, header["read"], orders, first_label_seen, [], joined, runs, notes, joins_truth
     )
 
 
@@ -148,7 +148,7 @@ def _restore_cells(table: pa.Table, keys: Sequence[str], labels: int) -> Counts:
     columns = [as_keys(encode(table[name]), name) for name in keys]
     columns += [_restore_labels(table[name]) for name in _LABEL_COLUMNS[:labels]]
     weights = np.array(table["weight"], np.float64) if "weight" in table.column_names else None
-    return Counts.of(columns, np.array(table["rows"], np.int64), weights)
+    return Counts.count(columns, np.array(table["rows"], np.int64), weights)
 
 
 def _store_labels(column: Coded) -> pa.Array:
@@ -159,7 +159,7 @@ def _store_labels(column: Coded) -> pa.Array:
 
 
 def _restore_labels(column: Any) -> Coded:
-    return settle(encode(column), lambda text: _MARKS.get(text) or json.loads(text))
+    return parse_labels(encode(column), lambda text: _MARKS.get(text) or json.loads(text))
 
 
 def _orders(orders: Iterable[Iterable[Any]]) -> frozenset[tuple[Any, ...]]:

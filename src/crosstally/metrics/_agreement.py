@@ -153,7 +153,7 @@ def cohen_kappa_score(
     _warn_if_single(classes)
     if weights and labels is None:
         _warn_of_gaps(targets.present)
-    table = Table(Layout.of_one_group(positions, classes, np.arange(classes)), amounts[None])
+    table = Table(Layout.for_one_group(positions, classes, np.arange(classes)), amounts[None])
     kappa = float(_KAPPAS[weights](table)[0, 0])
     if not math.isnan(kappa):
         return kappa

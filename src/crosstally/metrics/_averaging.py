@@ -9,7 +9,7 @@ import numpy as np
 
 from crosstally._errors import InputError, warn
 from crosstally._formulas import rates
-from crosstally._formulas.table import Outcomes
+from crosstally._formulas.table import ClassCounts
 from crosstally._kernels.jit import Array
 from crosstally.metrics._conventions import is_real, require, require_option, warn_undefined
 from crosstally.metrics._targets import IndicatorTargets, Targets
@@ -19,7 +19,7 @@ _AVERAGES = (None, "binary", "micro", "macro", "weighted", "samples")
 
 class Rate(NamedTuple):
     name: str
-    formula: Callable[[Outcomes], Array]
+    formula: Callable[[ClassCounts], Array]
     lacking: str  # What there is none of when the denominator is zero.
 
 
@@ -77,20 +77,20 @@ def chosen_labels(targets: Targets, labels: Any, pos_label: Any, average: str | 
 class Averaged:
     """The counts that one choice of `average` rests on."""
 
-    sums: Outcomes
+    sums: ClassCounts
     average: str | None
     weights: Array | None
     zero_division: Any
 
     @classmethod
-    def of(
+    def from_targets(
         cls, targets: Targets, labels: Any, average: str | None, zero_division: Any
     ) -> "Averaged":
         sums = targets.outcomes(labels, average == "samples")
         weights = targets.weights if average == "samples" else None
         if average == "micro":
             parts = (sums.tp, sums.fn, sums.fp, sums.tn)
-            sums = Outcomes(*(part.sum(keepdims=True) for part in parts))
+            sums = ClassCounts(*(part.sum(keepdims=True) for part in parts))
         elif average == "weighted":
             weights = sums.tp + sums.fn
         return cls(sums, average, weights, zero_division)

@@ -8,11 +8,11 @@ import numpy as np
 from crosstally._encoding.columns import library_of
 from crosstally._errors import InputError, shown
 from crosstally._formulas import clustering
-from crosstally._jobs.arrays import ClusteredRows
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.separation import Separation
-from crosstally._tallies.clusters import CentroidSums
+from crosstally._running.arrays import ClusteredRows
+from crosstally._tallies.centroids import CentroidSums
 from crosstally.metrics import _inputs
 from crosstally.metrics._conventions import require_array, require_same_length, warn_undefined
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from crosstally._encoding.classes import OPEN
-from crosstally._encoding.labels import kinds_in
+from crosstally._encoding.labels import types_in
 from crosstally._errors import InputError, warn
 from crosstally._formulas.partitions import Overlap
-from crosstally._jobs.arrays import count_arrays
 from crosstally._kernels.jit import Array
 from crosstally._kernels.numbering import distinct_rows
+from crosstally._running.arrays import count_arrays
 from crosstally.metrics import _inputs
 from crosstally.metrics._conventions import (
     not_finite,
@@ -208,7 +208,7 @@ def _overlap(labels_true: Any, labels_pred: Any, *, checks_floats: bool = True) 
     if read:
         _warn_if_continuous(sides)
     counts = count_arrays(sides, read)
-    if read and any(len(kinds_in([key])) > 1 for key in counts.keys):
+    if read and any(len(types_in([key])) > 1 for key in counts.keys):
         raise TypeError("A clustering's labels mix text and numbers, which cannot be sorted.")
     first, second = OPEN.arrange(counts.keys[:1]), OPEN.arrange(counts.keys[1:])
     shape = len(first.labels), len(second.labels)

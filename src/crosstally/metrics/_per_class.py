@@ -167,7 +167,7 @@ def sensitivity_specificity_support(
     labels = chosen_labels(targets, labels, pos_label, average)
     if average == "binary" and pos_label not in targets.present:
         return 0.0, 0.0, 0
-    counted = Averaged.of(targets, labels, average, "warn")
+    counted = Averaged.from_targets(targets, labels, average, "warn")
     specificity, sensitivity = (
         counted.rate(rate, warns=rate.name in warn_for)
         for rate in (_averaging.SPECIFICITY, _averaging.SENSITIVITY)
@@ -241,7 +241,7 @@ def _averaged(
 ) -> Averaged:
     check_options(average, pos_label, zero_division)
     targets = read_targets(y_true, y_pred, sample_weight)
-    return Averaged.of(
+    return Averaged.from_targets(
         targets, chosen_labels(targets, labels, pos_label, average), average, zero_division
     )
 

@@ -44,7 +44,7 @@ def classification_report(
         names = list(target_names)
 
     def figures(average: str | None) -> tuple[list[Any], Any]:
-        counted = Averaged.of(targets, labels, average, zero_division)
+        counted = Averaged.from_targets(targets, labels, average, zero_division)
         return [counted.rate(rate) for rate in (PRECISION, RECALL, f_rate(1))], counted.support
 
     per_class, support = figures(None)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from crosstally._encoding.classes import OPEN
-from crosstally._encoding.labels import kinds_in
+from crosstally._encoding.labels import types_in
 from crosstally._errors import InputError, listing
-from crosstally._formulas.table import Layout, Outcomes, Table
-from crosstally._jobs.arrays import count_arrays
+from crosstally._formulas.table import ClassCounts, Layout, Table
 from crosstally._kernels import indicators
 from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import map_in_order, slices, thread_count
+from crosstally._running.arrays import count_arrays
 from crosstally.metrics import _inputs
 from crosstally.metrics._conventions import (
     InputTypeError,
@@ -35,7 +35,7 @@ class LabelTargets:
                 sides[name] = side if side.ndim == 1 else side[:, 0]
         self._sides = sides
         self.counts = count_arrays(sides, None, weights, trust_weights=True)
-        if len(kinds_in(self.counts.keys)) > 1:
+        if len(types_in(self.counts.keys)) > 1:
             raise InputError("Mix of label input types (string and number) in the targets.")
         classes = OPEN.arrange(self.counts.keys)
         self.present: list[Any] = classes.labels.tolist()
@@ -59,7 +59,7 @@ class LabelTargets:
 
     @cached_property
     def table(self) -> Table:
-        layout = Layout.of_one_group(self.ranks, len(self.present), np.arange(len(self.present)))
+        layout = Layout.for_one_group(self.ranks, len(self.present), np.arange(len(self.present)))
         return Table(layout, self.counts.amounts[None])
 
     def mismatches(self) -> tuple[float, float, float]:
@@ -68,7 +68,7 @@ class LabelTargets:
         wrong = float(amounts @ ~agrees)
         return float(amounts @ agrees), wrong, wrong
 
-    def outcomes(self, labels: Any, by_sample: bool) -> Outcomes:
+    def outcomes(self, labels: Any, by_sample: bool) -> ClassCounts:
         if by_sample:
             raise InputError(
                 "Samplewise metrics are not available outside of multilabel classification."
@@ -80,7 +80,7 @@ class LabelTargets:
             sums = np.concatenate([sums, absent], axis=1)[:, self._positions(labels)]
         # scikit-learn's counts are floats if there are weights, or if no sample is right.
         is_whole = self.weights is None and table.tp.any()
-        return Outcomes(*(sums.astype(np.int64) if is_whole else sums))
+        return ClassCounts(*(sums.astype(np.int64) if is_whole else sums))
 
     def only(
         self, labels: Any, truth_name: str = "y_true"
@@ -152,7 +152,7 @@ class IndicatorTargets:
         )
         return float(right), float(wrong), float(labels)
 
-    def outcomes(self, labels: Any, by_sample: bool) -> Outcomes:
+    def outcomes(self, labels: Any, by_sample: bool) -> ClassCounts:
         sides = self._sides
         if labels is not None:
             chosen = np.asarray(labels)
@@ -169,7 +169,7 @@ class IndicatorTargets:
         total = weights * float(columns) if by_sample else weights.sum(dtype=np.float64)
         sums = [both, truth - both, predicted - both, total - truth - predicted + both]
         is_whole = self.weights is None or (by_sample and weights.dtype.kind in "biu")
-        return Outcomes(*(part.astype(np.int64) if is_whole else part for part in sums))
+        return ClassCounts(*(part.astype(np.int64) if is_whole else part for part in sums))
 
     @staticmethod
     def _count(sides: tuple[Any, Any], by_row: bool, weights: Array | None) -> Array:

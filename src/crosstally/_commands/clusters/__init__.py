@@ -1,0 +1,1 @@
+"""The two passes of `clusters`, and its selection."""

@@ -1,0 +1,215 @@
+"""The two passes of `clusters` over one batch. Every assignment column shares them."""
+
+import itertools
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crosstally._encoding.arrow import python_value
+from crosstally._encoding.cells import decimal_comma, numbers_in
+from crosstally._encoding.coded import Coded
+from crosstally._encoding.columns import encode
+from crosstally._encoding.keys import as_keys
+from crosstally._encoding.labels import Label, Mark, NotALabel, other_than
+from crosstally._encoding.numeric import TOO_LARGE, stack_columns
+from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
+from crosstally._errors import InputError
+from crosstally._kernels.interning import row_digests
+from crosstally._kernels.jit import Array
+from crosstally._kinds.bad_cells import LabelColumn, cell_place, first_label_in, refusal
+from crosstally._sources.fields import taken
+from crosstally._sources.parts import Batch
+from crosstally._tallies.centroids import CentroidSums, NotFinite, ScatterSums
+from crosstally._tallies.counts import Counts
+from crosstally._tallies.log import FirstLabel, check_distinct, earliest_label
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    features: tuple[str, ...]
+    assignments: tuple[str, ...]
+    by: tuple[str, ...]
+    noise: Label | None
+    rules: CellRules
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.features, *self.assignments, *self.by]))
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """Columns whose names end in the same number, or every pair if none ends in a number."""
+        numbered = any(k_in_name(name) is not None for name in self.assignments)
+        return [
+            (a, b)
+            for a, b in itertools.combinations(self.assignments, 2)
+            if not numbered or (k_in_name(a) is not None and k_in_name(a) == k_in_name(b))
+        ]
+
+    def read(self, value: Any) -> Any:
+        """Noise may be a word among numbers, so it is given no kind."""
+        label = self.rules.read(value, is_prediction=False)
+        return Mark.LEFT_OUT if label == self.noise else label
+
+    def parse_keys(self, keys: Sequence[Coded]) -> tuple[list[Coded], Array]:
+        """Group keys and then assignments, and which entries are real clusters."""
+        groups = [as_keys(key, name) for key, name in zip(keys, self.by, strict=False)]
+        labels = [self.rules.parse(key, is_prediction=False) for key in keys[len(groups) :]]
+        unwanted = (self.noise, Mark.LEFT_OUT)
+        keep = np.logical_and.reduce([other_than(key, x) for key in labels for x in unwanted])
+        return [*groups, *labels], keep
+
+
+def k_in_name(name: str) -> int | None:
+    number = re.search(r"[0-9]+$", name)
+    return int(number[0]) if number else None
+
+
+@dataclass
+class FirstPass:
+    plan: ClusterPlan
+    read: int
+    centroids: dict[str, CentroidSums]
+    sizes: dict[str, Counts]  # By group and assignment, noise included.
+    crossed: dict[Pair, Counts]
+    first_labels: dict[str, FirstLabel | None]
+    groups: Counts  # Every row's, so that a split with no valid row is seen.
+    digest: int
+
+    @classmethod
+    def from_batch(cls, plan: ClusterPlan, batch: Batch) -> "FirstPass":
+        rows = _Rows(plan, batch)
+        keys = [as_keys(encode(batch.columns[name]), name) for name in plan.by]
+        groups = Counts.count([*keys, Coded(np.zeros(batch.rows, np.int8))])
+        found = cls(plan, batch.rows, {}, {}, {}, {}, groups, rows.digest())
+        with rows:
+            for name, column in rows.assignments.items():
+                cells = Counts.count(rows.keys(name))
+                keys, keep = plan.parse_keys(cells.keys)
+                check_distinct(keys[-1], name, is_label=True)
+                is_valid = other_than(keys[-1], Mark.LEFT_OUT)
+                found.sizes[name] = Counts(keys, cells.rows).where(is_valid)
+                found.first_labels[name] = first_label_in(rows.batch, [column], [keys[-1][keep]])
+                found.centroids[name] = CentroidSums.from_rows(
+                    rows.features, rows.keys(name), plan.parse_keys
+                )
+            for pair in plan.pairs:
+                cells = Counts.count(rows.keys(*pair))
+                keys, keep = plan.parse_keys(cells.keys)
+                found.crossed[pair] = Counts(keys, cells.rows).where(keep)
+        return found
+
+    @classmethod
+    def merge(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
+        plan = parts[0].plan
+        groups, digest = Counts.merge([part.groups for part in parts]), _add_digests(parts)
+        total = cls(plan, sum(part.read for part in parts), {}, {}, {}, {}, groups, digest)
+        for name in plan.assignments:
+            total.first_labels[name] = earliest_label([part.first_labels[name] for part in parts])
+            total.sizes[name] = Counts.merge([part.sizes[name] for part in parts])
+            check_distinct(total.sizes[name].keys[-1], name, is_label=True)
+            total.centroids[name] = CentroidSums.merge([part.centroids[name] for part in parts])
+        for pair in plan.pairs:
+            total.crossed[pair] = Counts.merge([part.crossed[pair] for part in parts])
+        return total
+
+    def __len__(self) -> int:
+        return sum(map(len, self.centroids.values())) + sum(map(len, self.crossed.values()))
+
+
+@dataclass
+class SecondPass:
+    scatter: dict[str, ScatterSums]
+    digest: int
+
+    @classmethod
+    def from_batch(
+        cls, plan: ClusterPlan, centroids: dict[str, CentroidSums], batch: Batch
+    ) -> "SecondPass":
+        rows = _Rows(plan, batch)
+        scatter = {}
+        with rows:
+            for name in plan.assignments:
+                keys = rows.keys(name)
+                scatter[name] = ScatterSums.from_rows(
+                    rows.features, keys, plan.parse_keys, centroids[name], 1
+                )
+        return cls(scatter, rows.digest())
+
+    @classmethod
+    def merge(cls, parts: Sequence["SecondPass"]) -> "SecondPass":
+        names = parts[0].scatter
+        scatter = {name: ScatterSums.merge([p.scatter[name] for p in parts]) for name in names}
+        return cls(scatter, _add_digests(parts))
+
+    def __len__(self) -> int:
+        return sum(map(len, self.scatter.values()))
+
+
+def _add_digests(parts: Sequence[FirstPass | SecondPass]) -> int:
+    return sum(part.digest for part in parts) % (1 << 64)
+
+
+class _Rows:
+    """A batch as arrays. As a context, it turns a refusal into an error that names the cell."""
+
+    def __init__(self, plan: ClusterPlan, batch: Batch) -> None:
+        self._plan, self.batch = plan, batch
+        self.features = stack_columns([numbers_in(batch.columns[name]) for name in plan.features])
+        if plan.rules.missing:
+            self.features[plan.rules.is_missing(self.features)] = np.nan
+        if plan.rules.invalid == "drop" and not (finite := np.isfinite(self.features)).all():
+            self._refuse_decimal_commas(finite)
+            self.batch, self.features = batch.only(keep := finite.all(axis=1)), self.features[keep]
+        self.groups = [encode(self.batch.columns[name]) for name in plan.by]
+        self.assignments = {
+            name: LabelColumn(name, encode(self.batch.columns[name]), plan.read)
+            for name in plan.assignments
+        }
+
+    def keys(self, *names: str) -> list[Coded]:
+        return [*self.groups, *(self.assignments[name].cells for name in names)]
+
+    def digest(self) -> int:
+        """A hash of the rows, in any order, by which the passes tell that they saw the same."""
+        digests = row_digests(self.features.view(f"u{self.features.itemsize}"))
+        for column in self.keys(*self.assignments):
+            numbers = column.codes
+            if column.values is not None:
+                compact = column.compact()
+                hashes = [zlib.crc32(ascii(value).encode()) for value in compact.listed()]
+                numbers = np.array(hashes, np.uint64)[compact.codes]
+            digests = row_digests((digests + numbers.astype(np.uint64))[:, None])
+        return int(digests.sum())
+
+    def _refuse_decimal_commas(self, finite: Array) -> None:
+        for name, is_finite in zip(self._plan.features, finite.T, strict=True):
+            if not is_finite.all():
+                bad = (~is_finite).nonzero()[0]
+                cells = encode(taken(self.batch.columns[name], bad))
+                if found := cells.first_row(lambda cell: decimal_comma(cell) is not None):
+                    raise self._not_a_feature(int(bad[found[0]]), name)
+
+    def _not_a_feature(self, row: int, name: str) -> InputError:
+        way_out = "is missing, or is not a finite number. Leave such rows out with --invalid drop."
+        if decimal_comma(python_value(self.batch.columns[name][row])) is not None:
+            way_out = DECIMAL_COMMA
+        return InputError(f"{cell_place(self.batch, row, name)} {way_out}")
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, NotALabel):
+            raise refusal(self.batch, list(self.assignments.values())) from None
+        if isinstance(error, NotFinite):
+            for row, column in np.argwhere(~np.isfinite(self.features))[:1]:
+                raise self._not_a_feature(int(row), self._plan.features[column]) from None
+            raise InputError(TOO_LARGE) from None

@@ -1,0 +1,54 @@
+"""A command's log and its joined file, opened as the options say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from crosstally._commands.options import header_names
+from crosstally._encoding.rules import CellRules
+from crosstally._errors import InputError
+from crosstally._sources.sources import Source, open_source
+from crosstally._sources.text.dialect import Dialect
+
+
+class Inputs:
+    """Nothing is opened until it is needed, so that bad options are refused first."""
+
+    def __init__(
+        self,
+        options: Mapping[str, Any],
+        rules: CellRules,
+        truth: str | None = None,
+        reread_because: str | None = None,
+    ) -> None:
+        self._options = options
+        self._reread_because = reread_because
+        if options["scheduler"] is not None:
+            self._reread_because = reread_because or "Workers must read the log themselves"
+        dialect = Dialect.from_options(options, header_names(options["columns"], "--columns"))
+        self._dialect = replace(dialect, truth=truth, labels=rules.label_set.allowed or frozenset())
+        if (options.get("join") is None) != (not options.get("on")):
+            raise InputError("--join and --on go together: a second file, and the key columns.")
+        if options.get("join") is None and options.get("join_columns") is not None:
+            raise InputError("--join-columns names the columns of --join, so it needs one.")
+
+    @cached_property
+    def log(self) -> Source:
+        return open_source(self._options["source"], self._dialect, self._reread_because)
+
+    @cached_property
+    def joined(self) -> Source | None:
+        if self._options.get("join") is None:
+            return None
+        columns = header_names(self._options["join_columns"], "--join-columns")
+        dialect = replace(self._dialect, columns=columns, columns_flag="--join-columns")
+        return open_source(self._options["join"], dialect)
+
+    @property
+    def files(self) -> frozenset[str]:
+        return self.log.files | self.joined.files if self.joined else self.log.files
+
+    def column_names(self, wanted: Sequence[str]) -> list[str]:
+        sources = filter(None, [self.log, self.joined])
+        return [name for source in sources for name in source.column_names(wanted)]

@@ -1,0 +1,64 @@
+"""Turn options as users write them into plain values."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from crosstally._errors import InputError, shown
+from crosstally._sources.names import matches, matching
+
+# Gives a log's column names. The names that are wanted help to find its header.
+ColumnNames = Callable[[Sequence[str]], Sequence[str]]
+
+
+def names_in(
+    option: Any, flag: str, columns: ColumnNames | None = None, *, required: bool = False
+) -> tuple[str, ...]:
+    """From a list of names, or from one text that has commas between them.
+
+    With `columns`, a comma may also be part of a name.
+    """
+    if option is None:
+        option = ()
+    elif isinstance(option, str):
+        pieces = option.split(",")
+        if columns and len(pieces) > 1:
+            wanted = [*pieces, *map(",".join, itertools.pairwise(pieces)), option]
+            pieces = _rejoined(pieces, columns(list(filter(str.strip, wanted))))
+        option = [name.strip() for name in pieces]
+    elif not isinstance(option, Iterable):
+        option = [option]
+    names = tuple(dict.fromkeys(map(str, option)))
+    if "" in names or (required and not names):
+        raise InputError(f"{flag} needs a name, but has an empty one.")
+    return names
+
+
+def _rejoined(pieces: list[str], names: Sequence[str]) -> list[str]:
+    if all(matching(piece.strip(), names) for piece in pieces):
+        return pieces
+    joined = []
+    while pieces:
+        fits = (n for n in range(len(pieces), 1, -1) if matches(",".join(pieces[:n]), names))
+        count = next(fits, 1)
+        joined.append(",".join(pieces[:count]))
+        pieces = pieces[count:]
+    return joined
+
+
+def header_names(option: Any, flag: str) -> tuple[str, ...]:
+    """A name for each column of a file. Those that are not used may repeat."""
+    names = option.split(",") if isinstance(option, str) else option or ()
+    if not isinstance(names, Iterable):
+        raise InputError(f"{flag} takes column names, not {shown(option)}.")
+    return tuple(str(name).strip() for name in names)
+
+
+def one_name(option: Any, flag: str) -> str | None:
+    if option is None:
+        return None
+    if isinstance(option, list | tuple) and len(option) == 1:
+        option = option[0]
+    if not isinstance(option, str | int) or option == "":
+        raise InputError(f"{flag} takes one column name, not {shown(option)}.")
+    return str(option)

@@ -1,0 +1,74 @@
+"""How a run was asked for, so that a reader of its report can repeat it."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+IN_MEMORY = "TABLE_IN_MEMORY"
+# These say how the work is done or where it goes, and never change a figure.
+_NO_EFFECT = ("source", "save", "threads", "scheduler", "progress")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Only text, so that results do not keep a caller's tables alive."""
+
+    command: str
+    sources: tuple[str, ...]
+    flags: tuple[str, ...]  # Quoted for a shell.
+    saved_flags: tuple[str, ...]  # Of a merge: what its tallies were counted with.
+    files: frozenset[str]  # The real paths that the run read or saved.
+
+    @classmethod
+    def from_options(
+        cls,
+        command: str,
+        options: Mapping[str, Any],
+        files: Iterable[str],
+        saved: Mapping[str, Any] | None = None,
+    ) -> "Recipe":
+        """From the keywords of the function of that name."""
+        save = [] if options.get("save") is None else [os.path.expanduser(options["save"])]
+        return cls(
+            command,
+            _paths(options["source"]),
+            tuple(_flags(options)),
+            tuple(_flags(saved or {})),
+            frozenset([*files, *map(os.path.realpath, save)]),
+        )
+
+    @property
+    def command_line(self) -> str:
+        return " \\\n    ".join(
+            [f"crosstally {self.command} {shlex.join(self.sources)}", *self.flags]
+        )
+
+
+def _paths(source: Any) -> tuple[str, ...]:
+    entries = source if isinstance(source, list | tuple) else [source]
+    return tuple(os.fspath(x) if isinstance(x, str | os.PathLike) else IN_MEMORY for x in entries)
+
+
+def _flags(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if name in _NO_EFFECT or value is None or value is False:
+            continue
+        if value is True:
+            yield flag
+            continue
+        for text in filter(None, _texts(name, value)):
+            yield f"{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+
+
+def _texts(name: str, value: Any) -> Iterable[str]:
+    """One for each time that the flag is given."""
+    if name == "join":
+        return _paths(value)
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [str(value)]
+    if isinstance(value, Mapping):
+        value = [f"{old}={new}" for old, new in value.items()]
+    return map(str, value) if name == "require" else [",".join(map(str, value))]

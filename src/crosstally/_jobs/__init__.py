@@ -1,1 +1,0 @@
-"""Whole runs: a source in, result rows out."""

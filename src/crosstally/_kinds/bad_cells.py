@@ -1,0 +1,138 @@
+"""Read the cells of one batch, and say exactly where a bad one is."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crosstally._encoding.arrow import python_value
+from crosstally._encoding.cells import MISSING, NESTED, decimal_comma, numbers_in, read_cell
+from crosstally._encoding.coded import Coded, text_buffers
+from crosstally._encoding.labels import NUMBER, TEXT, Mark, error_message
+from crosstally._encoding.numeric import first_bad_weight
+from crosstally._encoding.rules import DECIMAL_COMMA
+from crosstally._errors import InputError, shown
+from crosstally._kernels.jit import Array
+from crosstally._kernels.text import has_byte
+from crosstally._sources.parts import Batch
+from crosstally._tallies.log import FirstLabel, mixed_types
+
+
+class LabelColumn(NamedTuple):
+    name: str
+    cells: Coded
+    read: Callable[[Any], Any]
+
+
+def cell_place(batch: Batch, row: int, column: str) -> str:
+    value = python_value(batch.columns[column][row])
+    value = value.removeprefix(NESTED) if isinstance(value, str) else value
+    text = "the empty cell" if value in (None, "") else shown(value)
+    return f"{batch.locate(row)}, column {shown(column)}: {text}"
+
+
+def refusal(batch: Batch, columns: Sequence[LabelColumn]) -> InputError:
+    """The error for the first cell that its column's reader refuses."""
+    row, column, value = _first(columns, lambda column, value: error_message(column.read, value))
+    hint = _path_hint(column.name, value) if isinstance(value, list | dict) else ""
+    return InputError(
+        f"{cell_place(batch, row, column.name)} {error_message(column.read, value)}{hint}"
+    )
+
+
+def check_nesting(batch: Batch, truth: LabelColumn, predictions: Sequence[LabelColumn]) -> None:
+    """A list can equal a list, but never a plain label."""
+    if not any(_may_be_nested(batch.columns[column.name]) for column in (truth, *predictions)):
+        return
+    truth_is_nested, truth_is_plain = _nesting(truth.cells)
+    for predicted in predictions:
+        is_nested, is_plain = _nesting(predicted.cells)
+        clashes = [(predicted, is_nested & truth_is_plain), (truth, truth_is_nested & is_plain)]
+        for column, rows in clashes:
+            if rows.any():
+                row = int(rows.argmax())
+                hint = _path_hint(column.name, python_value(batch.columns[column.name][row]))
+                raise InputError(
+                    f"{cell_place(batch, row, column.name)} is a list or an object, but is "
+                    f"compared with a plain label.{hint} To compare it as written, use --as-text."
+                )
+
+
+def _may_be_nested(column: Any) -> bool:
+    text = getattr(column, "dictionary", column)
+    return text.type == "string" and has_byte(text_buffers(text)[1], NESTED.encode()[0])
+
+
+def _nesting(cells: Coded) -> tuple[Array, Array]:
+    """Which rows hold a list or an object, and which a plain label."""
+    compact = cells.compact()
+    values = compact.listed()
+    is_nested = np.array([isinstance(x, str) and x.startswith(NESTED) for x in values], bool)
+    is_filled = np.array([read_cell(x) not in MISSING for x in values], bool)
+    return is_nested[compact.codes], (is_filled & ~is_nested)[compact.codes]
+
+
+def _path_hint(name: str, value: Any) -> str:
+    is_list = isinstance(value, list) or str(value).startswith((f"{NESTED}[", f"{NESTED}("))
+    return f" Name one entry of it, such as {name}.{0 if is_list else 'FIELD'}."
+
+
+def _first(
+    columns: Sequence[LabelColumn], test: Callable[[LabelColumn, Any], object]
+) -> tuple[int, LabelColumn, Any]:
+    firsts = [
+        (found[0], column, found[1])
+        for column in columns
+        if (found := column.cells.first_row(functools.partial(test, column)))
+    ]
+    return min(firsts, key=lambda first: first[0])
+
+
+def strict_type(label: Any) -> str | None:
+    """True and false go with either kind: they are 1 and 0 among numbers, and words among text."""
+    if isinstance(label, bool | Mark):
+        return None
+    return TEXT if isinstance(label, str) else NUMBER
+
+
+def first_label_in(
+    batch: Batch, columns: Sequence[LabelColumn], parsed: Iterable[Coded]
+) -> FirstLabel | None:
+    """Refuses a batch that mixes numbers and text, and blames the rarer kind."""
+    labels = (key.compact().values if key.values is not None else [0][: len(key)] for key in parsed)
+    one_of_each_type = {type(label): label for values in labels for label in values}.values()
+    kinds = {kind for kind in map(strict_type, one_of_each_type) if kind}
+    if not kinds:
+        return None
+    if len(kinds) == 1:
+        return _first_of_type(batch, columns, kinds.pop())
+    rows: Counter[str | None] = Counter()
+    for column in columns:
+        compact = column.cells.compact()
+        for value, times in zip(compact.listed(), np.bincount(compact.codes), strict=True):
+            rows[_type_of_cell(column, value)] += times
+    raise mixed_types(_first_of_type(batch, columns, min((TEXT, NUMBER), key=rows.__getitem__)))
+
+
+def _type_of_cell(column: LabelColumn, value: Any) -> str | None:
+    return None if error_message(column.read, value) else strict_type(column.read(value))
+
+
+def _first_of_type(batch: Batch, columns: Sequence[LabelColumn], kind: str) -> FirstLabel:
+    row, column = 0, columns[0]
+    # It is nearly always the very first cell, which spares a search.
+    if _type_of_cell(column, python_value(batch.columns[column.name][0])) != kind:
+        row, column, _ = _first(columns, lambda column, value: _type_of_cell(column, value) == kind)
+    return FirstLabel(kind, cell_place(batch, row, column.name))
+
+
+def read_weights(batch: Batch, name: str) -> Array:
+    weights = numbers_in(batch.columns[name]).astype(np.float64, copy=False)
+    if (row := first_bad_weight(weights)) is not None:
+        cause = "cannot be a --weight, which must be a finite number that is not negative."
+        if decimal_comma(python_value(batch.columns[name][row])) is not None:
+            cause = DECIMAL_COMMA
+        raise InputError(f"{cell_place(batch, row, name)} {cause}")
+    return weights

@@ -1,0 +1,1 @@
+"""Plots, chosen by what the results hold."""

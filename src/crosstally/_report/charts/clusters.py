@@ -1,0 +1,89 @@
+"""The plots of `clusters`: Davies-Bouldin and kappa in each split."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from crosstally._commands.clusters.passes import k_in_name
+from crosstally._report.charts.dots import dot_of, group_names
+from crosstally._report.charts.shapes import Chart, Curves, DotPlot, Gallery
+from crosstally._report.worst import worst_entries
+from crosstally._results.outcome import Outcome, Selection
+from crosstally._results.rows import Block, Section
+
+_MOST_SPLITS = 6
+_MOST_LINES = 10
+_MOST_DOTS = 40
+_TITLES = {"davies_bouldin": "Davies-Bouldin", "cluster_kappa": "Kappa between methods"}
+
+
+def cluster_galleries(outcome: Outcome) -> list[Gallery]:
+    own, selection = outcome.sections[0], outcome.selection
+    assert selection is not None
+    splits = sorted(range(own.groups.count), key=lambda split: split != selection.train)
+    caption = "A lower Davies-Bouldin index fits better, and a higher kappa agrees better. "
+    caption += f"The ring marks {selection.subject}. " * (selection.subject is not None)
+    if len(splits) > _MOST_SPLITS:
+        caption += f"Left out: {len(splits) - _MOST_SPLITS:,} of {len(splits):,} splits."
+    gallery = Gallery("Fit and agreement", caption)
+    for split in splits[:_MOST_SPLITS]:
+        for metric, title in _TITLES.items():
+            rows = own.with_blocks([block for block in own.blocks if block.metric == metric])
+            limits = {g.rule.text: g.rule.limit for g in outcome.gates if g.rule.metric == metric}
+            if metric == "cluster_kappa":
+                limits[f"min_kappa {selection.min_kappa:g}"] = selection.min_kappa
+            if rows.blocks:
+                has_k = all(k_in_name(block.subject) is not None for block in rows.blocks)
+                title = ", ".join([title, *group_names(own.groups, split)])
+                chart = (_curves if has_k else _dots)(title, rows, split, limits, selection)
+                gallery.charts.append(chart)
+    return [gallery]
+
+
+def _curves(
+    title: str, rows: Section, split: int, limits: dict[str, float], selection: Selection
+) -> Chart:
+    lines: dict[str, dict[int, float]] = {}
+    selected = []
+    for block in rows.blocks:
+        k, value = k_in_name(block.subject) or 0, float(block.value[split])
+        name = " vs ".join(sorted(map(_method, _columns(block))))
+        # Names such as a_3 and a3 would otherwise hide each other.
+        name = " vs ".join(_columns(block)) if k in lines.get(name, ()) else name
+        lines.setdefault(name, {})[k] = value
+        selected += [(k, value)] * (selection.subject in _columns(block))
+    remarks = []
+    if len(lines) > _MOST_LINES:
+        remarks.append(f"Left out: {len(lines) - _MOST_LINES:,} more lines.")
+    if lost := sum(not math.isfinite(block.value[split]) for block in rows.blocks):
+        remarks.append(f"Not drawn: {lost:,} infinite or undefined.")
+    values = np.concatenate([*(block.value for block in rows.blocks), list(limits.values())])
+    values = values[np.isfinite(values)]
+    span = (values.min(), values.max()) if len(values) else None
+    return Curves(title, remarks, dict(list(lines.items())[:_MOST_LINES]), limits, selected, span)
+
+
+def _dots(
+    title: str, rows: Section, split: int, limits: dict[str, float], selection: Selection
+) -> Chart:
+    """For columns whose names give no k."""
+    blocks = [block.take(slice(split, split + 1)) for block in rows.blocks]
+    dots = [
+        dot_of(" vs ".join(_columns(block)), block, 0, ())._replace(
+            limits=tuple(limits.values()), is_selected=selection.subject in _columns(block)
+        )
+        for block, _ in worst_entries(blocks, len(blocks))[::-1][:_MOST_DOTS]
+    ]
+    remarks = [f"Dashed: {name}" for name in limits]
+    if len(blocks) > len(dots):
+        remarks.append(f"The best {len(dots)}. Left out: {len(blocks) - len(dots):,} more.")
+    return DotPlot(title, remarks, dots)
+
+
+def _columns(block: Block) -> Sequence[str]:
+    return [block.subject] if block.versus is None else [block.subject, block.versus]
+
+
+def _method(column: str) -> str:
+    return column.rstrip("0123456789").rstrip("_-.= ") or "k"

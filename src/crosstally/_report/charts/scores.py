@@ -1,0 +1,136 @@
+"""The plots of `score` and `merge`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crosstally._report.charts.dots import dot_of, dot_plot, group_names, rule_remarks
+from crosstally._report.charts.matrices import matrix_chart
+from crosstally._report.charts.shapes import Chart, DotPlot, Gallery
+from crosstally._report.worst import by_importance, worst_entries
+from crosstally._results.gates import Rule
+from crosstally._results.outcome import CrossTables, Outcome
+from crosstally._results.rows import Section
+
+_USUAL_DOT_PLOTS = 3
+_MOST_DOT_PLOTS = 12
+_MOST_MATRICES = 12
+_SHADES = "In a heat map, darker cells hold more of their row."
+
+
+class _Plotted(NamedTuple):
+    metric: str
+    label: Any
+    is_paired: bool
+
+
+def score_galleries(outcome: Outcome) -> list[Gallery]:
+    assert outcome.confusions is not None
+    own = outcome.sections[0]
+    galleries = [_dot_plots(outcome), _pooled_matrices(outcome.confusions, own)]
+    if own.groups.count > 1:
+        galleries.append(_group_matrices(outcome.confusions, own))
+    return galleries
+
+
+def _dot_plots(outcome: Outcome) -> Gallery:
+    own = outcome.sections[0]
+    rules_of: dict[_Plotted, list[Rule]] = {}
+    for rule in (gate.rule for gate in outcome.gates):
+        rules_of.setdefault(_Plotted(rule.metric, rule.label, rule.is_paired), []).append(rule)
+    metrics = by_importance(own.only(is_paired=False, per_class=False))
+    is_single = own.groups.count == 1 and len(outcome.rows["used"]) == 1
+    for metric in metrics:
+        if is_single or len(rules_of) < _USUAL_DOT_PLOTS:
+            rules_of.setdefault(_Plotted(metric, None, False), [])
+    if any(block.versus for block in own.blocks):
+        for metric in metrics if is_single else metrics[:1]:
+            rules_of.setdefault(_Plotted(metric, None, True), [])
+
+    caption = f"Lines are {outcome.level * 100:g}% intervals. " if outcome.level else ""
+    caption += "A red diamond fails a gate. " * (outcome.passed is False)
+    if is_single:
+        return Gallery("At a glance", caption, _plots_of_metrics(own, rules_of))
+    if len(rules_of) > _MOST_DOT_PLOTS:
+        caption += f"Left out: {len(rules_of) - _MOST_DOT_PLOTS} more plots."
+    charts: list[Chart] = []
+    for figure, rules in list(rules_of.items())[:_MOST_DOT_PLOTS]:
+        rows = _rows(own, figure, rules)
+        title = _name(figure) + f" of {rows.blocks[0].subject}" * (len(rows.blocks) == 1)
+        chart = dot_plot(title + _minus(figure, rows), rows, rules)
+        chart.is_difference = figure.is_paired
+        charts.append(chart)
+    return Gallery("Worst first", caption, charts)
+
+
+def _plots_of_metrics(own: Section, rules_of: dict[_Plotted, list[Rule]]) -> list[Chart]:
+    """With one group and one subject, the dots are the metrics."""
+    plots: dict[str, DotPlot] = {}
+    for figure, rules in rules_of.items():
+        rows = _rows(own, figure, rules)
+        title = rows.blocks[0].subject + _minus(figure, rows)
+        plot = plots.setdefault(title, DotPlot(title, [], [], figure.is_paired))
+        plot.dots.append(dot_of(_name(figure), rows.blocks[0], 0, rules))
+        plot.remarks += rule_remarks(rules)
+    return list(plots.values())
+
+
+def _rows(own: Section, figure: _Plotted, rules: list[Rule]) -> Section:
+    if rules:
+        return rules[0].rows_in(own)
+    return own.only(is_paired=figure.is_paired, per_class=False, metric=figure.metric)
+
+
+def _name(figure: _Plotted) -> str:
+    return figure.metric + ("" if figure.label is None else f"[{figure.label}]")
+
+
+def _minus(figure: _Plotted, rows: Section) -> str:
+    relation = "against" if figure.metric == "mcnemar_p" else "minus"
+    return f" {relation} {rows.blocks[0].versus}" if figure.is_paired else ""
+
+
+def _headline_rows(own: Section) -> Section:
+    metric = by_importance(own.only(is_paired=False, per_class=False))[0]
+    return own.only(is_paired=False, per_class=False, metric=metric)
+
+
+def _pooled_matrices(confusions: CrossTables, own: Section) -> Gallery:
+    rows = _headline_rows(own)
+    subjects = list(dict.fromkeys(b.subject for b, _ in worst_entries(rows.blocks, 10_000)))
+    subjects += [subject for subject in confusions.cells if subject not in subjects]
+    title = "Confusion" + ", all groups pooled" * (own.groups.count > 1)
+    gallery = Gallery(title, _SHADES + _left_out(len(subjects), rows))
+    for subject in subjects[:_MOST_MATRICES]:
+        cells = confusions.cells[subject]
+        pooled = cells.regrouped(cells.keys[1:])
+        ranks = [key.codes for key in pooled.keys]
+        gallery.charts.append(
+            matrix_chart(subject, confusions.labels, ranks, pooled.amounts, confusions.declared)
+        )
+    return gallery
+
+
+def _group_matrices(confusions: CrossTables, own: Section) -> Gallery:
+    rows = _headline_rows(own)
+    gallery = Gallery("Confusion in each group", _SHADES + _left_out(len(rows), rows))
+    for block, at in worst_entries(rows.blocks, _MOST_MATRICES):
+        cells = confusions.cells[block.subject]
+        cells = cells.where(np.equal(cells.keys[0].codes, block.group[at]))
+        names = [
+            *group_names(own.groups, block.group[at]),
+            *[block.subject] * (len(rows.blocks) > 1),
+        ]
+        ranks = [key.codes for key in cells.keys[1:]]
+        gallery.charts.append(
+            matrix_chart(
+                ", ".join(names), confusions.labels, ranks, cells.amounts, confusions.declared
+            )
+        )
+    return gallery
+
+
+def _left_out(matrices: int, rows: Section) -> str:
+    order = f" The worst {rows.blocks[0].metric} comes first." * (matrices > 1)
+    more = matrices - _MOST_MATRICES
+    return order + f" Left out: {more:,} of {matrices:,}." * (more > 0)

@@ -1,0 +1,1 @@
+"""Tallies to result rows: groups, intervals, means and gates."""

@@ -1,0 +1,115 @@
+"""Rules that result rows must meet."""
+
+import operator
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crosstally._encoding.cells import read_cell
+from crosstally._encoding.labels import Label
+from crosstally._errors import InputError, shown
+from crosstally._kernels.jit import Array
+from crosstally._results.rows import Block, Section
+
+# These rows always compare two columns, so their rules need no `.diff`.
+_ALWAYS_PAIRED = ("mcnemar_p", "cluster_kappa")
+_COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+_TOLERANCE = 1e-12
+_RULE = re.compile(
+    r"\s*(?P<metric>\w+)(?:\[(?P<label>.+)\])?(?P<diff>\.diff)?(?:\.(?P<bound>low|high))?"
+    r"\s*(?P<sign>[<>]=?)\s*(?P<limit>[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*"
+)
+
+
+def meets(values: Array, sign: str, limit: float) -> Array:
+    """A value that only rounding parts from the limit equals it."""
+    # A tiny limit, such as that of a p-value, needs a tolerance to match.
+    tolerance = min(_TOLERANCE, abs(limit) / 1000) or _TOLERANCE
+    holds: Array = _COMPARISONS[sign](
+        np.where(abs(values - limit) <= tolerance, limit, values), limit
+    )
+    return holds
+
+
+def _is_word_for(label: Any, named: Any) -> bool:
+    return isinstance(named, bool) and label == str(named).lower()
+
+
+@dataclass(frozen=True)
+class Rule:
+    text: str
+    metric: str
+    label: Label | None
+    label_text: str | None  # As it was typed, for labels that are compared as text.
+    is_paired: bool
+    field: str  # "value", "low" or "high".
+    sign: str
+    limit: float
+
+    @classmethod
+    def parse(cls, text: Any) -> "Rule":
+        if not (found := _RULE.fullmatch(str(text))):
+            raise InputError(
+                f"--require {shown(text)} is not METRIC[LABEL][.diff][.low|.high], then >=, >, "
+                "<= or <, then a number. In a shell, quote it: 'kappa>=0.7'."
+            )
+        label = None if found["label"] is None else read_cell(found["label"])
+        is_paired = bool(found["diff"]) or found["metric"] in _ALWAYS_PAIRED
+        field, limit = found["bound"] or "value", float(found["limit"])
+        return cls(
+            text, found["metric"], label, found["label"], is_paired, field, found["sign"], limit
+        )
+
+    def refusal(self, reason: str) -> InputError:
+        return InputError(f"--require {shown(self.text)} {reason}")
+
+    def rows_in(self, section: Section) -> Section:
+        """The rows that the rule is about."""
+        blocks = section.only(self.is_paired, self.label is not None, self.metric).blocks
+        if self.label is not None:
+            is_label = self.matches(section.labels.tolist())
+            blocks = [block.take(is_label[block.label]) for block in blocks]
+        return section.with_blocks(blocks)
+
+    def matches(self, labels: Sequence[Any]) -> Array:
+        """Which labels are the rule's. Text that reads as a number stands only for itself."""
+        text = (self.label_text or "").strip()
+        return np.array(
+            [label in (text, self.label) or _is_word_for(label, self.label) for label in labels],
+            bool,
+        )
+
+    def holds(self, block: Block) -> Array:
+        holds: Array = meets(getattr(block, self.field), self.sign, self.limit)
+        if self.field != "value":
+            holds &= block.low != block.high  # A zero width shows too little data, not certainty.
+        return holds
+
+
+@dataclass(frozen=True)
+class Gate:
+    rule: Rule
+    checked: int
+    failures: Section
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures.blocks
+
+
+def parse_rules(require: str | Sequence[str] | None) -> tuple[Rule, ...]:
+    return tuple(map(Rule.parse, [require] if isinstance(require, str) else require or ()))
+
+
+def apply_rules(rules: Sequence[Rule], own_rows: Section) -> list[Gate]:
+    gates = []
+    for rule in rules:
+        rows = rule.rows_in(own_rows)
+        if not rows.blocks:
+            raise rule.refusal("matches no result row.")
+        failures = [block.take(~rule.holds(block)) for block in rows.blocks]
+        gates.append(Gate(rule, len(rows), rows.with_blocks(failures)))
+    return gates

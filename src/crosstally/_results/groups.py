@@ -1,0 +1,43 @@
+"""Put the groups of several tallies in one natural order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded, concatenate, split_like
+from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
+from crosstally._kernels.jit import Array
+from crosstally._kernels.numbering import distinct_rows
+from crosstally._results.rows import Groups
+
+
+def rank_groups(
+    by: Sequence[str], tallies: Sequence[Sequence[Coded]]
+) -> tuple[Groups, list[Array]]:
+    """The groups, and each tally's entries as positions among them. Its keys start with `by`."""
+    if not by:
+        return Groups({}, 1), [np.zeros(len(keys[0]), np.int32) for keys in tallies]
+    columns = {
+        name: in_natural_order(concatenate([keys[at] for keys in tallies]))
+        for at, name in enumerate(by)
+    }
+    for name, column in columns.items():
+        warn_of_lookalikes(column.values, name)
+    groups, positions = _distinct(columns)
+    return groups, split_like(positions, [keys[0] for keys in tallies])
+
+
+def coarser_groups(groups: Groups, kept: Sequence[str]) -> tuple[Groups, Array]:
+    """The groups of only some columns, and the position among them of each finer group."""
+    if not kept:
+        return Groups({}, 1), np.zeros(groups.count, np.int32)
+    return _distinct({name: groups.keys[name] for name in kept})
+
+
+def _distinct(columns: dict[str, Coded]) -> tuple[Groups, Array]:
+    positions, codes = distinct_rows([column.codes for column in columns.values()])
+    keys = {
+        name: Coded(code, column.values)
+        for (name, column), code in zip(columns.items(), codes, strict=True)
+    }
+    return Groups(keys, len(codes[0])), positions

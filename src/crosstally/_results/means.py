@@ -1,0 +1,46 @@
+"""Means of a figure over groups."""
+
+import numpy as np
+
+from crosstally._errors import shown
+from crosstally._kernels.counting import count_by
+from crosstally._kernels.jit import Array
+from crosstally._kernels.margins import segment_sums
+from crosstally._kernels.numbering import distinct_rows
+from crosstally._results.rows import Block, Groups
+
+_FISHER_LIMIT = 0.999
+
+
+class Mean:
+    """Averages the entries of a block that share a coarser group, and a class if they have one."""
+
+    def __init__(self, block: Block, coarser: Array, groups: int, is_fisher: bool) -> None:
+        self._is_fisher = is_fisher
+        self._n = count_by(coarser, groups, block.n)
+        self._members = count_by(coarser, groups)
+        labels = [] if block.label is None else [block.label]
+        self._target, self._keys = distinct_rows([coarser[block.group], *labels])
+        self._sizes = count_by(self._target, len(self._keys[0]))
+        self._order = self._target.argsort(kind="stable")
+        self._starts = np.concatenate([[0], self._sizes.cumsum()])
+
+    def of(self, values: Array) -> Array:
+        """One undefined member makes a mean undefined."""
+        if self._is_fisher:
+            values = np.arctanh(values.clip(-_FISHER_LIMIT, _FISHER_LIMIT))
+        means: Array = segment_sums(values.take(self._order, axis=1), self._starts) / self._sizes
+        return np.tanh(means) if self._is_fisher else means
+
+    def block(self, members: Block, value: Array, groups: Groups, over: str) -> Block:
+        group = self._keys[0].astype(np.int32)
+        label = None if members.label is None else self._keys[1]
+        block = Block(members.subject, members.metric, group, value, self._n, label, members.versus)
+        undefined = np.isnan(members.value)
+        culprit = np.zeros(len(value), np.int64)
+        culprit[self._target[undefined][::-1]] = members.group[undefined][::-1]
+        names = groups.keys[over][culprit[np.isnan(value)]].tolist()
+        notes = [f"undefined, as it is where {over} is {shown(name)}" for name in names]
+        block.add_note(np.isnan(value), np.array(notes, object))
+        block.add_note(self._sizes < self._members[group], "over the groups that have this class")
+        return block

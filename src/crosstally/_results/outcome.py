@@ -1,0 +1,52 @@
+"""Everything that a run found."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from crosstally._kernels.jit import Array
+from crosstally._results.gates import Gate
+from crosstally._results.rows import Section
+from crosstally._tallies.counts import Counts
+
+
+@dataclass(frozen=True)
+class Selection:
+    subject: str | None  # None if nothing was selected.
+    confirmed: bool | None
+    explanation: str
+    train: int | None  # The position of the training split among the groups.
+    min_kappa: float
+
+    def as_dict(self) -> dict[str, Any] | None:
+        if self.subject is None:
+            return None
+        return {"subject": self.subject, "confirmed": self.confirmed}
+
+
+@dataclass(frozen=True)
+class CrossTables:
+    """Each subject's cells, keyed by the positions of the group, the truth and the prediction."""
+
+    cells: dict[str, Counts]
+    labels: Array
+    declared: int
+
+
+@dataclass
+class Outcome:
+    by: tuple[str, ...]
+    sections: list[Section]  # The groups' own rows come first.
+    rows: dict[str, Any]  # How many were read, and for each subject used, invalid and wrong.
+    selection: Selection | None = None  # Only `clusters` makes one.
+    level: float | None = None
+    gates: list[Gate] = field(default_factory=list)
+    confusions: CrossTables | None = None
+
+    @property
+    def passed(self) -> bool | None:
+        return all(gate.passed for gate in self.gates) if self.gates else None
+
+
+def account_for_rows(read: int, used: dict[str, int], wrong: dict[str, int]) -> dict[str, Any]:
+    invalid = {subject: read - rows for subject, rows in used.items()}
+    return {"read": read, "used": used, "invalid": invalid, "wrong": wrong}

@@ -1,0 +1,101 @@
+"""Which files a path, a glob or a folder stands for. One rule serves the local disk and S3.
+
+A name that starts with `_` or `.` is read only if the path spells out that first character.
+Writers keep markers, checksums and unfinished copies under such names.
+"""
+
+import fnmatch
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from crosstally._sources.files import File, reading
+from crosstally._sources.names import is_pattern
+
+
+class Store(Protocol):
+    def names_in(self, folder: str) -> Sequence[str]: ...
+    def is_folder(self, path: str) -> bool: ...
+    def file(self, path: str) -> File | None: ...
+
+
+class LocalStore:
+    def names_in(self, folder: str) -> Sequence[str]:
+        return os.listdir(folder or ".")
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path or ".")
+
+    def file(self, path: str) -> File | None:
+        if not os.path.lexists(path):
+            return None
+        return File(path, os.path.getsize(path), os.path.realpath(path))
+
+
+class Found(NamedTuple):
+    file: File
+    is_hidden: bool
+    is_named: bool  # Whether the path matches the file itself, and not a folder above it.
+
+
+def find_files(store: Store, path: str) -> Iterator[Found]:
+    root = "/" if path.startswith("/") else ""
+    segments = [segment for segment in path.replace(os.sep, "/").split("/") if segment]
+    with reading(path):
+        yield from _matching(store, root, segments, False)
+
+
+def _matching(store: Store, path: str, segments: list[str], is_hidden: bool) -> Iterator[Found]:
+    if not segments or segments == ["**"]:
+        if store.is_folder(path):
+            yield from _below(store, path, is_hidden)
+        elif not segments and (file := store.file(path)):
+            yield Found(file, is_hidden, True)
+        return
+    segment, *rest = segments
+    literal = _inside(path, segment)
+    # A name that exists is meant as it stands, even if it could be a pattern.
+    if not is_pattern(segment) or store.is_folder(literal) or store.file(literal):
+        yield from _matching(store, literal, rest, is_hidden)
+        return
+    if segment == "**":
+        yield from _matching(store, path, rest, is_hidden)
+    for name in sorted(store.names_in(path) if store.is_folder(path) else ()):
+        if fnmatch.fnmatchcase(name, segment):
+            hides = is_hidden or (_is_hidden(name) and not _is_hidden(segment))
+            yield from _matching(
+                store, _inside(path, name), segments if segment == "**" else rest, hides
+            )
+
+
+def _below(store: Store, folder: str, is_hidden: bool) -> Iterator[Found]:
+    names = {name: _inside(folder, name) for name in sorted(store.names_in(folder))}
+    for name in _data_files(store, names):
+        hides = is_hidden or _is_hidden(name)
+        if store.is_folder(names[name]):
+            yield from _below(store, names[name], hides)
+        elif file := store.file(names[name]):
+            yield Found(file, hides, False)
+
+
+def _data_files(store: Store, names: Mapping[str, str]) -> list[str]:
+    """A folder from Hugging Face's `save_to_disk` lists its data, beside caches and metadata."""
+    if "dataset_info.json" in names and (state := store.file(names.get("state.json", ""))):
+        with state.open_random() as file:
+            try:
+                listed = [entry["filename"] for entry in json.loads(file.read())["_data_files"]]
+            except (ValueError, KeyError, TypeError):
+                return list(names)
+        if lost := [name for name in listed if name not in names]:
+            raise FileNotFoundError(f"{state.name} lists {lost[0]}, which is not there")
+        return listed
+    return [name for name in names if name != "dataset_dict.json"]
+
+
+def _inside(folder: str, name: str) -> str:
+    return f"{folder.rstrip('/')}/{name}" if folder else name
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "_")) and "=" not in name

@@ -1,0 +1,103 @@
+"""A text file as blocks of whole lines."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from crosstally._errors import InputError
+from crosstally._kernels.text import squeeze_blanks, survey
+from crosstally._sources.files import ENCODING_HINT, File, reading
+
+LONGEST_ROW = 32 << 20
+_BOM = b"\xef\xbb\xbf"
+
+
+class Lines:
+    """Hands out a stream's bytes up to line ends. What a reader cannot use yet, it puts back."""
+
+    def __init__(self, file: File) -> None:
+        self.name = file.name
+        self.line = 1  # The number of the first line that has not been handed out.
+        self.at_end = False
+        # A quote and an escape, if runs of blanks outside them are handed out as one space.
+        self.squeezes_with: tuple[int, int] | None = None
+        with reading(self.name):
+            self._raw, self._is_pipe = file.open_random(), file.pipe is not None
+            self._stream: Any = file.decode(file.unpack(self._raw))
+            self._held = bytes(self._stream.read(len(_BOM))).removeprefix(_BOM)
+        self._position = 0
+
+    def blocks(self, size: int) -> Iterator[bytearray]:
+        """About `size` new bytes at a time. The caller advances `line`."""
+        while not self.at_end:
+            if len(self._held) > LONGEST_ROW + size:
+                raise self.too_long()
+            block = self._read(max(size, min(len(self._held), LONGEST_ROW >> 2)))
+            end = len(block)
+            if not self.at_end:
+                # A carriage return at the very end may be the first half of a line end.
+                end = block.rfind(b"\n") + 1
+                end = max(end, block.rfind(b"\r", end, -1) + 1)
+            self._held = bytes(block[end:])
+            if self.squeezes_with:
+                end = squeeze_blanks(np.frombuffer(block, np.uint8, end), *self.squeezes_with)
+            del block[end:]
+            if block:
+                yield block
+
+    def peek(self, size: int) -> bytes:
+        head = bytes(next(self.blocks(size), b""))
+        if b"\0" in head[:4]:
+            raise InputError(f"{self.name} is not UTF-8 text. {ENCODING_HINT}")
+        self.put_back(head)
+        return head
+
+    def put_back(self, unused: bytes | bytearray) -> None:
+        self._held = bytes(unused) + self._held
+        self.at_end = self.at_end and not unused
+
+    def bytes_read(self) -> int:
+        """From the file itself, since the last call."""
+        if self._is_pipe:
+            return 0
+        before, self._position = self._position, int(self._raw.tell())
+        return self._position - before
+
+    def too_long(self) -> InputError:
+        return InputError(
+            f"{self.name}, the row on line {self.line} is past the limit of "
+            f"{LONGEST_ROW >> 20} MB. The likely cause is an unclosed quote, which --quote none "
+            "reads as text, or a file that does not hold a row on each line."
+        )
+
+    def skip(self, size: int) -> None:
+        """Pass over bytes that `peek` has shown."""
+        self.line += count_lines(self._held[:size])
+        self._held = self._held[size:]
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def _read(self, size: int) -> bytearray:
+        held = len(self._held)
+        block = bytearray(held + size)
+        block[:held] = self._held
+        with reading(self.name), memoryview(block) as view:
+            while held < len(block) and (got := self._stream.readinto(view[held:])):
+                held += got
+        self.at_end = held < len(block)
+        del block[held:]
+        return block
+
+
+def count_lines(data: bytes | bytearray | memoryview) -> int:
+    return survey(np.frombuffer(data, np.uint8), 0)[0]
+
+
+def decoded(data: bytes | bytearray, name: str, first_line: int) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = first_line + count_lines(data[: error.start])
+        raise InputError(f"{name}, line {line} is not UTF-8 text. {ENCODING_HINT}") from None

@@ -1,0 +1,197 @@
+"""The state of the two passes over clustered rows: centroids, then distances to them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded, concatenate
+from crosstally._encoding.numeric import TOO_LARGE
+from crosstally._errors import InputError, shown
+from crosstally._kernels import geometry
+from crosstally._kernels.counting import count_and_sum_by
+from crosstally._kernels.jit import Array
+from crosstally._kernels.numbering import Numbering, distinct_rows
+
+# Each place holds whole feature rows, so a table keeps only a few places that no cluster uses.
+_SPARE_PLACES = 256
+
+# Turns the keys of a batch's clusters into parsed ones, and says which clusters to keep.
+ParseKeys = Callable[[Sequence[Coded]], tuple[Sequence[Coded], Array]]
+
+
+class NotFinite(Exception):
+    """A batch's sums are not finite. Whoever catches it finds the feature to blame."""
+
+
+@dataclass
+class CentroidSums:
+    """For each cluster: its size, an anchor row, and the sum of its rows less that anchor."""
+
+    keys: Sequence[Coded]  # Any groups first, and the cluster's label last.
+    sizes: Array
+    anchors: Array
+    sums: Array
+
+    @classmethod
+    def empty(cls) -> "CentroidSums":
+        nothing = np.empty(0, np.int64)
+        return cls([Coded(nothing)], nothing, np.empty((0, 0)), np.empty((0, 0)))
+
+    @classmethod
+    def from_rows(
+        cls, features: Array, keys: Sequence[Coded], parse_keys: ParseKeys
+    ) -> "CentroidSums":
+        numbering = Numbering([key.codes for key in keys], _SPARE_PLACES)
+        sizes, anchors, sums = geometry.anchored_sums(features, numbering.ids, numbering.size)
+        if not np.isfinite(sums).all():
+            raise NotFinite
+        places = sizes.nonzero()[0]
+        parsed, keep = parse_keys(_keys_at(numbering, places, keys))
+        found = cls(parsed, sizes, anchors, sums)
+        if len(places) < len(sizes):
+            found = cls(parsed, sizes[places], anchors[places], sums[places])
+        return found if keep.all() else found.take(keep)
+
+    @classmethod
+    def merge(cls, parts: Sequence["CentroidSums"]) -> "CentroidSums":
+        """Also joins the entries of one part that are the same cluster, such as 4 and 4.0."""
+        parts = [part for part in parts if len(part.sizes)] or parts[:1]
+        if len(widths := {part.anchors.shape[1] for part in parts}) > 1:
+            raise InputError(f"The batches differ in their number of features: {sorted(widths)}.")
+        keys = [concatenate(key) for key in zip(*(part.keys for part in parts), strict=True)]
+        ids, codes = distinct_rows([key.codes for key in keys])
+        sizes, anchors, sums = geometry.merge_anchored_sums(
+            [(part.sizes, part.anchors, part.sums) for part in parts], ids, len(codes[0])
+        )
+        if not np.isfinite(sums).all():
+            raise InputError(TOO_LARGE)
+        merged = [Coded(code, key.values) for code, key in zip(codes, keys, strict=True)]
+        return cls(merged, sizes, anchors, sums)
+
+    def __len__(self) -> int:
+        return self.anchors.size // 8  # What a merge costs, as a number of cells.
+
+    def take(self, clusters: Array | slice) -> "CentroidSums":
+        keys = [key[clusters] for key in self.keys]
+        return CentroidSums(keys, self.sizes[clusters], self.anchors[clusters], self.sums[clusters])
+
+    @cached_property
+    def offsets(self) -> Array:
+        offsets: Array = self.sums / self.sizes[:, None]
+        return offsets
+
+    def same_as(self, other: "CentroidSums") -> bool:
+        """Whether the clusters and their centres are the same, but for rounding in the sums."""
+        if self.anchors.shape != other.anchors.shape or (self.sizes != other.sizes).any():
+            return False
+        if self.keys[-1].tolist() != other.keys[-1].tolist():
+            return False
+        gaps = (self.anchors - other.anchors) + (self.offsets - other.offsets)
+        return bool((np.abs(gaps) <= 1e-12 * (np.abs(self.offsets) + np.abs(other.offsets))).all())
+
+    def find(self, keys: Sequence[Coded]) -> Array:
+        """The position of each of these clusters."""
+        pairs = zip(self.keys, keys, strict=True)
+        ids, codes = distinct_rows([concatenate(pair).codes for pair in pairs])
+        position = np.full(len(codes[0]), -1)
+        position[ids[: len(self.sizes)]] = np.arange(len(self.sizes))
+        found: Array = position[ids[len(self.sizes) :]]
+        if (found < 0).any():
+            raise InputError(
+                f"The cluster {shown(keys[-1][found < 0].tolist()[0])} was not in the first pass. "
+                "Both passes must see the same rows."
+            )
+        return found
+
+
+@dataclass
+class ScatterSums:
+    """For each cluster of some centroids: its size, and the q-norm of its rows' distances."""
+
+    sizes: Array
+    norms: Array
+    q: float
+
+    @classmethod
+    def empty(cls, centroids: CentroidSums, q: float) -> "ScatterSums":
+        return cls(np.zeros_like(centroids.sizes), np.zeros(len(centroids.sizes)), q)
+
+    @classmethod
+    def from_rows(
+        cls,
+        features: Array,
+        keys: Sequence[Coded],
+        parse_keys: ParseKeys,
+        centroids: CentroidSums,
+        q: float,
+    ) -> "ScatterSums":
+        numbering = Numbering([key.codes for key in keys], _SPARE_PLACES)
+        places = numbering.occurring()
+        parsed, keep = parse_keys(_keys_at(numbering, places, keys))
+        places = places[keep]
+        if not len(places):
+            return cls.empty(centroids, q)
+        clusters = centroids.find([key[keep] for key in parsed])
+        if features.shape[1] != centroids.anchors.shape[1]:
+            raise InputError(
+                f"X has {features.shape[1]} features, but the centroids have "
+                f"{centroids.anchors.shape[1]}."
+            )
+        # Rows that are left out borrow the first centroid, and their sums are never read.
+        centroid_of_place = np.zeros(numbering.size, np.int64)
+        centroid_of_place[places] = clusters
+        distances = geometry.centroid_distances(
+            features, numbering.ids, centroid_of_place, centroids.anchors, centroids.offsets
+        )
+        sizes, norms = _norms_by(numbering.ids, numbering.size, distances, q)
+        if not np.isfinite(norms).all():
+            raise NotFinite
+        return cls(*_norms_by(clusters, len(centroids.sizes), norms[places], q, sizes[places]), q)
+
+    @classmethod
+    def merge(cls, parts: Sequence["ScatterSums"]) -> "ScatterSums":
+        count = len(parts[0].sizes)
+        clusters = np.tile(np.arange(count), len(parts))
+        sizes = np.concatenate([part.sizes for part in parts])
+        norms = np.concatenate([part.norms for part in parts])
+        sizes, norms = _norms_by(clusters, count, norms, parts[0].q, sizes)
+        if not np.isfinite(norms).all():
+            raise InputError(TOO_LARGE)
+        return cls(sizes, norms, parts[0].q)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def spreads(self, centroids: CentroidSums) -> Array:
+        """Each cluster's q-th power mean of distances."""
+        if len(differing := (self.sizes != centroids.sizes).nonzero()[0]):
+            at = differing[0]
+            raise InputError(
+                "The two passes saw different cluster sizes: cluster "
+                f"{shown(centroids.keys[-1].tolist()[at])} had {centroids.sizes[at]:,} rows, and "
+                f"then {self.sizes[at]:,}. Both passes must see the same rows."
+            )
+        spreads: Array = self.norms / self.sizes ** (1 / self.q)
+        return spreads
+
+
+def _keys_at(numbering: Numbering, places: Array, keys: Sequence[Coded]) -> list[Coded]:
+    codes = numbering.keys(places)
+    return [Coded(code, key.values) for code, key in zip(codes, keys, strict=True)]
+
+
+def _norms_by(
+    ids: Array, size: int, values: Array, q: float, rows: Array | None = None
+) -> tuple[Array, Array]:
+    """For each id, its number of rows and the q-norm of its values."""
+    with np.errstate(invalid="ignore", over="ignore", under="ignore"):
+        if q == 1:
+            return count_and_sum_by(ids, size, values, rows)
+        # Dividing by the largest value first keeps any power in range.
+        largest = np.zeros(size)
+        np.maximum.at(largest, ids, values)
+        shares = values / np.where(largest == 0, 1.0, largest).take(ids)
+        sizes, sums = count_and_sum_by(ids, size, shares**q, rows)
+        return sizes, largest * sums ** (1 / q)
