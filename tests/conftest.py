@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from support import SHARED
 
 settings.register_profile(
@@ -11,6 +11,7 @@ settings.register_profile(
     deadline=None,
     max_examples=int(os.environ.get("HYPOTHESIS_EXAMPLES", "100")),
     suppress_health_check=list(HealthCheck),
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],  # Explaining a failure takes minutes.
 )
 settings.load_profile("seeded")
 

@@ -216,6 +216,24 @@ def bootstrap_interval(batches, figure, level, resamples):
     return values[tail], values[-1 - tail]
 
 
+def value_figures(rows):
+    """Of a list of (value, unit, weight). The weight is None in a log that has none."""
+    weights = [Fraction(1 if w is None else w) for *_, w in rows]
+    average = divide(sum(w * x for (x, *_), w in zip(rows, weights, strict=True)), sum(weights))
+    figures = {"mean": average, "sd": None, "stderr": None}
+    if sum(weights) > 1:
+        squares = sum(w * (x - average) ** 2 for (x, *_), w in zip(rows, weights, strict=True))
+        figures["sd"] = root(squares / (sum(weights) - 1))
+    residuals = {}
+    for x, unit, weight in rows:
+        if weight is None:
+            residuals[unit] = residuals.get(unit, 0) + x - average
+    if (units := len(residuals)) > 1:
+        squares = sum(residual**2 for residual in residuals.values())
+        figures["stderr"] = root(Fraction(units, units - 1) * squares) / len(rows)
+    return figures
+
+
 def minkowski(a, b, p):
     p = Fraction(p)
     return power(sum(power(abs(x - y), p) for x, y in zip(a, b, strict=True)), 1 / p)

@@ -146,3 +146,12 @@ def pick(rows, metric, **wanted):
     wanted = {"metric": metric, "label": None, "summary": None, "versus": None} | wanted
     [row] = [row for row in rows if wanted.items() <= row.items()]
     return row
+
+
+def assert_same_results(found, expected, tolerance=1e-10):
+    """But for the order in which floats were added."""
+    assert (found.rows, found.passed) == (expected.rows, expected.passed)
+    for row, other in zip(found.to_dicts(), expected.to_dicts(), strict=True):
+        for field in ("value", "low", "high"):
+            assert_close(row.pop(field), other.pop(field), tolerance)
+        assert row == other

@@ -67,7 +67,7 @@ def test_group_cells_are_text_in_natural_order(write):
 @pytest.mark.parametrize("cell", ["", " ", None, math.nan, "NaN", "NA", "N/A", "#N/A"])
 def test_missing_cells(cell):
     log = {"t": ["a", "None"], "p": [cell, "None"]}
-    with pytest.raises(ct.InputError, match=r"row 1, column 'p'.*missing.*--invalid"):
+    with pytest.raises(ct.InputError, match=r"row 1, column 'p'.*missing.*invalid='drop'"):
         score(log)
     assert score(log, invalid="drop").rows["used"] == {"p": 1}
     if isinstance(cell, str):
@@ -115,7 +115,7 @@ def test_kinds_cannot_mix_between_batches():
 def test_map_comes_first_and_applies_once():
     log = {"t": ["Tie", "1", "2", ""], "p": [0, "1.0", 2, 0]}
     assert pick(score(log, map="Tie=0,1=2,2=1,=0", labels="0..2"), "accuracy")["value"] == 1
-    with pytest.warns(UserWarning, match="No cell matches 4 in --map"):
+    with pytest.warns(UserWarning, match="No cell matches 4 in map="):
         assert classes(score({"t": [3], "p": [3.9]}, map={4: 3}, round=True)) == [3, 4]
     assert classes(score({"t": [3], "p": [9.5]}, map={9.5: 3}, round=True)) == [3]
 
@@ -155,7 +155,7 @@ def test_clusters_drops_rows_by_column():
 def test_join_goes_by_key(write):
     humans = write("t,item,id\n2,b,1\n0,a,1\n1,a,01\n1,z,9\n", "humans.csv")
     log = pa.table({"id": [1, 1, 1, 7], "item": ["a", "b", "a", "a"], "p": [0, 2, 0, 1]})
-    with pytest.raises(ct.InputError, match=r"row 4.*'7', 'a' has no partner.*--invalid"):
+    with pytest.raises(ct.InputError, match=r"row 4.*'7', 'a' has no partner.*invalid="):
         score(log, join=humans, on="id,item")
     with on_path("threaded"), pytest.warns(UserWarning, match="2 rows of the truth in the joined"):
         results = score(log, join=humans, on="id,item", invalid="wrong")

@@ -109,7 +109,7 @@ def test_other_splits_confirm(on_test, confirmed):
     unselected = ct.clusters(log, **options)
     assert unselected.selection is None
     assert "Nothing is selected" in str(unselected)
-    with pytest.raises(ct.InputError, match="No row has --train '3'"):
+    with pytest.raises(ct.InputError, match="No row has train='3'"):
         ct.clusters(log, train=3, **options)
 
 

@@ -109,6 +109,22 @@ def test_a_value_at_its_limit_equals_it(rule, passed):
     assert score(log, baseline="b", require=rule).passed is passed
 
 
+def test_a_limit_outside_the_range_gets_a_warning():
+    for rule in ("accuracy>=80", "accuracy.diff>-2", "kappa<-1.5"):
+        with pytest.warns(UserWarning, match="outside the range"):
+            score(baseline="b", require=rule)
+    assert score(baseline="b", require=["smd<80", "kappa.diff>-2"]).passed
+
+
+def test_errors_spell_an_option_as_its_caller_does():
+    with pytest.raises(ct.InputError, match=r"^ci= must be between 0 and 1"):
+        score(ci=95)
+    with pytest.raises(ct.InputError, match=r"^level must be"):
+        ct.Confusion().interval("kappa", 95)
+    with pytest.raises(ct.InputError, match=r"^mean_over='a --b' must also be a by= column"):
+        score(mean_over="a --b")
+
+
 def test_a_tiny_limit_is_not_zero():
     log = {"t": [1] * 99, "p": [1] * 99, "b": [0] * 99}
     assert score(log, baseline="b", require="mcnemar_p<1e-15").passed
@@ -124,7 +140,7 @@ def test_a_difference_uses_the_rows_valid_for_both():
     assert_close(
         pick(rows, "mcnemar_p", versus="b")["value"], stats.binomtest(wins, wins + losses).pvalue
     )
-    with pytest.warns(UserWarning, match="--unit changes only intervals"):
+    with pytest.warns(UserWarning, match="unit= changes only intervals"):
         listed = score(predicted="p,b", baseline="b", unit="u").to_dicts()
     assert {(r["subject"], r["versus"]) for r in listed} == {("p", None), ("p", "b"), ("b", None)}
     assert pick(listed, "mcnemar_p", versus="b")["value"] is None
@@ -157,7 +173,7 @@ def test_gates(rule, passed):
 
 
 def test_undefined_values_and_zero_widths_fail():
-    assert score({"t": [1], "p": [1]}, require="kappa<2").passed is False
+    assert score({"t": [1], "p": [1]}, require="kappa<=1").passed is False
     for predicted in ([0, 1, 2] * 5, [0] * 15):
         results = score({"t": [0, 1, 2] * 5, "p": predicted}, require="quadratic_kappa.low>-1")
         assert (results.passed, "zero width" in str(results)) == (False, True)

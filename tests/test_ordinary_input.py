@@ -64,9 +64,9 @@ def test_reader_options(write, header, rows, flag, options, path):
 def test_what_reader_options_leave_ambiguous(write):
     with pytest.raises(ct.InputError, match="may mark thousands"):
         scored(write("g;t;p\na;1;1.250\n"), decimal=",")
-    with pytest.raises(ct.InputError, match="has 3 cells, but --columns has 4"):
+    with pytest.raises(ct.InputError, match="has 3 cells, but columns= has 4"):
         scored(write("a,1,1\n"), columns="g,t,p,x")
-    with pytest.raises(ct.InputError, match="--separator must be one ASCII character"):
+    with pytest.raises(ct.InputError, match="separator= must be one ASCII character"):
         scored(ROWS, separator="::")
     results = scored(write("g,t,p\na,1,\\N\n"), escape="\\", missing="\\N", invalid="wrong")
     assert json.loads(results)["rows"]["wrong"] == {"p": 1}

@@ -184,7 +184,7 @@ def test_the_order_of_categories_in_parquet(tmp_path, writer):
         frame.to_parquet(path, use_dictionary=writer == "pandas", row_group_size=50)
     options = {"truth": "t", "predicted": "p", "metrics": "quadratic_kappa"}
     if writer == "no dictionary page":
-        with pytest.raises(ct.InputError, match="--labels"):
+        with pytest.raises(ct.InputError, match="labels="):
             ct.score(path, **options)
         options["labels"] = order
     [row] = ct.score(path, **options).to_dicts()

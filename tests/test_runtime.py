@@ -1,7 +1,9 @@
 """Threads, forks, memory, the kernel cache and imports."""
 
 import gc
+import inspect
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -190,3 +192,6 @@ main()
 
 def test_every_public_name_loads_and_has_a_docstring():
     assert all(getattr(ct, name).__doc__ for name in ct.__all__)
+    for function in filter(inspect.isfunction, (getattr(ct, name) for name in ct.__all__)):
+        documented = re.findall(r"^ *([\w, ]+) : ", function.__doc__, re.MULTILINE)
+        assert set(", ".join(documented).split(", ")) == set(inspect.signature(function).parameters)

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from support import command, command_json, pick
+from support import assert_same_results, command, command_json, pick
 
 import crosstally as ct
+from crosstally._tallies.container import read_container, write_container
 
 SAVED = Path(__file__).parent / "saved"
 X, IDS = [[1e9], [1e9 + 2], [1e9 + 10], [1e9 + 14], [5]], ["a", "a", "b", "b", -1]
@@ -27,6 +28,7 @@ PLAN = {
 }
 PLAN |= {"labels": "0..2", "map": "Tie=0", "round": True}
 
+VALUES = {"value": "p", "baseline": "b", "by": "g", "unit": "u", "invalid": "drop", "where": "u<6"}
 pytestmark = pytest.mark.filterwarnings("ignore:No cell matches|The baseline 'b'|rows.clipped")
 
 
@@ -40,9 +42,10 @@ def save_one_of_each(folder):
     centroids.save(folder / "centroids.tally")
     ct.Scatter(centroids, q=2).update(X, IDS).save(folder / "scatter.tally")
     ct.score(LOG, **PLAN, join={"u": range(9)}, on="u", save=folder / "log.tally")
+    ct.score(LOG, **VALUES, save=folder / "values.tally")
 
 
-@pytest.mark.parametrize("version", ["v1", "new"])
+@pytest.mark.parametrize("version", ["v1", "v2", "new"])
 @pytest.mark.parametrize(
     "carry", [lambda tally: tally, lambda tally: pickle.loads(pickle.dumps(tally))]
 )
@@ -60,6 +63,9 @@ def test_each_kind_opens_whole(tmp_path, version, carry):
     assert scatter.davies_bouldin() == pytest.approx(3 / 11, rel=1e-15)
     expected = ct.score(LOG, **PLAN, join={"u": range(9)}, on="u", ci=True)
     assert ct.merge(log, ci=True).to_json() == expected.to_json()
+    if version != "v1":
+        values = carry(ct.load(folder / "values.tally"))
+        assert_same_results(ct.merge(values, ci=True), ct.score(LOG, **VALUES, ci=True))
 
 
 def test_empty_tallies_and_huge_counts(tmp_path):
@@ -99,7 +105,7 @@ def test_merging_the_days_equals_scoring_them_at_once(tmp_path):
 def test_tallies_that_differ_are_refused(tmp_path, change):
     ct.score(LOG, **PLAN, save=tmp_path / "a")
     ct.score(LOG, **PLAN | change, save=tmp_path / "b")
-    with pytest.raises(ct.InputError, match=f"differ in --{next(iter(change))}"):
+    with pytest.raises(ct.InputError, match=f"differ in {next(iter(change))}="):
         ct.merge(f"{tmp_path}/*")
 
 
@@ -112,6 +118,44 @@ def test_a_cut_altered_or_newer_file_is_refused(write):
                 ct.load(write(damaged))
     with pytest.raises(ct.InputError, match="newer format version 9"):
         ct.load(write(data.replace(b'"version": 1', b'"version": 9')))
+
+
+def test_format_1_adds_to_a_new_tally(tmp_path):
+    joined = {"join": {"u": range(9)}, "on": "u"}
+    more = LOG.assign(u=LOG.u + 1)
+    ct.score(more, **PLAN, **joined, save=tmp_path / "new")
+    merged = ct.merge([SAVED / "v1" / "log.tally", tmp_path / "new"], ci=True)
+    expected = ct.score(pd.concat([LOG, more]), **PLAN, **joined, ci=True)
+    assert (merged.to_json(), merged.rows["unused_joined"]) == (expected.to_json(), 1)
+
+
+def test_a_saved_tally_holds_each_cell_once(tmp_path):
+    log = {"g": [1, "1", 1.0], "t": ["4", "4.0", 4], "p": ["+4", 4, "4"]}
+    ct.score(log, truth="t", predicted="p", by="g", save=tmp_path / "a")
+    assert pq.read_table(tmp_path / "a")["rows"].to_pylist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"kind": "histogram"}, "unknown kind of tally 'histogram'"),
+        ({"scoring": "ranks"}, "unknown kind of scoring 'ranks'"),
+        ({"version": 0}, "unknown format version 0"),
+        ({"runs": None}, "no proper 'runs'"),
+    ],
+)
+def test_a_header_that_is_not_understood(tmp_path, change, message):
+    header, table = read_container(SAVED / "v2" / "values.tally")
+    entries = header.entries | change
+    write_container(tmp_path / "a", entries.pop("kind"), entries, table)
+    with pytest.raises(ct.InputError, match=message):
+        ct.load(tmp_path / "a")
+
+
+def test_a_fault_of_ours_is_not_blamed_on_the_file(monkeypatch):
+    monkeypatch.setattr("crosstally._tallies.saved_logs._restore_notes", lambda _: {}["bug"])
+    with pytest.raises(KeyError):
+        ct.load(SAVED / "v1" / "log.tally")
 
 
 def test_a_save_that_is_stopped_leaves_the_old_file(write, monkeypatch):

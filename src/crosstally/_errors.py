@@ -1,6 +1,7 @@
 """The errors and warnings that callers see."""
 
 import contextlib
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -9,10 +10,37 @@ from types import FrameType
 _LONGEST_SHOWN = 80
 
 
+_QUOTED = r"""(?<![\w=])('[^']*'|"[^"]*")"""  # The user's text, which stays as it is.
+_FLAG = r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (drop|wrong|none|robust)\b| (?='))?"
+
+
+def with_keywords(message: str) -> str:
+    """Messages are written with flags. A Python caller knows them as keywords."""
+
+    def respell(found: re.Match[str]) -> str:
+        quoted, flag, word = found.groups()
+        if quoted or flag in ("format", "html"):
+            return found[0]
+        sign = "" if message.startswith("=", found.end()) else "="
+        return flag.replace("-", "_") + sign + (repr(word) if word else "")
+
+    return re.sub(f"{_QUOTED}|{_FLAG}", respell, message)
+
+
 class InputError(ValueError):
     """The input cannot be scored. The message names the cause and the way out."""
 
     __module__ = "crosstally"
+
+    def __str__(self) -> str:
+        return with_keywords(super().__str__())
+
+
+class InputWarning(UserWarning):
+    """The input was scored, but may not mean what its author thinks."""
+
+    def __str__(self) -> str:
+        return with_keywords(super().__str__())
 
 
 class UndefinedMetricWarning(UserWarning):
@@ -27,7 +55,7 @@ def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "crosstally":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(category(message), stacklevel=level)
 
 
 class MissingPackage(ImportError):

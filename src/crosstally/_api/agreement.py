@@ -19,6 +19,14 @@ def sensitivity(
     `average="macro"` gives the plain mean over the classes in the truth. A class that is not in
     the truth gets NaN, with an `UndefinedMetricWarning`.
 
+    Parameters
+    ----------
+    truth, predicted : a label for each row, as lists, arrays or Series.
+    labels : every valid label, in order. By default those that occur.
+    sample_weight : a weight for each row.
+    average : None for each class, or "macro" for their mean.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
     >>> sensitivity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
     [0.5, 1.0]
     """
@@ -39,6 +47,14 @@ def specificity(
 
     `average="macro"` gives the plain mean over the classes in the truth. A class that is all of
     the truth gets NaN, with an `UndefinedMetricWarning`.
+
+    Parameters
+    ----------
+    truth, predicted : a label for each row, as lists, arrays or Series.
+    labels : every valid label, in order. By default those that occur.
+    sample_weight : a weight for each row.
+    average : None for each class, or "macro" for their mean.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
     >>> specificity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
     [1.0, 0.5]
@@ -61,6 +77,14 @@ def balanced_accuracy(
     Beyond two classes its macro mean is not scikit-learn's `balanced_accuracy_score`, which is
     `sensitivity(..., average="macro")`.
 
+    Parameters
+    ----------
+    truth, predicted : a label for each row, as lists, arrays or Series.
+    labels : every valid label, in order. By default those that occur.
+    sample_weight : a weight for each row.
+    average : None for each class, or "macro" for their mean.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
     >>> balanced_accuracy([0, 0, 1, 1], [0, 1, 1, 1], average="macro")
     0.75
     """
@@ -77,6 +101,13 @@ def accuracy(
     threads: int | None = None,
 ) -> float:
     """Rows that agree / all rows. With no rows it is NaN, with an `UndefinedMetricWarning`.
+
+    Parameters
+    ----------
+    truth, predicted : a label for each row, as lists, arrays or Series.
+    labels : every valid label, in order. By default those that occur.
+    sample_weight : a weight for each row.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
     >>> accuracy(["yes", "no", "no", "no"], ["yes", "no", "no", "yes"])
     0.75
@@ -98,6 +129,14 @@ def kappa(
     With `weighting="linear"` or `"quadratic"`, a disagreement counts by its distance or squared
     distance: the difference in value for numbers, and in position for text with a declared order.
     If both sides are all one and the same class it is NaN, with an `UndefinedMetricWarning`.
+
+    Parameters
+    ----------
+    truth, predicted : a label for each row, as lists, arrays or Series.
+    weighting : None, "linear" or "quadratic".
+    labels : every valid label, in order. By default those that occur.
+    sample_weight : a weight for each row.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
     >>> kappa([0, 1, 2, 2], [0, 1, 2, 1], weighting="quadratic")
     0.8

@@ -27,6 +27,10 @@ class Centroids:
 
     Rows assigned to `noise` are left out, here and by a `Scatter` around these centroids.
 
+    Parameters
+    ----------
+    noise : a cluster id whose rows are left out.
+
     >>> centroids = Centroids().update([[0], [2]], [0, 0]).update([[10], [14]], [1, 1])
     >>> centroids.centers.tolist(), centroids.distances().tolist()
     ([[1.0], [12.0]], [[0.0, 11.0], [11.0, 0.0]])
@@ -40,7 +44,14 @@ class Centroids:
         self._names: tuple[str, ...] | None = None
 
     def update(self, X: Any, assignments: Any, *, threads: int | None = None) -> Self:
-        """Add a batch, and return this tally. If the batch is refused, nothing has changed."""
+        """Add a batch, and return this tally. If the batch is refused, nothing has changed.
+
+        Parameters
+        ----------
+        X : the features, with a row for each case.
+        assignments : each row's cluster id.
+        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        """
         if is_partitioned(X, assignments):
             work = functools.partial(_on_copy, Centroids(noise=self._noise))
             found = tally_partitions(work, [X, assignments], sum)
@@ -50,7 +61,7 @@ class Centroids:
         rows = ClusteredRows(X, assignments, self._noise, threads)
         sums = rows.centroids()
         with adding:
-            check_one_type(rows.columns, types_in(sums.keys), self._types, self._noise)
+            check_one_type(rows.columns, types_in([sums.clusters]), self._types, self._noise)
             return self._add(sums, rows.features.names)
 
     def __add__(self, other: "Centroids") -> "Centroids":
@@ -74,7 +85,7 @@ class Centroids:
     @property
     def labels(self) -> list[Label]:
         """The clusters, sorted: the order of `sizes`, `centers` and `distances`."""
-        return self._sorted().keys[0].tolist()
+        return self._sorted().clusters.tolist()
 
     @property
     def sizes(self) -> Array:
@@ -87,7 +98,13 @@ class Centroids:
         return centers
 
     def distances(self, p: float = 2, *, threads: int | None = None) -> Array:
-        """The k × k Minkowski distances (Σ |difference|^p)^(1/p) between the centroids."""
+        """The k × k Minkowski distances (Σ |difference|^p)^(1/p) between the centroids.
+
+        Parameters
+        ----------
+        p : the order of the Minkowski distance between centroids.
+        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        """
         sums = self._sorted()
         if len(sums.sizes) > MOST_DENSE_CLASSES:
             raise InputError(
@@ -97,7 +114,12 @@ class Centroids:
         return _separation(sums, p, threads).matrix()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file for `crosstally.load`, atomically."""
+        """Write a file for `crosstally.load`, atomically.
+
+        Parameters
+        ----------
+        path : the file to write.
+        """
         from crosstally._tallies import container, saving
 
         header = {"noise": self._noise, "features": self._names}
@@ -110,20 +132,25 @@ class Centroids:
                 raise InputError(f"X has {width} features, but earlier rows had {self._width}.")
             _check_names(names, self._names)
             self._sum.add(sums)
-            self._types = self._types | types_in(sums.keys)
+            self._types = self._types | types_in([sums.clusters])
             self._width, self._names = width, self._names or names
         return self
 
     def _sorted(self) -> CentroidSums:
         with adding:
             sums = self._sum.total() if self._sum else CentroidSums.empty()
-        return sums.take(OPEN.arrange(sums.keys).ranks[0].argsort())
+        return sums.take(OPEN.arrange([sums.clusters]).ranks[0].argsort())
 
 
 class Scatter:
     """Pass two: how far each cluster's rows lie from its centroid. It adds to others with `+`.
 
     A cluster's spread is the `q`-th power mean of those Euclidean distances.
+
+    Parameters
+    ----------
+    centroids : those of the first pass over the same rows.
+    q : the power of the mean of distances that is a cluster's spread.
 
     >>> X, assignments = [[0], [2], [10], [14]], [0, 0, 1, 1]
     >>> Scatter(Centroids().update(X, assignments)).update(X, assignments).davies_bouldin()
@@ -139,7 +166,14 @@ class Scatter:
         self._sums = ScatterSums.empty(self._centroids, clustering.checked_power(q, "q"))
 
     def update(self, X: Any, assignments: Any, *, threads: int | None = None) -> Self:
-        """Add a batch, and return this tally. If the batch is refused, nothing has changed."""
+        """Add a batch, and return this tally. If the batch is refused, nothing has changed.
+
+        Parameters
+        ----------
+        X : the features, with a row for each case.
+        assignments : each row's cluster id.
+        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        """
         if is_partitioned(X, assignments):
             blank = copy.copy(self)
             blank._sums = ScatterSums.empty(self._centroids, self._sums.q)
@@ -172,7 +206,12 @@ class Scatter:
         return f"Scatter(clusters={len(self._sums)}, rows={self._sums.sizes.sum()})"
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file for `crosstally.load`, atomically. It holds the centroids too."""
+        """Write a file for `crosstally.load`, atomically. It holds the centroids too.
+
+        Parameters
+        ----------
+        path : the file to write.
+        """
         from crosstally._tallies import container, saving
 
         header = {"noise": self._noise, "features": self._names, "q": str(self._sums.q)}
@@ -183,11 +222,16 @@ class Scatter:
         """The index, as `crosstally.davies_bouldin` defines it.
 
         It is an error if the two passes saw different cluster sizes.
+
+        Parameters
+        ----------
+        p : the order of the Minkowski distance between centroids.
+        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
         """
         separation = _separation(self._centroids, p, threads)
         spreads = self._sums.spreads(self._centroids)
         clustering.check_cluster_count(self._centroids.sizes, "assignments")
-        labels = self._centroids.keys[0].tolist()
+        labels = self._centroids.clusters.tolist()
         if self._noise is None and -1 in labels:
             warn_of_minus_one("assignments")
         value, coincident = clustering.davies_bouldin(separation, spreads)
@@ -214,6 +258,15 @@ def davies_bouldin(
     and M_ij is the Minkowski distance of order `p` between two centroids. Rows assigned to `noise`
     are left out. Two clusters with the same centroid give `inf` and a warning. Fewer than two
     clusters, or every row its own cluster, is an `InputError`.
+
+    Parameters
+    ----------
+    X : the features, with a row for each case.
+    assignments : each row's cluster id.
+    noise : a cluster id whose rows are left out.
+    p : the order of the Minkowski distance between centroids.
+    q : the power of the mean of distances that is a cluster's spread.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
     >>> davies_bouldin([[0], [2], [10], [14]], [0, 0, 1, 1])
     0.2727272727272727

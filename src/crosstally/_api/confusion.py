@@ -12,14 +12,16 @@ from crosstally._encoding.coded import coded_labels
 from crosstally._encoding.columns import as_column, as_numpy, category_order
 from crosstally._encoding.labels import Label, checked_label, type_of, types_in
 from crosstally._errors import InputError, MissingPackage, listing, shown, warn
-from crosstally._formulas.labels import Metric, metric_named
+from crosstally._formulas.labels import METRICS
+from crosstally._formulas.metric import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Mask
 from crosstally._kernels.pool import thread_count
-from crosstally._results.figures import Figure, figure_block
+from crosstally._kinds.confusions import Confusions
+from crosstally._results.evaluation import figure_block
 from crosstally._results.intervals import NO_WEIGHTS, Intervals
-from crosstally._results.prepared import Tables
+from crosstally._results.prepared import Figure
 from crosstally._running.arrays import check_one_type, count_arrays
 from crosstally._running.partitioned import is_partitioned, tally_partitions
 from crosstally._tallies.counts import Counts
@@ -39,6 +41,10 @@ class Confusion:
     `UndefinedMetricWarning`. Per-class metrics give an array in label order, or with
     `average="macro"` their plain mean over the classes that occur in the truth.
 
+    Parameters
+    ----------
+    labels : every valid label, in order. By default those that occur.
+
     >>> tally = Confusion().update([0, 1, 2], [0, 1, 1]).update([2], [2])
     >>> tally.counts.tolist()
     [[1, 0, 0], [0, 1, 0], [0, 1, 1]]
@@ -56,7 +62,9 @@ class Confusion:
         self._view: tuple[Counts, Classes, Table] | None = None
         if counts is not None:
             self._sum.add(counts)
-            self._types = types_in(counts.keys) | {str(type_of(x)) for x in label_set.listed}
+            self._types = types_in(counts.keys.columns) | {
+                str(type_of(x)) for x in label_set.listed
+            }
         return self
 
     def __getstate__(self) -> tuple[LabelSet, Counts]:
@@ -68,6 +76,11 @@ class Confusion:
     @classmethod
     def from_counts(cls, matrix: Any, labels: Any = None) -> Self:
         """A tally from a square matrix whose rows are the truth. Labels default to 0..k-1.
+
+        Parameters
+        ----------
+        matrix : counts, or sums of weights.
+        labels : every valid label, in order. By default those that occur.
 
         >>> Confusion.from_counts([[20, 5], [10, 15]]).kappa()
         0.4
@@ -91,7 +104,14 @@ class Confusion:
         *,
         threads: int | None = None,
     ) -> Self:
-        """Count a batch, and return this tally. If the batch is refused, nothing has changed."""
+        """Count a batch, and return this tally. If the batch is refused, nothing has changed.
+
+        Parameters
+        ----------
+        truth, predicted : a label for each row, as lists, arrays or Series.
+        sample_weight : a weight for each row.
+        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        """
         if is_partitioned(truth, predicted, sample_weight):
             work = functools.partial(_count_partition, self._label_set)
             total = tally_partitions(work, [truth, predicted, sample_weight], sum)
@@ -106,7 +126,7 @@ class Confusion:
         counts = count_arrays(columns, read, sample_weight, threads)
         if not len(counts):
             return self
-        kinds = types_in(counts.keys)
+        kinds = types_in(counts.keys.columns)
         with adding:
             if allowed is None:
                 check_one_type(columns, kinds, self._types)
@@ -155,7 +175,12 @@ class Confusion:
         return self._observed()[0].amounts.sum().item()  # type: ignore[no-any-return]
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file for `crosstally.load`, atomically."""
+        """Write a file for `crosstally.load`, atomically.
+
+        Parameters
+        ----------
+        path : the file to write.
+        """
         from crosstally._tallies import container, saving
 
         container.write_container(path, "confusion", *saving.store_confusion(*self.__getstate__()))
@@ -171,6 +196,11 @@ class Confusion:
 
     def metric(self, name: str, *, average: Average = None) -> Any:
         """Any confusion metric, by the name that `crosstally score --metrics` takes.
+
+        Parameters
+        ----------
+        name : a metric, such as "kappa".
+        average : None for each class, or "macro" for their mean.
 
         >>> Confusion.from_counts([[20, 5], [10, 15]]).metric("sensitivity", average="macro")
         0.7
@@ -206,17 +236,24 @@ class Confusion:
         Everitt, and the rest a percentile bootstrap. With fewer than 30 disagreements it may be too
         narrow. It is NaN, with a warning, if the metric or over 1% of the resamples are undefined.
 
+        Parameters
+        ----------
+        name : a metric, such as "kappa".
+        level : the share of samples in which the interval should cover the true value.
+        average : None for each class, or "macro" for their mean.
+        resamples, seed : of a bootstrap.
+
         >>> [round(end, 3) for end in Confusion.from_counts([[20, 5], [10, 15]]).interval("kappa")]
         [0.151, 0.649]
         """
         metric, _ = self._checked(name, average)
-        intervals = Intervals.from_options(level, resamples, seed, thread_count(None))
+        intervals = Intervals.from_options(level, resamples, seed, thread_count(None), "level")
         if self._observed()[0].weights is not None:
             raise InputError(NO_WEIGHTS)
-        tables = Tables.of_one_group(*self._observed()[:2])
+        prepared = Confusions.for_one_group(*self._observed()[:2])
         figure = Figure(metric, metric.per_class and average is None)
-        block = figure_block(tables, figure)
-        intervals.add_to_groups(tables, [(figure, block)])
+        block = figure_block(prepared, figure)
+        intervals.add_to_groups(prepared, [(figure, block)])
         assert block.low is not None
         assert block.high is not None
         if block.note is not None and (lost := np.isnan(block.low)).any():
@@ -228,6 +265,10 @@ class Confusion:
     def sensitivity(self, *, average: Average = None) -> Any:
         """TP / (TP + FN). Undefined for a class that is not in the truth.
 
+        Parameters
+        ----------
+        average : None for each class, or "macro" for their mean.
+
         >>> Confusion.from_counts([[20, 5], [10, 15]]).sensitivity().tolist()
         [0.8, 0.6]
         """
@@ -235,6 +276,10 @@ class Confusion:
 
     def specificity(self, *, average: Average = None) -> Any:
         """TN / (TN + FP). Undefined for a class that is all of the truth.
+
+        Parameters
+        ----------
+        average : None for each class, or "macro" for their mean.
 
         >>> Confusion.from_counts([[20, 5], [10, 15]]).specificity().tolist()
         [0.6, 0.8]
@@ -244,6 +289,10 @@ class Confusion:
     def balanced_accuracy(self, *, average: Average = None) -> Any:
         """(sensitivity + specificity) / 2. Undefined where either is.
 
+        Parameters
+        ----------
+        average : None for each class, or "macro" for their mean.
+
         >>> Confusion.from_counts([[20, 5], [10, 15]]).balanced_accuracy().tolist()
         [0.7, 0.7]
         """
@@ -252,6 +301,10 @@ class Confusion:
     def precision(self, *, average: Average = None) -> Any:
         """TP / (TP + FP). Undefined for a class that is never predicted.
 
+        Parameters
+        ----------
+        average : None for each class, or "macro" for their mean.
+
         >>> Confusion.from_counts([[30, 5], [10, 15]]).precision().tolist()
         [0.75, 0.75]
         """
@@ -259,6 +312,10 @@ class Confusion:
 
     def f1(self, *, average: Average = None) -> Any:
         """2TP / (2TP + FP + FN). Undefined for a class that occurs on neither side.
+
+        Parameters
+        ----------
+        average : None for each class, or "macro" for their mean.
 
         >>> Confusion.from_counts([[3, 0], [2, 0]]).f1().tolist()
         [0.75, 0.0]
@@ -277,6 +334,10 @@ class Confusion:
         """(p_o − p_e) / (1 − p_e). Undefined if both sides are all one and the same class.
 
         `weighting="linear"` and `"quadratic"` give `linear_kappa` and `quadratic_kappa`.
+
+        Parameters
+        ----------
+        weighting : None, "linear" or "quadratic".
 
         >>> Confusion.from_counts([[20, 5], [10, 15]]).kappa()
         0.4
@@ -354,14 +415,14 @@ class Confusion:
     def _observed(self) -> tuple[Counts, Classes, Table]:
         with adding:
             if self._view is None:
-                counts = self._sum.total() if self._sum else Counts.empty(2)
-                classes = self._label_set.arrange(counts.keys)
+                counts = self._sum.total() if self._sum else Counts.empty(["truth", "predicted"])
+                classes = self._label_set.arrange(counts.keys.columns)
                 layout = Layout.for_one_group(classes.ranks, len(classes.labels), classes.scores)
                 self._view = counts, classes, Table.observed(layout, counts.rows, counts.weights)
             return self._view
 
     def _checked(self, name: str, average: Average) -> tuple[Metric, Table]:
-        metric = metric_named(name)
+        metric = metric_named(name, METRICS)
         if average is not None and (average != "macro" or not metric.per_class):
             allowed = 'None or "macro"' if metric.per_class else f"None for {name}"
             raise InputError(f"average must be {allowed}, not {shown(average)}.")
@@ -370,7 +431,7 @@ class Confusion:
             raise InputError(f"{name} {NEEDS_ORDER}")
         return metric, table
 
-    def _warn_of_classes(self, metric: Metric, undefined: Array, consequence: str) -> None:
+    def _warn_of_classes(self, metric: Metric, undefined: Mask, consequence: str) -> None:
         if undefined.any():
             classes = listing(self._observed()[1].labels[undefined].tolist())
             warn(

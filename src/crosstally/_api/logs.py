@@ -6,24 +6,29 @@ from typing import Any
 
 from crosstally._api.results import Results
 from crosstally._api.saved import LogTally, named_tallies, tally_entries
-from crosstally._commands.clusters.judging import check_columns, check_rules, judge_clusterings
+from crosstally._commands.clusters.judging import (
+    check_columns,
+    judge_clusterings,
+    parse_cluster_rules,
+)
 from crosstally._commands.clusters.passes import ClusterPlan
 from crosstally._commands.clusters.selection import Procedure
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.merge import merge_runs
 from crosstally._commands.options import names_in, one_name
+from crosstally._commands.plan import Plan
 from crosstally._commands.questions import Questions
 from crosstally._commands.recipe import Recipe
-from crosstally._commands.score import answer, count_log
+from crosstally._commands.score import answer, tally_log
 from crosstally._destinations import check_destination
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._kernels.pool import thread_count
-from crosstally._results.gates import parse_rules
 from crosstally._results.outcome import Outcome
 from crosstally._running.runner import Progress, Runner
+from crosstally._sources.filter import RowFilter
 from crosstally._sources.names import expand
-from crosstally._tallies.log import LogCounts, Plan
+from crosstally._tallies.log import LogCells
 
 Names = str | Sequence[str]
 
@@ -31,8 +36,9 @@ Names = str | Sequence[str]
 def score(
     source: Any,
     *,
-    truth: str,
-    predicted: Names,
+    truth: str | None = None,
+    predicted: Names | None = None,
+    value: Names | None = None,
     by: Names | None = None,
     metrics: Names | None = None,
     labels: Any = None,
@@ -50,6 +56,7 @@ def score(
     baseline: str | None = None,
     require: Names | None = None,
     save: Any = None,
+    where: Names | None = None,
     missing: Any = None,
     as_text: bool = False,
     join_columns: Names | None = None,
@@ -65,9 +72,45 @@ def score(
 ) -> Results:
     """Score each `predicted` column against `truth`, in one pass over the log.
 
-    Each keyword is the flag of the same name in `crosstally score --help`. A list may also be one
-    text with commas. A figure with a zero denominator is None, with a note. `progress` is called
-    with the share that has been read, or with None if the log's size is not known.
+    With `value` in place of those two, give the mean of each column of numbers. A figure with a
+    zero denominator is None, with a note. A list may also be one text with commas.
+
+    Parameters
+    ----------
+    source : a path, a glob or a folder, or a list of them; a pandas, Polars, Arrow or Dask table; a
+        dict of columns; or a list of dicts. An Arrow stream or an iterable of tables works too.
+    truth : the column of true labels.
+    predicted : the columns to score against it. Each is a subject.
+    value : columns of numbers or booleans. Each is a subject.
+    by : columns whose combinations are scored apart, and pooled.
+    weight : a column of row weights.
+    unit : a column of units, such as students, whose rows are not independent.
+    baseline : a column from which each subject gets a paired difference.
+    labels : every valid label, in order, as a list or as text such as "0..3".
+    invalid : for a missing or undeclared cell, "error", "drop", or "wrong" to count it against its
+        subject.
+    map : translations of cells, as a dict or as text such as "Tie=0".
+    round : whether to round predictions to the nearest label, ties up.
+    as_text : whether to compare labels as typed, so that 0117 is not 117.
+    join, on : a second log, and the key columns by which to take columns from it.
+    join_columns : as `columns`, for the joined file.
+    metrics : the metrics' names. By default those of the kind of scoring.
+    mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
+    ci : True for 95% intervals, or their level.
+    resamples, seed : of bootstrap intervals.
+    require : rules that every group must meet, such as "kappa>=0.7". See `Results.passed`.
+    save : a file in which to keep the tally, for `merge`.
+    where : keep only the rows that meet these rules, such as "split!=train" or "seconds<60".
+    missing : more cells that count as missing, such as [0, 99].
+    columns : the names of the columns, for a text file with no header.
+    separator : one character, "tab", or "space" for any run of blanks. By default the header tells.
+    quote : the quote character, or "none".
+    escape : a character that makes the next one plain text.
+    decimal : "," for numbers such as 2,5.
+    encoding : of text that is not UTF-8, such as "cp1252".
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    scheduler : a Dask `Client` or its address, to read the log on its workers.
+    progress : called with the share that has been read, or with None if the size is not known.
 
     >>> log = {"human": [0, 1, 2, 2], "model": [0, 1, 2, 1]}
     >>> results = score(log, truth="human", predicted="model", metrics="quadratic_kappa")
@@ -75,24 +118,14 @@ def score(
     0.8
     """
     options = dict(locals())
-    rules, truth = CellRules.from_options(options), one_name(truth or "", "--truth") or ""
-    inputs = Inputs(options, rules, truth)
-    plan = Plan(
-        truth=truth,
-        predicted=names_in(predicted, "--predicted", inputs.column_names, required=True),
-        by=names_in(by, "--by", inputs.column_names),
-        weight=one_name(weight, "--weight"),
-        rules=rules,
-        on=names_in(on, "--on", inputs.column_names),
-        unit=one_name(unit, "--unit"),
-        baseline=one_name(baseline, "--baseline"),
-    )
+    inputs = Inputs(options)
+    plan = Plan.from_options(options, inputs.column_names)
     questions = Questions.from_options(options, plan)
     runner, files = Runner(thread_count(threads), progress, scheduler), inputs.files
     if save is not None:
         check_destination(save, files)
-    tally = count_log(inputs.log, inputs.joined, plan, runner, is_saved=save is not None)
-    outcome = _conclude(tally, questions, save)
+    tally = tally_log(inputs, plan, runner, is_saved=save is not None)
+    outcome = _conclude(tally, plan, questions, save)
     return Results(outcome, Recipe.from_options("score", options, files), runner.threads)
 
 
@@ -112,8 +145,17 @@ def merge(
 ) -> Results:
     """The results of scoring all the rows behind some saved tallies at once.
 
-    `source` is a path, a glob or a `LogTally`, or a list of these. The keywords are those of
-    `score`, but `unit` and `baseline` can only repeat what was saved.
+    Parameters
+    ----------
+    source : a path, a glob or a `LogTally`, or a list of these.
+    unit, baseline : these can only repeat what was saved.
+    metrics : the metrics' names. By default those of the kind of scoring.
+    mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
+    ci : True for 95% intervals, or their level.
+    resamples, seed : of bootstrap intervals.
+    require : rules that every group must meet, such as "kappa>=0.7". See `Results.passed`.
+    save : a file in which to keep the tally, for `merge`.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -125,18 +167,19 @@ def merge(
     options = dict(locals())
     entries = tally_entries(source)
     tally = merge_runs(named_tallies(entries))
+    plan = Plan.from_options(tally.options)
     for name in ("unit", "baseline"):
-        if options[name] not in (None, saved := getattr(tally.plan, name)):
+        if options[name] not in (None, saved := tally.options[name]):
             raise InputError(f"--{name} is fixed when a tally is saved, and here it was {saved!r}.")
-    outcome = _conclude(tally, Questions.from_options(options, tally.plan), save)
+    outcome = _conclude(tally, plan, Questions.from_options(options, plan), save)
     files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
-    recipe = Recipe.from_options("merge", options, files, tally.plan.choices)
+    recipe = Recipe.from_options("merge", options, files, tally.options)
     return Results(outcome, recipe, thread_count(threads))
 
 
-def _conclude(tally: LogCounts, questions: Questions, save: Any) -> Outcome:
-    """A run that is refused saves nothing."""
-    outcome = answer(tally, questions, is_saved=save is not None)
+def _conclude(tally: LogCells, plan: Plan, questions: Questions, save: Any) -> Outcome:
+    """Answer the questions, and only then save, so that a run that is refused saves nothing."""
+    outcome = answer(tally, plan, questions, is_saved=save is not None)
     if save is not None:
         LogTally(tally).save(save)
     return outcome
@@ -153,6 +196,7 @@ def clusters(
     noise: Any = None,
     invalid: str = "error",
     require: Names | None = None,
+    where: Names | None = None,
     missing: Any = None,
     columns: Names | None = None,
     separator: str | None = None,
@@ -167,8 +211,31 @@ def clusters(
     """Give each assignment column's Davies-Bouldin index, compare them by kappa, and select one.
 
     Columns whose names end in the same number are partners. The selection is the lowest index on
-    the `train` split among the columns that reach `min_kappa` with every partner, or None. Each
-    keyword is the flag of the same name in `crosstally clusters --help`.
+    the `train` split among the columns that reach `min_kappa` with every partner, or None.
+
+    Parameters
+    ----------
+    source : a path, a glob or a folder, or a list of them; a pandas, Polars, Arrow or Dask table; a
+        dict of columns; or a list of dicts.
+    features : the columns that were clustered, as names or globs.
+    assignments : the columns of cluster ids, as names or globs.
+    by : the column that names each row's split.
+    train : the split on which a clustering is selected.
+    min_kappa : how well a candidate must agree with its partners.
+    noise : a cluster id to leave out, such as -1.
+    invalid : for a missing feature or id, "error" or "drop".
+    require : rules that every column must meet in every split, such as "cluster_kappa>=0.8".
+    where : keep only the rows that meet these rules, such as "split!=train" or "seconds<60".
+    missing : more cells that count as missing, such as [0, 99].
+    columns : the names of the columns, for a text file with no header.
+    separator : one character, "tab", or "space" for any run of blanks. By default the header tells.
+    quote : the quote character, or "none".
+    escape : a character that makes the next one plain text.
+    decimal : "," for numbers such as 2,5.
+    encoding : of text that is not UTF-8, such as "cp1252".
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    scheduler : a Dask `Client` or its address, to read the log on its workers.
+    progress : called with the share that has been read, or with None if the size is not known.
 
     >>> log = {"x": [0, 2, 10, 14], "kmeans_2": [0, 0, 1, 1], "som_2": [1, 1, 0, 0]}
     >>> clusters(log, features="x", assignments="*_2").selection
@@ -177,11 +244,11 @@ def clusters(
     options = dict(locals())
     if invalid not in ("error", "drop"):
         raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
-    check_rules(rules := parse_rules(require))
+    rules = parse_cluster_rules(require)
     procedure = Procedure.from_options(train, min_kappa, by is not None)
     runner = Runner(thread_count(threads), progress, scheduler)
     cell_rules = CellRules.from_options(options)
-    inputs = Inputs(options, cell_rules, reread_because="clusters needs two passes over the log")
+    inputs = Inputs(options, reread_because="clusters needs two passes over the log")
     split = names_in(one_name(by, "--by"), "--by", inputs.column_names)
     if len(split) > 1:
         raise InputError("clusters takes one --by column, which names the splits.")
@@ -196,6 +263,7 @@ def clusters(
         by=split,
         noise=None if noise is None else cell_rules.option_cell(noise),
         rules=cell_rules,
+        row_filter=RowFilter.from_option(where, invalid),
     )
     check_columns(plan, names)
     outcome = judge_clusterings(log, plan, procedure, rules, runner)

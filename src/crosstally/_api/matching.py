@@ -9,7 +9,7 @@ from crosstally._commands.clusters.matching import match_clusters
 from crosstally._encoding.columns import as_column
 from crosstally._encoding.labels import Label, checked_noise, other_than, types_in
 from crosstally._errors import warn
-from crosstally._formulas import matching
+from crosstally._formulas.clustering import CLUSTER_KAPPA
 from crosstally._running.arrays import check_one_type, count_arrays
 from crosstally._running.partitioned import is_partitioned, tally_partitions
 from crosstally._tallies.counts import Counts
@@ -31,6 +31,12 @@ def cluster_kappa(
     Rows that are `noise` in either are left out. If both have a single cluster, kappa is NaN, with
     an `UndefinedMetricWarning`.
 
+    Parameters
+    ----------
+    a, b : each row's cluster id in the two clusterings.
+    noise : a cluster id whose rows are left out.
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
     >>> cluster_kappa([0, 0, 1, 1], ["y", "y", "x", "x"])
     ClusterMatch(kappa=1.0, mapping={'x': 1, 'y': 0})
     """
@@ -41,13 +47,13 @@ def cluster_kappa(
         counts = _cross(noise, threads, a, b)
     kappa, mapping, _ = match_clusters(counts, noise)
     if math.isnan(kappa):
-        warn(f"cluster_kappa is undefined: {matching.UNDEFINED_WHEN}.")
+        warn(f"cluster_kappa is undefined: {CLUSTER_KAPPA.undefined_when}.")
     return ClusterMatch(kappa, mapping)
 
 
 def _cross(noise: Label | None, threads: int | None, a: Any, b: Any) -> Counts:
     columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
     counts = count_arrays(columns, threads=threads)
-    for (name, column), key in zip(columns.items(), counts.keys, strict=True):
+    for (name, column), key in zip(columns.items(), counts.keys.columns, strict=True):
         check_one_type({name: column}, types_in([key[other_than(key, noise)]]), set(), noise)
     return counts

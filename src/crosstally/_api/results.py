@@ -91,7 +91,12 @@ class Results:
         return self._text(write_markdown)
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the page of `--html`, which needs no network. Needs `crosstally[report]`."""
+        """Write the page of `--html`, which needs no network. Needs `crosstally[report]`.
+
+        Parameters
+        ----------
+        path : the file to write.
+        """
         from crosstally._report.html import page
 
         check_destination(path, self._recipe.files)

@@ -9,9 +9,11 @@ from crosstally._api.clustering import Centroids, Scatter
 from crosstally._api.confusion import Confusion
 from crosstally._commands.merge import merge_runs
 from crosstally._errors import InputError
+from crosstally._kinds.listed import KINDS
 from crosstally._tallies import saving
 from crosstally._tallies.container import read_container, write_container
-from crosstally._tallies.log import LogCounts
+from crosstally._tallies.log import LogCells
+from crosstally._tallies.saved_logs import restore_log, store_log
 
 
 class LogTally:
@@ -20,34 +22,38 @@ class LogTally:
     `+` adds two that were counted with the same options. Adding a run twice is an `InputError`.
     """
 
-    def __init__(self, _counts: LogCounts, /) -> None:
-        self._counts = _counts
+    def __init__(self, _cells: LogCells, /) -> None:
+        self._cells = _cells
 
     @property
     def runs(self) -> list[str]:
         """The ids of the runs that it holds."""
-        return list(self._counts.runs)
+        return list(self._cells.runs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file for `load` or `merge`, atomically."""
-        write_container(path, "log", *saving.store_log(self._counts))
+        """Write the file `path` for `load` or `merge`, atomically."""
+        write_container(path, "log", *store_log(self._cells))
 
     def __add__(self, other: "LogTally") -> "LogTally":
         if not isinstance(other, LogTally):
             return NotImplemented
-        return LogTally(merge_runs([("One tally", self._counts), ("the other", other._counts)]))
+        return LogTally(merge_runs([("One tally", self._cells), ("the other", other._cells)]))
 
     def __radd__(self, other: int) -> "LogTally":
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __repr__(self) -> str:
-        return f"LogTally(runs={len(self.runs)}, rows={self._counts.read})"
+        return f"LogTally(runs={len(self.runs)}, rows={self._cells.account.read})"
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The `Confusion`, `Centroids`, `Scatter` or `LogTally` that was saved. No code is run.
 
     A file that is cut, altered or of a newer format is an `InputError`.
+
+    Parameters
+    ----------
+    path : a local file that a tally's `save`, or `save=`, wrote.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -56,20 +62,23 @@ def load(path: str | os.PathLike[str]) -> Any:
     Confusion(labels=[0, 1], total=2)
     """
     header, table = read_container(path)
-    try:
-        if header["kind"] == "log":
-            return LogTally(saving.restore_log(header, table, os.fspath(path)))
-        if header["kind"] == "confusion":
-            return Confusion()._reset(*saving.restore_confusion(header, table))
-        names = header["features"] and tuple(header["features"])
-        centroids = Centroids(noise=header["noise"])._add(saving.restore_centroids(table), names)
-        if header["kind"] == "centroids":
-            return centroids
-        scatter = Scatter(centroids, q=float(header["q"]))
-        scatter._sums = saving.restore_scatter(table, scatter._sums.q)
-        return scatter
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} does not follow the format of a saved tally: {error}") from error
+    kind = header.get("kind", str)
+    if kind == "log":
+        if header.get("version", int) > 1 and header.get("scoring", str) not in KINDS:
+            raise header.unknown("kind of scoring", header.get("scoring", str))
+        return LogTally(restore_log(header, table))
+    if kind == "confusion":
+        return Confusion()._reset(*saving.restore_confusion(header, table))
+    if kind not in ("centroids", "scatter"):
+        raise header.unknown("kind of tally", kind)
+    names, columns = header.get("features", list | None), saving.Columns.of_table(table, header)
+    centroids = Centroids(noise=header.get("noise", object))
+    centroids._add(saving.restore_centroids(columns), names and tuple(names))
+    if kind == "centroids":
+        return centroids
+    scatter = Scatter(centroids, q=float(header.get("q", str)))
+    scatter._sums = saving.restore_scatter(columns, scatter._sums.q)
+    return scatter
 
 
 def tally_entries(source: Any) -> list[Any]:
@@ -88,10 +97,10 @@ def tally_entries(source: Any) -> list[Any]:
     return entries
 
 
-def named_tallies(entries: Iterable[Any]) -> Iterator[tuple[str, LogCounts]]:
+def named_tallies(entries: Iterable[Any]) -> Iterator[tuple[str, LogCells]]:
     """One at a time, so that a year of days is never in memory at once."""
     for number, entry in enumerate(entries, 1):
         name, tally = (entry, load(entry)) if isinstance(entry, str) else (f"tally {number}", entry)
         if not isinstance(tally, LogTally):
             raise InputError(f"{name} is a {type(tally).__name__}, not a tally saved by score.")
-        yield name, tally._counts
+        yield name, tally._cells

@@ -1,12 +1,12 @@
-"""The flags, each declared once. A flag's parameter has the name of the keyword that it sets."""
+"""The flags, each declared once. A flag sets the keyword of the same name.
+
+One that is not given is not passed on, so the defaults are those of the functions.
+"""
 
 import enum
-from typing import Annotated, Any
+from typing import Any, NamedTuple
 
-import typer
-
-from crosstally._formulas.labels import METRICS
-from crosstally._version import __version__
+from crosstally._formulas import labels, values
 
 
 class Format(enum.StrEnum):
@@ -16,116 +16,125 @@ class Format(enum.StrEnum):
     MARKDOWN = "markdown"
 
 
-def _option(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
+class Flag(NamedTuple):
+    metavar: str
+    help: str
+    type: Any = str
+    is_required: bool = False
+
+    @property
+    def is_comma_list(self) -> bool:
+        """Whether repeating it adds to one list."""
+        return self.metavar.endswith(",...")
 
 
-def _print_version(is_wanted: bool) -> None:
-    if is_wanted:
-        print(f"crosstally {__version__}")
-        raise typer.Exit
+Flags = dict[str, Flag]
 
+LOGS = "CSV, JSON Lines, Parquet or Arrow files, globs or folders. - is standard input."
 
-Logs = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="LOG...",
-        help="CSV, JSON Lines, Parquet or Arrow files, globs or folders. - is standard input.",
-    ),
-]
-
-Truth = Annotated[str, _option("COL", "The column of true labels.")]
-Predicted = Annotated[list[str], _option("COL,...", "The columns to score against the truth.")]
-By = Annotated[list[str] | None, _option("COL,...", "Score each group, and all groups pooled.")]
-Metrics = Annotated[
-    list[str] | None,
-    _option(
+SUBJECTS: Flags = {
+    "truth": Flag("COL", "The column of true labels."),
+    "predicted": Flag("COL,...", "The columns to score against the truth."),
+    "value": Flag("COL,...", "Or else columns of numbers or booleans, to average."),
+    "weight": Flag("COL", "A column of row weights."),
+    "by": Flag("COL,...", "Score each group, and all groups pooled."),
+}
+FIGURES: Flags = {
+    "metrics": Flag(
         "NAME,...",
-        f"Any of {', '.join(METRICS)}. By default the first five, and quadratic_kappa for more "
-        "than two ordered labels.",
+        f"For labels, any of {', '.join(labels.METRICS)}: by default the first five, and "
+        f"quadratic_kappa for more than two ordered labels. For values, any of "
+        f"{', '.join(values.METRICS)}: by default the first two.",
     ),
-]
-Labels = Annotated[
-    str | None, _option("LIST", "Every valid label, in order: 0..3 or none,partial,full.")
-]
-Weight = Annotated[str | None, _option("COL", "A column of row weights.")]
-MeanOver = Annotated[
-    str | None, _option("COL", "Add the plain and the Fisher mean over this --by column.")
-]
-Invalid = Annotated[
-    str,
-    typer.Option(
-        metavar="error|drop|wrong",
-        help="For a missing or undeclared label. wrong counts such a prediction as never right.",
-    ),
-]
-Map = Annotated[list[str] | None, _option("OLD=NEW,...", "Translate labels before any check.")]
-Round = Annotated[
-    bool, typer.Option("--round", help="Round predictions to the nearest label, ties up.")
-]
-Join = Annotated[str | None, _option("FILE", "Take columns from a second file, by key.")]
-On = Annotated[list[str] | None, _option("COL,...", "The key columns of --join.")]
-Ci = Annotated[float | None, _option("[LEVEL]", "Add confidence intervals, by default at 0.95.")]
-Unit = Annotated[
-    str | None, _option("COL", "For intervals, resample whole units, such as students.")
-]
-Resamples = Annotated[int, typer.Option(metavar="N", help="For bootstrap intervals.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="For bootstrap intervals.")]
-Baseline = Annotated[str | None, _option("COL", "Give each subject's paired difference from it.")]
-Require = Annotated[
-    list[str] | None,
-    _option(
+    "mean_over": Flag("COL", "Add the plain and the Fisher mean over this --by column."),
+    "baseline": Flag("COL", "Give each subject's paired difference from it."),
+}
+INTERVALS: Flags = {
+    "ci": Flag("[LEVEL]", "Add confidence intervals, by default at 0.95.", float),
+    "unit": Flag("COL", "Rows come in these units, such as students, and are not independent."),
+    "resamples": Flag("N", "Of a bootstrap. By default 2000.", int),
+    "seed": Flag("N", "Of a bootstrap. By default 0.", int),
+}
+GATES: Flags = {
+    "require": Flag(
         "RULE",
         "Exit with 1 unless it holds in every group: METRIC[LABEL][.diff][.low|.high], then a "
         "comparison, as in 'kappa>=0.7'. May be repeated.",
+        list[str],
     ),
-]
-Save = Annotated[str | None, _option("FILE", "Save the counts, to merge them later.")]
-Saved = Annotated[list[str], typer.Argument(metavar="SAVED...", help="Files from --save.")]
+}
+ROWS: Flags = {
+    "where": Flag(
+        "RULE",
+        "Keep only rows such as split=test, split!=train or 'seconds<60'. May be repeated.",
+        list[str],
+    ),
+    "missing": Flag("CELL,...", "More cells that are missing, such as 0,99."),
+}
+CELLS: Flags = {
+    "invalid": Flag(
+        "error|drop|wrong",
+        "For a missing or undeclared cell. By default error. wrong counts a prediction as never "
+        "right, and a value as 0.",
+    ),
+    "map": Flag("OLD=NEW,...", "Translate cells before any check."),
+    "labels": Flag("LIST", "Every valid label, in order: 0..3 or none,partial,full."),
+    "round": Flag("", "Round predictions to the nearest label, ties up.", bool),
+    "as_text": Flag("", "Compare labels as typed, so that 0117 is not 117.", bool),
+}
+JOIN: Flags = {
+    "join": Flag("FILE", "Take columns from a second file, by key."),
+    "on": Flag("COL,...", "The key columns."),
+    "join_columns": Flag("NAME,...", "The columns of the joined file, if it has no header."),
+}
+TEXT: Flags = {
+    "columns": Flag("NAME,...", "The columns of a file with no header."),
+    "separator": Flag(
+        "CHAR", "Or tab, or space for any run of blanks. By default the header tells."
+    ),
+    "quote": Flag("CHAR", "Or none, if quotes are plain text."),
+    "escape": Flag("CHAR", "Makes the next character plain text."),
+    "decimal": Flag("CHAR", "A comma, for numbers such as 2,5."),
+    "encoding": Flag("NAME", "Of text that is not UTF-8, such as cp1252."),
+}
+OUTPUT: Flags = {
+    "format": Flag(
+        "table|json|csv|markdown",
+        "By default table. json and csv have every figure in full.",
+        Format,
+    ),
+    "html": Flag("FILE", "Also write a report, as one self-contained page."),
+}
+SAVE: Flags = {"save": Flag("FILE", "Save the tally, to merge it later.")}
+THREADS: Flags = {
+    "threads": Flag("N", "By default CROSSTALLY_NUM_THREADS, or else every CPU available.", int)
+}
+RUNNING: Flags = THREADS | {
+    "scheduler": Flag("ADDRESS", "Read the log on a Dask cluster's workers.")
+}
 
-Features = Annotated[list[str], _option("GLOB,...", "The columns that were clustered.")]
-Assignments = Annotated[
-    list[str],
-    _option("GLOB,...", "Columns of cluster ids. Those that end in the same number are compared."),
-]
-Split = Annotated[str | None, _option("COL", "The column that names each row's split.")]
-Train = Annotated[str | None, _option("VALUE", "The split on which a clustering is selected.")]
-MinKappa = Annotated[
-    float, typer.Option(metavar="KAPPA", help="How well a candidate must agree with its partners.")
-]
-ClusterRules = Annotated[
-    list[str] | None,
-    _option(
+CLUSTERINGS: Flags = {
+    "features": Flag("GLOB,...", "The columns that were clustered.", is_required=True),
+    "assignments": Flag(
+        "GLOB,...",
+        "Columns of cluster ids. Those that end in the same number are compared.",
+        is_required=True,
+    ),
+    "noise": Flag("ID", "A cluster id to leave out, such as -1."),
+}
+SELECTION: Flags = {
+    "by": Flag("COL", "The column that names each row's split."),
+    "train": Flag("VALUE", "The split on which a clustering is selected."),
+    "min_kappa": Flag(
+        "KAPPA", "How well a candidate must agree with its partners. By default 0.8.", float
+    ),
+    "require": Flag(
         "RULE",
         "Exit with 1 unless it holds for every column in every split, selected or not: "
         "'cluster_kappa>=0.8' or 'davies_bouldin<1'. May be repeated.",
+        list[str],
     ),
-]
-Noise = Annotated[str | None, _option("ID", "A cluster id to leave out, such as -1.")]
-InvalidRows = Annotated[
-    str, typer.Option(metavar="error|drop", help="What a missing feature or cluster id gets.")
-]
-
-Scheduler = Annotated[str | None, _option("ADDRESS", "Read the log on a Dask cluster's workers.")]
-Encoding = Annotated[
-    str | None, _option("NAME", "Of text files that are not UTF-8, such as cp1252.")
-]
-OutputFormat = Annotated[Format, typer.Option(help="csv and json have every figure in full.")]
-Html = Annotated[str | None, _option("FILE", "Also write a report, as one self-contained page.")]
-Version = Annotated[
-    bool,
-    typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-]
-Threads = Annotated[
-    int | None, _option("N", "By default CROSSTALLY_NUM_THREADS, or else every CPU available.")
-]
-Missing = Annotated[list[str] | None, _option("LIST", "More cells that are missing, such as 0,99.")]
-AsText = Annotated[
-    bool, typer.Option("--as-text", help="Compare labels as typed, so that 0117 is not 117.")
-]
-Columns = Annotated[str | None, _option("NAME,...", "The columns of a text file with no header.")]
-JoinColumns = Annotated[str | None, _option("NAME,...", "The same for the joined file.")]
-Separator = Annotated[str | None, _option("CHAR", "Or tab, or space for any run of blanks.")]
-Quote = Annotated[str | None, _option("CHAR", "Or none, if quotes are plain text.")]
-Escape = Annotated[str | None, _option("CHAR", "Makes the next character plain text.")]
-DecimalMark = Annotated[str | None, _option("CHAR", "A comma, for numbers such as 2,5.")]
+}
+CLUSTER_CELLS: Flags = {
+    "invalid": Flag("error|drop", "For a missing feature or id. By default error.")
+}

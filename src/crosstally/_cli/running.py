@@ -18,21 +18,20 @@ import crosstally
 from crosstally._cli.flags import Format
 from crosstally._cli.progress import progress_bar
 from crosstally._destinations import check_destination
-from crosstally._errors import InputError, MissingPackage
+from crosstally._errors import InputError, InputWarning, MissingPackage
 from crosstally._report.escape import visible
 
 if TYPE_CHECKING:
     from crosstally._results.outcome import Outcome
 
 _BAD_INPUT, _CRASH, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 130, 141
-_COMMA_LISTS = ("predicted", "by", "metrics", "map", "missing", "on", "features", "assignments")
 
 
 def run(function: str, options: dict[str, Any]) -> None:
     try:
         status = _call_and_write(function, dict(options))
     except (InputError, MissingPackage) as error:
-        status = _fail(str(error), _BAD_INPUT)
+        status = _fail(_with_flags(error), _BAD_INPUT)
     except MemoryError:
         status = _fail("Out of memory. Is a label or --by column an id?", _BAD_INPUT)
     except KeyboardInterrupt:
@@ -46,21 +45,19 @@ def run(function: str, options: dict[str, Any]) -> None:
 
 
 def _call_and_write(function: str, options: dict[str, Any]) -> int:
-    source, output_format, html = map(options.pop, ("source", "format", "html"))
+    source, html = options.pop("source"), options.pop("html", None)
+    output_format = options.pop("format", Format.TABLE)
     if html is not None:  # A long run must not end in an error that was plain at its start.
         check_destination(html)
         for module in ("html", "charts.drawing"):
             importlib.import_module(f"crosstally._report.{module}")
-    for name in _COMMA_LISTS:
-        if isinstance(options.get(name), list):  # A repeated flag adds to its list.
-            options[name] = ",".join(options[name]) or None
     with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
         warnings.simplefilter("always", UserWarning)
         if function != "merge":
             options["progress"] = progress
         results = getattr(crosstally, function)(source, **options)
     for warning in caught:
-        _say(f"Warning: {warning.message}")
+        _say(f"Warning: {_with_flags(warning.message)}")
     if html is not None:
         results.to_html(html)
     try:
@@ -91,6 +88,11 @@ def _write(outcome: Outcome, output_format: Format) -> None:
         for line in verdict.verdict_lines(outcome):
             _say(line)
     out.flush()
+
+
+def _with_flags(message: Exception | str) -> str:
+    """As it was written. Its text for Python callers has keywords in place of flags."""
+    return str(message.args[0] if isinstance(message, InputError | InputWarning) else message)
 
 
 def _say(message: str) -> None:

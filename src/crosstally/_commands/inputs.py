@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from crosstally._commands.options import header_names
+from crosstally._commands.options import header_names, names_in, one_name
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
+from crosstally._sources.join import Join, Lookup
 from crosstally._sources.sources import Source, open_source
 from crosstally._sources.text.dialect import Dialect
 
@@ -15,18 +16,13 @@ from crosstally._sources.text.dialect import Dialect
 class Inputs:
     """Nothing is opened until it is needed, so that bad options are refused first."""
 
-    def __init__(
-        self,
-        options: Mapping[str, Any],
-        rules: CellRules,
-        truth: str | None = None,
-        reread_because: str | None = None,
-    ) -> None:
+    def __init__(self, options: Mapping[str, Any], reread_because: str | None = None) -> None:
         self._options = options
         self._reread_because = reread_because
         if options["scheduler"] is not None:
             self._reread_because = reread_because or "Workers must read the log themselves"
         dialect = Dialect.from_options(options, header_names(options["columns"], "--columns"))
+        truth, rules = one_name(options.get("truth"), "--truth"), CellRules.from_options(options)
         self._dialect = replace(dialect, truth=truth, labels=rules.label_set.allowed or frozenset())
         if (options.get("join") is None) != (not options.get("on")):
             raise InputError("--join and --on go together: a second file, and the key columns.")
@@ -48,6 +44,27 @@ class Inputs:
     @property
     def files(self) -> frozenset[str]:
         return self.log.files | self.joined.files if self.joined else self.log.files
+
+    def join(
+        self,
+        columns: Sequence[str],
+        scored: Sequence[str],
+        keys: Sequence[str],
+        weight: str | None = None,
+    ) -> Join | None:
+        """Read the joined table. `keys` place a row, and `scored` may be in only one of the two."""
+        if not self.joined:
+            return None
+        on, invalid = (
+            names_in(self._options["on"], "--on", self.column_names),
+            self._options["invalid"],
+        )
+        lookup = Lookup.read(self.joined, on, columns)
+        essential = {weight or ""}
+        # A prediction that is absent must count as wrong, even if its group is then unknown.
+        if invalid != "wrong" or not lookup.columns.keys() & {*scored} - {self._dialect.truth}:
+            essential.update(keys)
+        return Join(lookup, frozenset(scored), invalid != "error", frozenset(essential))
 
     def column_names(self, wanted: Sequence[str]) -> list[str]:
         sources = filter(None, [self.log, self.joined])

@@ -3,26 +3,29 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from crosstally._commands.options import flag_of
 from crosstally._errors import InputError, shown
-from crosstally._tallies.log import LogCounts
+from crosstally._kinds.listed import KINDS
+from crosstally._tallies.log import LogCells
 from crosstally._tallies.running import add_up
 
 
-def merge_runs(named: Iterable[tuple[str, LogCounts]]) -> LogCounts:
-    return add_up(_checked(named), LogCounts.merge)
+def merge_runs(named: Iterable[tuple[str, LogCells]]) -> LogCells:
+    return add_up(_checked(named), LogCells.merge)
 
 
-def _checked(named: Iterable[tuple[str, LogCounts]]) -> Iterator[LogCounts]:
+def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
     holder_of: dict[str, str] = {}
     first: tuple[str, dict[str, Any]] | None = None
     for name, tally in named:
-        first = first or (name, tally.plan.choices)
-        for option, value in tally.plan.choices.items():
-            if repr(value) != repr(first[1][option]):
-                flag = option.replace("_", "-")
+        options = _comparable(tally)
+        first = first or (name, options)
+        for keyword in options | first[1]:
+            theirs, ours = first[1].get(keyword), options.get(keyword)
+            if repr(theirs) != repr(ours):  # 1 and true are equal, but are not the same label.
                 raise InputError(
-                    f"{first[0]} and {name} differ in --{flag}: {shown(first[1][option])} and "
-                    f"{shown(value)}. Score one of the logs again with the other's options."
+                    f"{first[0]} and {name} differ in {flag_of(keyword)} ({shown(theirs)} and "
+                    f"{shown(ours)}). Score one of the logs again with the other's options."
                 )
         for run in tally.runs:
             if run in holder_of:
@@ -32,3 +35,9 @@ def _checked(named: Iterable[tuple[str, LogCounts]]) -> Iterator[LogCounts]:
                 )
             holder_of[run] = name
         yield tally
+
+
+def _comparable(tally: LogCells) -> dict[str, Any]:
+    """The order of the subjects does not matter."""
+    subjects = KINDS[tally.kind].keywords[0]
+    return {**tally.options, subjects: sorted(tally.options[subjects])}

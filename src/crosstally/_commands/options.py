@@ -62,3 +62,7 @@ def one_name(option: Any, flag: str) -> str | None:
     if not isinstance(option, str | int) or option == "":
         raise InputError(f"{flag} takes one column name, not {shown(option)}.")
     return str(option)
+
+
+def flag_of(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from crosstally._commands.options import flag_of
+
 IN_MEMORY = "TABLE_IN_MEMORY"
 # These say how the work is done or where it goes, and never change a figure.
 _NO_EFFECT = ("source", "save", "threads", "scheduler", "progress")
@@ -53,7 +55,7 @@ def _paths(source: Any) -> tuple[str, ...]:
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
-        flag = "--" + name.replace("_", "-")
+        flag = flag_of(name)
         if name in _NO_EFFECT or value is None or value is False:
             continue
         if value is True:
@@ -70,5 +72,7 @@ def _texts(name: str, value: Any) -> Iterable[str]:
     if isinstance(value, str) or not isinstance(value, Iterable):
         return [str(value)]
     if isinstance(value, Mapping):
-        value = [f"{old}={new}" for old, new in value.items()]
-    return map(str, value) if name == "require" else [",".join(map(str, value))]
+        value = value.items()
+    if name == "map":
+        value = [x if isinstance(x, str) else "=".join(map(str, x)) for x in value]
+    return map(str, value) if name in ("require", "where") else [",".join(map(str, value))]

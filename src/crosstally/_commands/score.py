@@ -1,74 +1,110 @@
-"""The `score` job: count a log once, and give every figure from the counts."""
+"""`score`: tally a log once, and give every figure from the tally."""
 
-import functools
 import uuid
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
-
+from crosstally._commands.inputs import Inputs
+from crosstally._commands.plan import Plan
 from crosstally._commands.questions import Questions
-from crosstally._commands.sections import Sections
+from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark, other_than
-from crosstally._errors import InputError, shown, warn
-from crosstally._kinds.confusions import rank
-from crosstally._kinds.labels import count_batch
-from crosstally._kinds.mismatches import warn_of_cells, warn_of_mismatches
+from crosstally._errors import InputError, InputWarning, shown, warn
+from crosstally._kinds.kind import predictions_of
+from crosstally._kinds.mismatches import warn_of_cells
+from crosstally._results.evaluation import Evaluation
 from crosstally._results.gates import apply_rules
-from crosstally._results.outcome import CrossTables, Outcome, account_for_rows
+from crosstally._results.groups import rank_groups
+from crosstally._results.outcome import Outcome
+from crosstally._results.rows import Groups
 from crosstally._running.runner import Pass, Runner
-from crosstally._sources.join import Join, Lookup
-from crosstally._sources.sources import Source
-from crosstally._tallies.log import LogCounts, Plan
+from crosstally._tallies.keys import Cells, Subject
+from crosstally._tallies.log import LogCells
 
 
-def count_log(
-    source: Source, joined: Source | None, plan: Plan, runner: Runner, *, is_saved: bool
-) -> LogCounts:
-    join = _join(joined, plan) if joined else None
-    work = Pass(plan.columns, functools.partial(count_batch, plan), LogCounts.merge, join)
-    tally = LogCounts.merge([runner.run(source, work, may_be_empty=is_saved)])
+def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> LogCells:
+    columns = [*plan.columns, *plan.row_filter.columns]
+    join = inputs.join(columns, plan.scored_columns, plan.key_columns, plan.weight)
+    work = Pass(plan.columns, plan.tally, LogCells.merge, plan.row_filter, join)
+    tally, partners = runner.run(inputs.log, work, may_be_empty=is_saved)
+    tally = LogCells.merge([tally])
     tally.runs = (str(uuid.uuid4()),)
     if join:
-        is_used = np.zeros(join.lookup.rows, np.bool_)
-        while tally.partners:
-            is_used[tally.partners.pop()] = True
-        tally.joined[join.lookup.fingerprint] = is_used
-        tally.joins_truth = plan.truth in join.lookup.columns
+        tally.joined[join.lookup.fingerprint] = join.lookup.rows_in_use(partners)
+        tally.joins_truth = plan.kind.truth in join.lookup.columns
     return tally
 
 
-def _join(joined: Source, plan: Plan) -> Join:
-    lookup = Lookup.read(joined, plan.on, plan.columns)
-    essential = {plan.weight or ""}
-    # A prediction that is absent must count as wrong, even if its group is then unknown.
-    if plan.rules.invalid != "wrong" or not lookup.columns.keys() & {*plan.predictions}:
-        essential.update(plan.key_columns)
-    labels = frozenset([plan.truth, *plan.predictions])
-    return Join(lookup, labels, plan.rules.invalid != "error", frozenset(essential))
+def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool) -> Outcome:
+    kind, intervals = plan.kind, questions.intervals
+    rows = _account_for_rows(tally, plan)
+    if not any(rows["used"].values()):
+        _refuse_if_no_truth(tally, plan, is_saved)
+    warn_of_cells(kind.rules, tally.notes)
+    groups, units, cells = _ranked(tally.cells, plan)
+    scored = kind.prepare(cells, groups.count, units, tally.notes)
+    for prepared in scored.subjects:
+        name, versus = prepared.subject
+        assert versus or prepared.n.sum() == rows["used"][name], "rows were lost after tallying"
+    metrics = questions.metrics_for(kind, scored)
+    evaluation = Evaluation(scored.subjects, groups, scored.labels, metrics, intervals)
+    sections = evaluation.sections(questions.mean_over)
+    gates = apply_rules(questions.rules, sections[0])
+    level = intervals.level if intervals else None
+    return Outcome(tuple(groups.keys), sections, rows, None, level, gates, scored.cross_tables)
 
 
-def answer(tally: LogCounts, questions: Questions, *, is_saved: bool) -> Outcome:
-    plan = tally.plan
-    truths = (cells.keys[len(plan.key_columns)] for cells in tally.counts.values())
-    if not any(other_than(truth, Mark.LEFT_OUT).any() for truth in truths):
-        causes = "its truth is missing or not in --labels"
-        causes += ", or it has no partner" * bool(tally.joined)
-        message = f"Each of the {tally.read:,} rows is invalid: {causes}."
-        if not is_saved:  # A shard may have nothing to add, and the day's merge still needs it.
-            raise InputError(message)
-        warn(message if tally.read else "The log has no data rows.", UserWarning)
-    ranked = rank(tally)
-    warn_of_mismatches(ranked)
-    warn_of_cells(plan.rules, tally.notes)
-    metrics, intervals = questions.metrics_for(ranked.scale), questions.intervals
-    sections = Sections(ranked, metrics, intervals).all(questions.mean_over)
-    own = {tables.subject: tables for tables in ranked.tables if not tables.versus}
-    used = {subject: int(tables.n.sum()) for subject, tables in own.items()}
-    wrong = {subject: int(tables.wrong.sum()) for subject, tables in own.items()}
-    rows = account_for_rows(tally.read, used, wrong)
-    if plan.baseline:
-        rows["baseline"] = _baseline_rows(tally, plan.baseline)
-    if plan.rules.clips:
-        rows["clipped"] = {name: tally.notes.clipped[name] for name in plan.predictions}
+def _ranked(
+    tallies: Mapping[Subject, Cells], plan: Plan
+) -> tuple[Groups, int, dict[Subject, Cells]]:
+    """The groups, the number of units, and the valid cells, keyed by positions among those."""
+    by = plan.by if any(map(len, tallies.values())) else ()
+    groups, positions = rank_groups(by, [(own.keys.groups, len(own)) for own in tallies.values()])
+    ranked = {}
+    for (subject, cells), group in zip(tallies.items(), positions, strict=True):
+        ranked[subject] = cells.with_keys(cells.keys.with_group(group)).where(
+            plan.kind.is_valid(cells)
+        )
+    if not plan.unit:
+        return groups, 0, ranked
+    unit_keys = [
+        ([own.keys.unit], len(own)) for own in ranked.values() if own.keys.unit is not None
+    ]
+    units, positions = rank_groups([plan.unit], unit_keys)
+    for (subject, cells), unit in zip(ranked.items(), positions, strict=True):
+        ranked[subject] = cells.with_keys(cells.keys._replace(unit=Coded(unit)))
+    return groups, max(units.count, 1), ranked
+
+
+def _refuse_if_no_truth(tally: LogCells, plan: Plan, is_saved: bool) -> None:
+    """A subject that never gave a valid answer is a result, but a log with no truth is not."""
+    truths = [cells.keys.axes["truth"] for cells in tally.cells.values() if plan.kind.truth]
+    if any(other_than(truth, Mark.LEFT_OUT).any() for truth in truths):
+        return
+    cause = "its truth is missing or not in --labels" if truths else "it holds no number"
+    if tally.joined:
+        cause += ", or it has no partner"
+    rows = tally.account.read - tally.account.filtered
+    message = f"Each of the {rows:,} rows is invalid: {cause}."
+    if not is_saved:  # A shard may have nothing to add, and the day's merge still needs it.
+        raise InputError(message)
+    warn(message if rows else "The log has no data rows.", InputWarning)
+
+
+def _account_for_rows(tally: LogCells, plan: Plan) -> dict[str, Any]:
+    kind = plan.kind
+    rows = tally.account.as_dict(kind.subjects, is_filtered=bool(plan.row_filter.conditions))
+    if kind.baseline:
+        rows["baseline"] = tally.account.of_column(kind.baseline)
+        if wrong := rows["baseline"]["wrong"]:
+            warn(
+                f"The baseline {shown(kind.baseline)} has {wrong:,} invalid cells that count as "
+                "wrong, which flatters every difference from it. With --invalid drop, a difference "
+                "uses only the rows that are valid for both.",
+                InputWarning,
+            )
+    if kind.rules.clips:
+        rows["clipped"] = {name: tally.notes.clipped[name] for name in predictions_of(kind)}
     if tally.joined:
         rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
         if tally.joins_truth and rows["unused_joined"]:
@@ -76,25 +112,6 @@ def answer(tally: LogCounts, questions: Questions, *, is_saved: bool) -> Outcome
                 f"{rows['unused_joined']:,} rows of the truth in the joined file have no row in "
                 "the log, and are not scored. To count them as wrong, give the truth's file as "
                 "the log, join the predictions to it, and add --invalid wrong.",
-                UserWarning,
+                InputWarning,
             )
-    gates = apply_rules(questions.rules, sections[0])
-    cells = {subject: tables.cells for subject, tables in own.items()}
-    confusions = CrossTables(cells, ranked.scale.labels, ranked.scale.declared)
-    level = intervals.level if intervals else None
-    return Outcome(tuple(ranked.groups.keys), sections, rows, None, level, gates, confusions)
-
-
-def _baseline_rows(tally: LogCounts, name: str) -> dict[str, int]:
-    cells = next(iter(tally.counts.values()))
-    truth, baseline = cells.keys[len(tally.plan.key_columns)], cells.keys[-1]
-    is_used = other_than(truth, Mark.LEFT_OUT) & other_than(baseline, Mark.LEFT_OUT)
-    used = int(cells.rows[is_used].sum())
-    if wrong := int(cells.rows[is_used & ~other_than(baseline, Mark.WRONG)].sum()):
-        warn(
-            f"The baseline {shown(name)} has {wrong:,} invalid cells that count as wrong, which "
-            "flatters every difference from it. With --invalid drop, a difference uses only the "
-            "rows that are valid for both.",
-            UserWarning,
-        )
-    return {"used": used, "invalid": tally.read - used, "wrong": wrong}
+    return rows

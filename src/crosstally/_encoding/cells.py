@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosstally._encoding.coded import coded_text
 from crosstally._encoding.labels import Label, plain
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
@@ -51,22 +52,28 @@ def leading_zeros(value: Any) -> int:
     return max(len(digits) - max(len(digits.lstrip("0")), 1), 0)
 
 
-def numbers_in(column: Any) -> Array:
+def numbers_in(column: Any) -> Floats:
     """An Arrow column as floats, with NaN wherever a cell is not a number."""
     if pa.types.is_dictionary(column.type):
         numbers = np.append(numbers_in(column.dictionary), np.float32("nan"))
         return numbers[column.indices.cast(pa.int64()).fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
+    is_text = column.type in (pa.string(), pa.large_string())
+    # Arrow is slow to fail on a column of words, and those are few.
+    if is_text and len(column) and not _IS_NUMBER(column[0].as_py() or ""):
+        return _numbers_among_text(column)
     try:
         floats = column if column.type == pa.float32() else column.cast(pa.float64(), safe=False)
-    except pa.ArrowNotImplementedError:
-        return np.full(len(column), np.nan)
-    except pa.ArrowInvalid:
-        if column.type not in (pa.string(), pa.large_string()):
-            return np.full(len(column), np.nan)
-        text = pc.utf8_trim(column.cast(pa.large_string()), ' \t\xa0"')
-        is_number = pc.match_substring_regex(text, f"^{_NUMBER}$")
-        floats = pc.if_else(is_number, text, None).cast(pa.float64())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return _numbers_among_text(column) if is_text else np.full(len(column), np.nan)
     return np.asarray(floats.to_numpy(zero_copy_only=False))
+
+
+def _numbers_among_text(column: Any) -> Array:
+    distinct = coded_text(column.fill_null(""))
+    text = pc.utf8_trim(distinct.values, ' \t\xa0"')
+    is_number = pc.match_substring_regex(text, f"^{_NUMBER}$")
+    floats = pc.if_else(is_number, text, None).cast(pa.float64())
+    return np.asarray(floats.to_numpy(zero_copy_only=False)).take(distinct.codes)
 
 
 def decimal_comma(cell: Any) -> Label | None:

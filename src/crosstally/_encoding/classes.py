@@ -13,18 +13,18 @@ from crosstally._encoding.columns import as_column, encode
 from crosstally._encoding.labels import Label, Mark, NotALabel, plain
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.interning import rank_integers
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 
 NEEDS_ORDER = (
     "needs ordered labels, but these are text with no single order, or text mixed with numbers. "
-    "Declare the order of text labels with labels= (--labels)."
+    "Declare the order of text labels with --labels."
 )
 
 
 class Classes(NamedTuple):
     labels: Array
     ranks: Sequence[Array]  # For each column given, the position of its entries in `labels`.
-    scores: Array | None  # Where each class lies on the scale. None if there is no order.
+    scores: Floats | None  # Where each class lies on the scale. None if there is no order.
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class LabelSet:
             ranks, labels = rank_integers(united.codes)
             # Past half of int64's range, differences need Python's integers.
             is_wide = len(labels) and int(labels[-1]) - int(labels[0]) >= 1 << 63
-            scores: Array | None = labels.astype(object) if is_wide else labels
+            scores: Floats | None = labels.astype(object) if is_wide else labels
         else:
             found = united.compact()
             ordered, scores = self._ordered(found.listed())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crosstally._kernels.interning import intern_bytes, intern_integers
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes
 
 _ARROW_STRING = 13  # The id of the type with 32-bit offsets, which spares importing pyarrow.
 
@@ -19,7 +19,7 @@ class Coded:
 
     __slots__ = ("codes", "values")
 
-    def __init__(self, codes: Array, values: Any = None) -> None:
+    def __init__(self, codes: Codes, values: Any = None) -> None:
         self.codes, self.values = codes, values
 
     def __len__(self) -> int:
@@ -64,7 +64,7 @@ def object_array(values: Sequence[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def coded_labels(codes: Array, labels: Sequence[Any]) -> Coded:
+def coded_labels(codes: Codes, labels: Sequence[Any]) -> Coded:
     """A column of parsed labels: equal labels share a code, and integers are their own codes."""
     kinds = set(map(type, labels))
     if bool in kinds and kinds & {int, float}:

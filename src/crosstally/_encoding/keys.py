@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from crosstally._encoding.cells import NESTED, numbers_in
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
-from crosstally._errors import InputError, listing, shown, warn
-from crosstally._kernels.jit import Array
+from crosstally._errors import InputError, InputWarning, listing, shown, warn
+from crosstally._kernels.jit import Codes
 from crosstally._kernels.text import natural_keys
 
 _TEXT = pa.string()
@@ -30,7 +30,15 @@ def key_text(value: Any) -> str:
 
 
 def as_keys(column: Coded, name: str) -> Coded:
-    """The column with Arrow text for its values. Two of them may be equal."""
+    """The column with distinct Arrow text for its values."""
+    text = _as_text(column, name)
+    distinct = coded_text(text.values)
+    if len(distinct.values) == len(text.values):
+        return text
+    return Coded(distinct.codes.take(text.codes), distinct.values)
+
+
+def _as_text(column: Coded, name: str) -> Coded:
     # A dictionary that is no longer than the column is cheaper to convert than to thin out.
     is_short = isinstance(column.values, pa.Array) and len(column.values) <= len(column)
     compact = column if is_short else column.compact()
@@ -56,7 +64,7 @@ def in_natural_order(column: Coded) -> Coded:
     keys = pa.Array.from_buffers(
         pa.large_binary(), len(text), [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     )
-    order: Array = pc.sort_indices(keys).to_numpy()
+    order: Codes = pc.sort_indices(keys).to_numpy()
     # Signs and decimal points are not digits, so keys that are all numbers go by value.
     if pc.any(pc.or_(pc.starts_with(text, "-"), pc.match_substring(text, "."))).as_py():
         values = np.where(pc.equal(text, "").to_numpy(False), -np.inf, numbers_in(text))[order]
@@ -79,7 +87,7 @@ def warn_of_lookalikes(distinct: pa.Array, name: str) -> None:
         warn(
             f"Column {shown(name)} has values that differ only in the spaces around them, such as "
             f"{listing(alike)}. They are counted apart, so trim them if they are the same.",
-            UserWarning,
+            InputWarning,
         )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from crosstally._encoding.coded import Coded, coded_labels
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Mask
 
 Label: TypeAlias = int | float | str | bool
 NUMBER, TEXT = "number", "text"
@@ -87,7 +87,7 @@ def parse_labels(column: Coded, read: Callable[[Any], Any]) -> Coded:
     return coded_labels(compact.codes, [read(value) for value in compact.listed()])
 
 
-def other_than(labels: Coded, unwanted: Any) -> Array:
+def other_than(labels: Coded, unwanted: Any) -> Mask:
     """For each entry of a parsed column, whether it is not that label."""
     if unwanted is None or (labels.values is None and isinstance(unwanted, Mark)):
         return np.ones(len(labels), np.bool_)
@@ -99,7 +99,7 @@ def error_message(read: Callable[[Any], Any], value: Any) -> str | None:
     try:
         read(value)
     except NotALabel as reason:
-        return str(reason)
+        return str(reason.args[0])
     return None
 
 

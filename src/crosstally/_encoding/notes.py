@@ -1,11 +1,12 @@
 """What reading a log's cells showed, beyond their labels. It adds like a tally."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from crosstally._encoding.labels import Label
+from crosstally._encoding.labels import TEXT, Label
+from crosstally._errors import InputError
 
 
 class FarValues(NamedTuple):
@@ -15,18 +16,42 @@ class FarValues(NamedTuple):
     example: float
 
 
+class Span(NamedTuple):
+    """What a column's numbers were like."""
+
+    low: float
+    high: float
+    has_fractions: bool
+
+    def widened(self, other: "Span") -> "Span":
+        ends = min(self.low, other.low), max(self.high, other.high)
+        return Span(*ends, self.has_fractions or other.has_fractions)
+
+
+class FirstLabel(NamedTuple):
+    """Whether a run of rows holds numbers or text, and where its first such label is."""
+
+    type: str
+    place: str
+
+
 @dataclass
 class CellNotes:
+    first_label: FirstLabel | None = None
+    orders: set[tuple[Any, ...]] = field(default_factory=set)  # Of ordered categoricals.
     mapped: set[str] = field(default_factory=set)  # The reprs of the `--map` keys that were met.
     spellings: set[tuple[Label, int]] = field(default_factory=set)  # Numbers and their padding.
-    clipped: Counter[str] = field(default_factory=Counter)  # By column.
-    far: dict[str, FarValues] = field(default_factory=dict)  # By column.
-    uncounted_runs: int = 0  # Runs that were saved without these notes.
+    # These three are by column.
+    clipped: Counter[str] = field(default_factory=Counter)
+    far: dict[str, FarValues] = field(default_factory=dict)
+    spans: dict[str, Span] = field(default_factory=dict)
+    uncounted_runs: int = 0  # Runs of format 1, which saved only the first two.
 
     @classmethod
     def merge(cls, parts: Sequence["CellNotes"]) -> "CellNotes":
-        total = cls()
+        total = cls(earliest_label(part.first_label for part in parts))
         for part in parts:
+            total.orders |= part.orders
             total.mapped |= part.mapped
             total.spellings |= part.spellings
             total.clipped += part.clipped
@@ -34,4 +59,24 @@ class CellNotes:
             for name, (rows, example) in part.far.items():
                 earlier = total.far.get(name, FarValues(0, example))
                 total.far[name] = earlier._replace(rows=earlier.rows + rows)
+            for name, span in part.spans.items():
+                total.spans[name] = span.widened(total.spans.get(name, span))
         return total
+
+
+def earliest_label(labels: Iterable[FirstLabel | None]) -> FirstLabel | None:
+    """The first of these. A later one of the other type is refused."""
+    seen = [label for label in labels if label]
+    for label in seen:
+        if label.type != seen[0].type:
+            raise mixed_types(label)
+    return seen[0] if seen else None
+
+
+def mixed_types(label: FirstLabel) -> InputError:
+    mix = "text among numbers" if label.type == TEXT else "a number among text"
+    return InputError(
+        f"{label.place} is {mix}. Translate it with --map, list it in --missing, compare all as "
+        "text with --as-text, or declare the valid labels with --labels, and choose --invalid drop "
+        "or wrong for the rest."
+    )

@@ -10,13 +10,13 @@ import numpy as np
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import Column, as_column, as_numpy, library_of
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 
 # Rows are turned from columns this many at a time, which keeps both sides in the cache.
 _TRANSPOSED_ROWS = 1024
 
 
-def as_floats(column: Column) -> Array:
+def as_floats(column: Column) -> Floats:
     """NaN stands for whatever is not a number, so that one check finds it."""
     if isinstance(column, Coded):
         return as_floats(np.asarray(column.values))[column.codes]
@@ -30,7 +30,7 @@ def as_floats(column: Column) -> Array:
     return np.array(values, np.float64).reshape(array.shape)
 
 
-def first_bad_weight(weights: Array) -> int | None:
+def first_bad_weight(weights: Floats) -> int | None:
     if not len(weights) or (weights.min() >= 0 and weights.max() < np.inf):
         return None
     return int((~((weights >= 0) & (weights < np.inf))).argmax())

@@ -22,7 +22,7 @@ from crosstally._encoding.labels import Label, Mark, NotALabel
 from crosstally._encoding.notes import CellNotes, FarValues
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.interning import intern_integers
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Floats, Integers, Mask
 
 MOST_LABELS = 300_000
 INVALID_MODES = ("error", "drop", "wrong")
@@ -71,6 +71,17 @@ class CellRules:
             raise InputError(f"{listing(both)} cannot be in both --labels and --missing.")
         return rules
 
+    def options(self) -> dict[str, Any]:
+        """What `from_options` would read back, as JSON holds it."""
+        return {
+            "labels": self.labels and list(self.labels),
+            "invalid": self.invalid,
+            "map": list(map(list, self.map)),
+            "round": self.round,
+            "missing": list(self.missing) or None,
+            "as_text": self.as_text,
+        }
+
     @cached_property
     def label_set(self) -> LabelSet:
         return LabelSet.declared(self.labels)
@@ -96,10 +107,19 @@ class CellRules:
         except NotALabel as reason:
             raise InputError(f"{value!r} {reason}") from None
 
-    def is_missing(self, numbers: Array) -> Array:
-        """Which of these numbers `missing` lists."""
-        listed = [x for x in self.missing if type(x) in (int, float)]
-        return np.isin(numbers, np.array(listed, numbers.dtype))
+    def translate(self, value: Any) -> tuple[Label, str | None]:
+        """A cell after `missing` and `map`, and the repr of the key of `map` that applied."""
+        cell = self.cell(value)
+        if _identity(cell) in self._missing:
+            cell = ""
+        if _identity(cell) in self._mapping:
+            return self._mapping[_identity(cell)], repr(cell)
+        return cell, None
+
+    def names_any_of(self, numbers: Floats) -> Mask:
+        """Which of these numbers `missing` or `map` may change."""
+        named = [x for x in (*dict(self.map), *self.missing) if not isinstance(x, str)]
+        return np.isin(numbers, np.array(named, numbers.dtype))
 
     def encode(self, column: Any, is_prediction: bool) -> Coded:
         """Nearly every continuous score is distinct, so one stands for all that round alike."""
@@ -107,10 +127,7 @@ class CellRules:
         if not (self.round and is_prediction) or pa.types.is_integer(kind) or kind == pa.bool_():
             return encode(column)
         numbers = numbers_in(column)
-        named = [old for old in (*dict(self.map), *self.missing) if type(old) is float]
-        is_fraction = (np.floor(numbers) < numbers) & ~np.isin(
-            numbers, np.array(named, numbers.dtype)
-        )
+        is_fraction = (np.floor(numbers) < numbers) & ~self.names_any_of(numbers)
         if not is_fraction.any():
             return encode(column)
         fractions = numbers[is_fraction]
@@ -138,7 +155,7 @@ class CellRules:
             notes.spellings.update(filter(None, (cell.spelling for cell in parsed)))
         return coded_labels(compact.codes, [cell.label for cell in parsed])
 
-    def note_clipping(self, name: str, column: Coded, rows: Array, notes: CellNotes) -> None:
+    def note_clipping(self, name: str, column: Coded, rows: Integers, notes: CellNotes) -> None:
         """Count the predictions that lay outside the scale. An entry stands for so many rows."""
         compact = column.compact()
         cells = [cell.before_rounding for cell in self._parse_all(compact, True)]
@@ -167,11 +184,7 @@ class CellRules:
         return parsed
 
     def _parse(self, value: Any, is_prediction: bool) -> _Parsed:
-        cell, map_key = self.cell(value), None
-        if _identity(cell) in self._missing:
-            cell = ""
-        if _identity(cell) in self._mapping:
-            cell, map_key = self._mapping[_identity(cell)], repr(cell)
+        cell, map_key = self.translate(value)
         label = self._checked(cell, is_prediction)
         stands_for_itself = type(cell) is int and label == cell and not map_key
         spelling = (cell, leading_zeros(value)) if stands_for_itself else None
@@ -282,10 +295,10 @@ def _pairs(mapping: Any, read: Callable[[Any], Label]) -> tuple[tuple[Label, Lab
     if isinstance(mapping, Mapping):
         written: list[Any] = list(mapping.items())
     else:
-        entries = mapping.split(",") if isinstance(mapping, str) else mapping or ()
-        if odd := [entry for entry in entries if "=" not in str(entry)]:
+        entries = mapping.split(",") if isinstance(mapping, str) else list(mapping or ())
+        written = [x if isinstance(x, list | tuple) else str(x).rsplit("=", 1) for x in entries]
+        if odd := [entry for entry, pair in zip(entries, written, strict=True) if len(pair) != 2]:
             raise InputError(f"--map takes OLD=NEW, not {shown(odd[0])}.")
-        written = [str(entry).rsplit("=", 1) for entry in entries]
     pairs: dict[str, tuple[Label, Label]] = {}
     for old, new in written:
         pair = read(old), read(new)

@@ -10,75 +10,75 @@ from crosstally._formulas.rates import ratio
 
 if TYPE_CHECKING:
     from crosstally._formulas.table import Table
-    from crosstally._kernels.jit import Array
+    from crosstally._kernels.jit import Floats
 
 
-def kappa(table: Table) -> Array:
+def kappa(table: Table) -> Floats:
     return ratio(_beyond_chance(table), chance_disagreement(table))
 
 
-def linear_kappa(table: Table) -> Array:
+def linear_kappa(table: Table) -> Floats:
     by_chance = chance_distance(table)
     return ratio(by_chance - table.total * table.moments.distance, by_chance)
 
 
-def quadratic_kappa(table: Table) -> Array:
+def quadratic_kappa(table: Table) -> Floats:
     return ratio(2 * _covariance(table), chance_squared_distance(table))
 
 
-def mcc(table: Table) -> Array:
+def mcc(table: Table) -> Floats:
     truth = table.over_classes((table.tp + table.fn) * (table.tn + table.fp))
     predicted = table.over_classes((table.tp + table.fp) * (table.tn + table.fn))
     return _cosine(_beyond_chance(table), truth, predicted)
 
 
-def correlation(table: Table) -> Array:
+def correlation(table: Table) -> Floats:
     return _cosine(_covariance(table), *_variances(table))
 
 
-def smd(table: Table) -> Array:
+def smd(table: Table) -> Floats:
     n = table.total
     truth, predicted = _variances(table)
     pooled = ratio(truth + predicted, 2 * n * np.maximum(n - table.unit, 0))
     return ratio(table.moments.difference, n * np.sqrt(pooled))
 
 
-def chance_disagreement(table: Table) -> Array:
+def chance_disagreement(table: Table) -> Floats:
     """n² (1 − p_e)."""
     return table.over_classes((table.tp + table.fn) * (table.tn + table.fn))
 
 
-def chance_distance(table: Table) -> Array:
+def chance_distance(table: Table) -> Floats:
     """n² times the mean distance between a truth and the prediction of any row."""
     return table.over_classes((table.tp + table.fn) * table.distances_to(table.tp + table.fp))
 
 
-def chance_squared_distance(table: Table) -> Array:
+def chance_squared_distance(table: Table) -> Floats:
     """The same for the squared distance."""
     truth, predicted = _variances(table)
-    total: Array = truth + predicted + table.moments.difference**2
+    total: Floats = truth + predicted + table.moments.difference**2
     return total
 
 
-def _beyond_chance(table: Table) -> Array:
+def _beyond_chance(table: Table) -> Floats:
     """n² (p_o − p_e)."""
     return table.over_classes(table.tp * table.tn - table.fp * table.fn)
 
 
-def _covariance(table: Table) -> Array:
+def _covariance(table: Table) -> Floats:
     """n² times the covariance of the two scores."""
     sums = table.moments
-    scaled: Array = table.total * sums.product - sums.truth * sums.predicted
+    scaled: Floats = table.total * sums.product - sums.truth * sums.predicted
     return scaled
 
 
-def _variances(table: Table) -> tuple[Array, Array]:
+def _variances(table: Table) -> tuple[Floats, Floats]:
     """n² times the variances of the truth and of the prediction."""
     sums, n = table.moments, table.total
     return n * sums.truth_squared - sums.truth**2, n * sums.predicted_squared - sums.predicted**2
 
 
-def _cosine(product: Array, first: Array, second: Array) -> Array:
+def _cosine(product: Floats, first: Floats, second: Floats) -> Floats:
     # Equal squares give exactly 1 this way, and tiny ones cannot underflow.
     norm = np.abs(first) * np.sqrt(ratio(second, first))
     cosine = ratio(product, norm)

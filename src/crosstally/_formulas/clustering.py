@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Array
+from crosstally._formulas.matching import best_pairing
+from crosstally._formulas.metric import NO_ROWS, Metric, by_name
+from crosstally._kernels.jit import Floats, Integers
 from crosstally._kernels.separation import Separation
 
 
@@ -22,7 +24,7 @@ def checked_power(power: object, name: str) -> float:
     raise InputError(f"{name} must be a number that is at least 1, not {shown(power)}.")
 
 
-def check_cluster_count(sizes: Array, what: str) -> None:
+def check_cluster_count(sizes: Integers, what: str) -> None:
     if len(sizes) < 2:
         raise InputError(
             f"Davies-Bouldin needs at least two clusters, but {what} has {len(sizes)}."
@@ -34,7 +36,7 @@ def check_cluster_count(sizes: Array, what: str) -> None:
         )
 
 
-def davies_bouldin(separation: Separation, spreads: Array) -> DaviesBouldin:
+def davies_bouldin(separation: Separation, spreads: Floats) -> DaviesBouldin:
     worst = separation.worst_ratios(spreads)
     if np.isinf(worst).any():
         cluster = int(worst.argmax())
@@ -42,7 +44,7 @@ def davies_bouldin(separation: Separation, spreads: Array) -> DaviesBouldin:
     return DaviesBouldin(float(worst.mean()), None)
 
 
-def calinski_harabasz(sizes: Array, anchors: Array, offsets: Array, spreads: Array) -> float:
+def calinski_harabasz(sizes: Integers, anchors: Floats, offsets: Floats, spreads: Floats) -> float:
     """From root-mean-square spreads. NaN if every row lies on its centroid."""
     centres, n, k = (anchors - anchors[0]) + offsets, sizes.sum(), len(sizes)
     gaps = centres - np.average(centres, axis=0, weights=sizes)
@@ -50,3 +52,29 @@ def calinski_harabasz(sizes: Array, anchors: Array, offsets: Array, spreads: Arr
         return math.nan
     between, within = sizes @ np.square(gaps / unit).sum(axis=1), sizes @ np.square(spreads / unit)
     return float(between / (k - 1) / (within / (n - k)))
+
+
+DAVIES_BOULDIN = Metric(
+    "davies_bouldin",
+    davies_bouldin,
+    "The mean over clusters i of the largest (S_i + S_j) / M_ij, where S is a cluster's mean "
+    "distance to its centroid and M the distance between two centroids. Lower is better.",
+    NO_ROWS,
+    best="low",
+    range=(0, math.inf),
+    title="Davies-Bouldin",
+    has_interval=False,
+)
+CLUSTER_KAPPA = Metric(
+    "cluster_kappa",
+    best_pairing,
+    "The highest Cohen's kappa over all one-to-one pairings of two clusterings' ids.",
+    "both clusterings have a single cluster, or there are no rows",
+    best="high",
+    range=(-1, 1),
+    title="Kappa between methods",
+    importance=2,
+    is_paired=True,
+    has_interval=False,
+)
+METRICS = by_name(DAVIES_BOULDIN, CLUSTER_KAPPA)

@@ -1,43 +1,21 @@
-"""The one table of confusion metrics. Everything that offers a metric by name reads it."""
+"""The metrics of labels against labels."""
 
-from __future__ import annotations
+import math
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-from crosstally._errors import InputError, shown, suggestion
 from crosstally._formulas import agreement, rates, uncertainty
+from crosstally._formulas.metric import NO_ROWS, Metric, by_name
 
-if TYPE_CHECKING:
-    from crosstally._formulas.table import Table
-    from crosstally._kernels.jit import Array
-
-
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    formula: Callable[[Table], Array]
-    definition: str
-    undefined_when: str
-    per_class: bool = False
-    needs_order: bool = False
-    has_fisher_mean: bool = False
-    is_best_at_zero: bool = False  # Otherwise higher is better.
-    # Intervals come from the bootstrap, unless one of these two gives a closed form.
-    share: Callable[[Table], tuple[Array, Array]] | None = None  # Successes and trials.
-    standard_error: Callable[[Table], Array] | None = None
-
-
+_SHARE, _SIGNED = (0, 1), (-1, 1)
 _ONE_CLASS = "truth and prediction are all one and the same class"
-_NO_ROWS = "there are no rows"
 
-_METRICS = (
+METRICS = by_name(
     Metric(
         "sensitivity",
         rates.sensitivity,
         "TP / (TP + FN): the share of a class's rows that were given that class.",
         "the class never occurs in the truth",
+        best="high",
+        range=_SHARE,
         share=lambda table: (table.tp, table.tp + table.fn),
         per_class=True,
     ),
@@ -46,6 +24,8 @@ _METRICS = (
         rates.specificity,
         "TN / (TN + FP): the share of the other classes' rows that were not given this class.",
         "the truth has no other class",
+        best="high",
+        range=_SHARE,
         share=lambda table: (table.tn, table.tn + table.fp),
         per_class=True,
     ),
@@ -54,13 +34,18 @@ _METRICS = (
         rates.balanced_accuracy,
         "(sensitivity + specificity) / 2, for each class.",
         "the class is all of the truth or none of it",
+        best="high",
+        range=_SHARE,
         per_class=True,
     ),
     Metric(
         "accuracy",
         rates.accuracy,
         "The share of rows that agree exactly.",
-        _NO_ROWS,
+        NO_ROWS,
+        best="high",
+        range=_SHARE,
+        importance=1,
         share=lambda table: (table.over_classes(table.tp), table.total),
     ),
     Metric(
@@ -68,6 +53,9 @@ _METRICS = (
         agreement.kappa,
         "Cohen's (p_o − p_e) / (1 − p_e): 1 is full agreement, and 0 is chance.",
         _ONE_CLASS,
+        best="high",
+        range=_SIGNED,
+        importance=3,
         standard_error=uncertainty.kappa_error,
         has_fisher_mean=True,
     ),
@@ -76,6 +64,8 @@ _METRICS = (
         agreement.linear_kappa,
         "1 − mean distance between the two scores / that mean by chance.",
         _ONE_CLASS,
+        best="high",
+        range=_SIGNED,
         standard_error=uncertainty.linear_kappa_error,
         needs_order=True,
         has_fisher_mean=True,
@@ -85,6 +75,9 @@ _METRICS = (
         agreement.quadratic_kappa,
         "1 − mean squared distance between the two scores / that mean by chance.",
         _ONE_CLASS,
+        best="high",
+        range=_SIGNED,
+        importance=4,
         standard_error=uncertainty.quadratic_kappa_error,
         needs_order=True,
         has_fisher_mean=True,
@@ -94,6 +87,8 @@ _METRICS = (
         rates.precision,
         "TP / (TP + FP): the share of a class's predictions that are right.",
         "the class is never predicted",
+        best="high",
+        range=_SHARE,
         share=lambda table: (table.tp, table.tp + table.fp),
         per_class=True,
     ),
@@ -102,6 +97,8 @@ _METRICS = (
         rates.f_score,
         "2TP / (2TP + FP + FN), for each class.",
         "the class occurs in neither the truth nor the predictions",
+        best="high",
+        range=_SHARE,
         per_class=True,
     ),
     Metric(
@@ -109,12 +106,16 @@ _METRICS = (
         agreement.mcc,
         "Matthews' correlation between the true and the predicted class, from −1 to 1.",
         "the truth or the prediction has only one class",
+        best="high",
+        range=_SIGNED,
     ),
     Metric(
         "adjacent_agreement",
         rates.adjacent_agreement,
         "The share of rows whose two scores differ by 1 or less.",
-        _NO_ROWS,
+        NO_ROWS,
+        best="high",
+        range=_SHARE,
         share=lambda table: (table.moments.adjacent, table.total),
         needs_order=True,
     ),
@@ -123,6 +124,8 @@ _METRICS = (
         agreement.correlation,
         "Pearson's r of the two scores.",
         "the truth or the prediction is constant",
+        best="high",
+        range=_SIGNED,
         needs_order=True,
         has_fisher_mean=True,
     ),
@@ -131,15 +134,23 @@ _METRICS = (
         agreement.smd,
         "(mean prediction − mean truth) / pooled standard deviation: 0 means no bias.",
         "both scores are constant, or there is at most one row",
+        best="zero",
+        range=(-math.inf, math.inf),
         needs_order=True,
-        is_best_at_zero=True,
     ),
 )
-METRICS = {metric.name: metric for metric in _METRICS}
+PAIRED_METRICS = by_name(
+    Metric(
+        "mcnemar_p",
+        uncertainty.mcnemar_p,
+        "The exact two-sided test of whether the subject and the baseline are right equally often.",
+        "the test assumes independent, unweighted rows",
+        best="high",
+        range=_SHARE,
+        is_paired=True,
+        has_interval=False,
+    )
+)
 REFERENCE_METRICS = ("sensitivity", "specificity", "balanced_accuracy", "accuracy", "kappa")
-
-
-def metric_named(name: str) -> Metric:
-    if name not in METRICS:
-        raise InputError(f"There is no metric {shown(name)}. {suggestion(str(name), METRICS)}")
-    return METRICS[name]
+# It joins them for more than two ordered labels.
+ORDINAL_METRIC = "quadratic_kappa"

@@ -6,13 +6,12 @@ import numpy as np
 
 from crosstally._errors import InputError
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes, Integers
 
 MOST_PAIRS = 25_000_000
-UNDEFINED_WHEN = "both clusterings have a single cluster, or there are no rows"
 
 
-def best_pairing(first: Array, second: Array, rows: Array) -> tuple[float, Array, Array]:
+def best_pairing(first: Codes, second: Codes, rows: Integers) -> tuple[float, Array, Array]:
     """The kappa and the paired ids, from the distinct cells of a table whose ids count from 0.
 
     Kappa is a ratio, so one assignment on the counts does not maximise it. Dinkelbach's method

@@ -7,7 +7,7 @@ import numpy as np
 
 from crosstally._kernels.chance import expected_information
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes, Integers
 
 # Up to this many rows, squares of counts fit a 64-bit integer.
 _SQUARABLE = 3_000_000_000
@@ -16,7 +16,7 @@ _SQUARABLE = 3_000_000_000
 class Overlap:
     """The distinct cells that occur. Each side's ids count from 0, and every id occurs."""
 
-    def __init__(self, first: Array, second: Array, rows: Array, shape: tuple[int, int]) -> None:
+    def __init__(self, first: Codes, second: Codes, rows: Integers, shape: tuple[int, int]) -> None:
         self.first, self.second, self.rows, self.shape = first, second, rows, shape
 
     @cached_property
@@ -51,5 +51,5 @@ class Overlap:
         first, second = (np.unique(sizes, return_counts=True) for sizes in self.sizes)
         return expected_information(*first, *second, float(self.n))
 
-    def _information(self, counts: Array, lift: Array) -> float:
+    def _information(self, counts: Integers, lift: Array) -> float:
         return math.fsum((counts * np.log(lift)).tolist()) / max(self.n, 1)

@@ -8,50 +8,50 @@ import numpy as np
 
 if TYPE_CHECKING:
     from crosstally._formulas.table import ClassCounts, Table
-    from crosstally._kernels.jit import Array
+    from crosstally._kernels.jit import Floats
 
 
-def ratio(numerator: Array, denominator: Array) -> Array:
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """NaN, and no warning, where the denominator is zero."""
-    quotient: Array = numerator / np.where(denominator, denominator, np.nan)
+    quotient: Floats = numerator / np.where(denominator, denominator, np.nan)
     return quotient
 
 
-def sensitivity(table: ClassCounts) -> Array:
+def sensitivity(table: ClassCounts) -> Floats:
     return ratio(table.tp, table.tp + table.fn)
 
 
-def specificity(table: ClassCounts) -> Array:
+def specificity(table: ClassCounts) -> Floats:
     return ratio(table.tn, table.tn + table.fp)
 
 
-def balanced_accuracy(table: ClassCounts) -> Array:
-    mean: Array = (sensitivity(table) + specificity(table)) / 2
+def balanced_accuracy(table: ClassCounts) -> Floats:
+    mean: Floats = (sensitivity(table) + specificity(table)) / 2
     return mean
 
 
-def precision(table: ClassCounts) -> Array:
+def precision(table: ClassCounts) -> Floats:
     return ratio(table.tp, table.tp + table.fp)
 
 
-def f_score(table: ClassCounts, beta: float = 1.0) -> Array:
+def f_score(table: ClassCounts, beta: float = 1.0) -> Floats:
     hits = (1 + beta**2) * table.tp
     return ratio(hits, hits + beta**2 * table.fn + table.fp)
 
 
-def jaccard(table: ClassCounts) -> Array:
+def jaccard(table: ClassCounts) -> Floats:
     return ratio(table.tp, table.tp + table.fn + table.fp)
 
 
-def accuracy(table: Table) -> Array:
+def accuracy(table: Table) -> Floats:
     return ratio(table.over_classes(table.tp), table.total)
 
 
-def adjacent_agreement(table: Table) -> Array:
+def adjacent_agreement(table: Table) -> Floats:
     return ratio(table.moments.adjacent, table.total)
 
 
-def mean_over_classes(table: Table, per_class: Array) -> Array:
+def mean_over_classes(table: Table, per_class: Floats) -> Floats:
     """The plain mean over the classes that occur in the truth."""
     occurs = table.tp + table.fn > 0
     return ratio(

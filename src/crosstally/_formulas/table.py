@@ -1,7 +1,7 @@
 """What a formula sees of a confusion matrix: its margins, its diagonal and its distance sums.
 
-A `Table` holds the matrices of many groups, each in many resamples. Figures of
-a class have the shape (resamples, slots), where a slot is one class of one group. Figures of a group
+A `Table` holds the matrices of many groups, each as observed or in many resamples. Figures of a
+class have the shape (resamples, slots), where a slot is one class of one group. Figures of a group
 have the shape (resamples, groups).
 """
 
@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crosstally._kernels import margins
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes, Floats, Integers
 from crosstally._kernels.numbering import distinct_rows
 
 
@@ -21,15 +21,15 @@ from crosstally._kernels.numbering import distinct_rows
 class Layout:
     """Where the cells of each group lie, and which classes they belong to."""
 
-    cell_starts: Array
-    slot_starts: Array
-    slot_class: Array
+    cell_starts: Codes
+    slot_starts: Codes
+    slot_class: Codes
     columns: Sequence[Array]  # The slot of each cell, for the truth and then each prediction.
     class_scores: Array | None  # None for classes with no order.
 
     @classmethod
     def for_one_group(
-        cls, columns: Sequence[Array], classes: int, scores: Array | None
+        cls, columns: Sequence[Array], classes: int, scores: Floats | None
     ) -> "Layout":
         cell_starts, slot_starts = np.array([0, len(columns[0])]), np.array([0, classes])
         return cls(cell_starts, slot_starts, np.arange(classes), columns, scores)
@@ -37,11 +37,11 @@ class Layout:
     @classmethod
     def for_groups(
         cls,
-        cell_group: Array,
+        cell_group: Codes,
         groups: int,
         columns: Sequence[Array],
         declared: int,
-        scores: Array | None,
+        scores: Floats | None,
     ) -> "Layout":
         """Cells are sorted by group. A group has the first `declared` classes and those it uses."""
         every_group = np.arange(groups, dtype=np.int32)
@@ -75,7 +75,7 @@ class Layout:
         return gaps.astype(np.float64)
 
 
-def _starts(owner: Array, groups: int) -> Array:
+def _starts(owner: Codes, groups: int) -> Array:
     return np.concatenate([[0], np.bincount(owner, minlength=groups).cumsum()])
 
 
@@ -109,7 +109,7 @@ class Table(ClassCounts):
     """
 
     def __init__(
-        self, layout: Layout, amounts: Array, column: int = 1, unit: Array | float = 1.0
+        self, layout: Layout, amounts: Floats, column: int = 1, unit: Array | float = 1.0
     ) -> None:
         self.layout, self.unit = layout, unit
         self.amounts = np.ascontiguousarray(amounts, np.float64)
@@ -120,7 +120,7 @@ class Table(ClassCounts):
 
     @classmethod
     def observed(
-        cls, layout: Layout, rows: Array, weights: Array | None, column: int = 1
+        cls, layout: Layout, rows: Integers, weights: Floats | None, column: int = 1
     ) -> "Table":
         if weights is None:
             return cls(layout, rows[None], column)
@@ -129,10 +129,10 @@ class Table(ClassCounts):
         scaled = np.ldexp(weights, -exponent[layout.cell_group])
         return cls(layout, scaled[None], column, np.ldexp(1.0, np.minimum(-exponent, 1000)))
 
-    def over_classes(self, per_class: Array) -> Array:
+    def over_classes(self, per_class: Floats) -> Array:
         return margins.segment_sums(per_class, self.layout.slot_starts)
 
-    def over_cells(self, per_cell: Array) -> Array:
+    def over_cells(self, per_cell: Floats) -> Array:
         return margins.segment_sums(per_cell, self.layout.cell_starts)
 
     @cached_property
@@ -146,7 +146,7 @@ class Table(ClassCounts):
         margins.moments(self.amounts, scores[self.truth], scores[self.predicted], starts, sums)
         return ScoreSums(*sums)
 
-    def distances_to(self, margin: Array) -> Array:
+    def distances_to(self, margin: Floats) -> Array:
         """For each class i, the sum over the classes j of margin[j] × |score i − score j|."""
         scores = self.layout.slot_scores
         order = np.lexsort((scores, self.layout.slot_group))

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Integers, kernel
 
 _NEGLIGIBLE = 1e-20
 
 
 @kernel
 def expected_information(
-    sizes_a: Array, times_a: Array, sizes_b: Array, times_b: Array, n: float
+    sizes_a: Integers, times_a: Integers, sizes_b: Integers, times_b: Integers, n: float
 ) -> float:
     """From each partition's distinct cluster sizes, and how many clusters have each.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, kernel
 from crosstally._kernels.numbering import Numbering
 from crosstally._kernels.windowed import count_in_window
 
@@ -13,7 +13,7 @@ _u64: Any = np.uint64
 
 
 def count_cells(
-    columns: Sequence[Array], rows: Array | None = None, weights: Array | None = None
+    columns: Sequence[Array], rows: Integers | None = None, weights: Floats | None = None
 ) -> tuple[Sequence[Array], Array, Array | None]:
     """The keys that occur, in ascending order, with each one's row count and weight sum.
 
@@ -33,14 +33,14 @@ def count_cells(
     return numbering.keys(occurring), totals[occurring], sums
 
 
-def count_by(ids: Array, size: int, rows: Array | None = None) -> Array:
+def count_by(ids: Codes, size: int, rows: Integers | None = None) -> Integers:
     totals = np.zeros(size, np.int64)
     _count_by(ids, rows, totals)
     return totals
 
 
 def count_and_sum_by(
-    ids: Array, size: int, values: Array, rows: Array | None = None
+    ids: Codes, size: int, values: Array, rows: Integers | None = None
 ) -> tuple[Array, Array]:
     """The sums are compensated: their error does not grow with the number of values."""
     totals, sums, lost = np.zeros(size, np.int64), np.zeros(size), np.zeros(size)
@@ -49,7 +49,7 @@ def count_and_sum_by(
 
 
 @kernel
-def _count_by(ids: Array, rows: Array | None, totals: Array) -> None:
+def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> None:
     for row in range(len(ids)):
         place = _u64(ids[row])
         if place >= _u64(len(totals)):
@@ -59,7 +59,7 @@ def _count_by(ids: Array, rows: Array | None, totals: Array) -> None:
 
 @kernel
 def _count_and_sum_by(
-    ids: Array, rows: Array | None, values: Array, totals: Array, sums: Array, lost: Array
+    ids: Codes, rows: Integers | None, values: Array, totals: Integers, sums: Floats, lost: Floats
 ) -> None:
     for row in range(len(ids)):
         place = _u64(ids[row])

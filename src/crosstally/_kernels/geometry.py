@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, kernel
 
 _RUN = (0,) * 64
 # Sums of squares outside this range have overflowed or lost digits, and are redone with scaling.
@@ -28,7 +28,7 @@ _u64: Any = np.uint64
 _intrinsic: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
-def anchored_sums(features: Array, ids: Array, size: int) -> tuple[Array, Array, Array]:
+def anchored_sums(features: Floats, ids: Codes, size: int) -> tuple[Array, Array, Array]:
     """For each id: its number of rows, its first row, and the sum of its rows less that one."""
     sizes = np.zeros(size, np.int64)
     anchors = np.zeros((size, features.shape[1]), features.dtype)
@@ -39,7 +39,7 @@ def anchored_sums(features: Array, ids: Array, size: int) -> tuple[Array, Array,
 
 
 def merge_anchored_sums(
-    parts: Sequence[tuple[Array, Array, Array]], ids: Array, size: int
+    parts: Sequence[tuple[Array, Array, Array]], ids: Codes, size: int
 ) -> tuple[Array, Array, Array]:
     """`ids` runs through the entries of all the parts."""
     shape = (size, parts[0][1].shape[1])
@@ -51,7 +51,7 @@ def merge_anchored_sums(
 
 
 def centroid_distances(
-    features: Array, ids: Array, centroid_of: Array, anchors: Array, offsets: Array
+    features: Floats, ids: Codes, centroid_of: Codes, anchors: Floats, offsets: Floats
 ) -> Array:
     """Each row's Euclidean distance to the centroid at `centroid_of[id]`."""
     distances = np.empty(len(features))
@@ -63,7 +63,7 @@ def centroid_distances(
     return distances
 
 
-def _rest(features: Array) -> tuple[int, ...]:
+def _rest(features: Floats) -> tuple[int, ...]:
     assert features.flags.c_contiguous
     return _RUN[: (features.shape[1] - 1) % len(_RUN) + 1]
 
@@ -126,7 +126,12 @@ def _square(_: Any, features: Any, anchors: Any, offsets: Any, at: Any, to: Any,
 
 @kernel
 def _anchored_sums(
-    features: Array, rest: tuple[int, ...], ids: Array, sizes: Array, anchors: Array, sums: Array
+    features: Floats,
+    rest: tuple[int, ...],
+    ids: Codes,
+    sizes: Integers,
+    anchors: Floats,
+    sums: Floats,
 ) -> bool:
     width = features.shape[1]
     for row in range(len(features)):
@@ -147,12 +152,12 @@ def _anchored_sums(
 
 @kernel
 def _squares(
-    features: Array,
+    features: Floats,
     rest: tuple[int, ...],
-    ids: Array,
-    centroid_of: Array,
-    anchors: Array,
-    offsets: Array,
+    ids: Codes,
+    centroid_of: Codes,
+    anchors: Floats,
+    offsets: Floats,
     out: Array,
 ) -> bool:
     width = features.shape[1]
@@ -171,13 +176,13 @@ def _squares(
 
 @kernel
 def _merge_anchored_sums(
-    sizes: Array,
-    anchors: Array,
-    sums: Array,
-    ids: Array,
-    merged_sizes: Array,
-    merged_anchors: Array,
-    merged_sums: Array,
+    sizes: Integers,
+    anchors: Floats,
+    sums: Floats,
+    ids: Codes,
+    merged_sizes: Integers,
+    merged_anchors: Floats,
+    merged_sums: Floats,
 ) -> None:
     for row in range(len(ids)):
         place = ids[row]
@@ -191,7 +196,7 @@ def _merge_anchored_sums(
 
 
 @kernel
-def _take_roots(squares: Array) -> bool:
+def _take_roots(squares: Floats) -> bool:
     """Unsafe squares become -1. Returns whether all were safe."""
     unsafe = 0
     for row in range(len(squares)):
@@ -202,7 +207,9 @@ def _take_roots(squares: Array) -> bool:
 
 
 @kernel
-def _redo_unsafe(features: Array, ids: Array, anchors: Array, offsets: Array, out: Array) -> None:
+def _redo_unsafe(
+    features: Floats, ids: Codes, anchors: Floats, offsets: Floats, out: Array
+) -> None:
     for row in range(len(features)):
         if out[row] < 0:
             place, length = ids[row], 0.0

@@ -6,11 +6,11 @@ with the same value.
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Floats, kernel
 
 
 @kernel
-def count_dense(truth: Array, predicted: Array, weights: Array, by_row: bool, out: Array) -> None:
+def count_dense(truth: Array, predicted: Array, weights: Floats, by_row: bool, out: Array) -> None:
     for row in range(len(truth)):
         for column in range(truth.shape[1]):
             t, p = truth[row, column], predicted[row, column]
@@ -26,7 +26,7 @@ def count_sparse(
     truth: tuple[Array, Array, Array],
     predicted: tuple[Array, Array, Array],
     columns: int,
-    weights: Array,
+    weights: Floats,
     by_row: bool,
     out: Array,
 ) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Codes, kernel
 
 # The table starts small enough for the fastest cache, and a pass that fills it starts again.
 _FIRST_TABLE_BITS = 12
@@ -57,7 +57,7 @@ def _intern(fill: Callable[..., int], rows: int, words: int, *column: Array) -> 
 
 
 @kernel
-def _rank_nearby(values: Array, ranks: Array, distinct: Array) -> int:
+def _rank_nearby(values: Array, ranks: Codes, distinct: Array) -> int:
     """How many distinct values there are, or 0 if they are too far apart to each have a place."""
     if not len(values):
         return 0
@@ -88,7 +88,7 @@ def _mixed(word: Any) -> Any:
 
 @kernel
 def _intern_integers(
-    values: Array, table: Array, shift: int, keys: Array, first_rows: Array, codes: Array
+    values: Array, table: Array, shift: int, keys: Array, first_rows: Codes, codes: Codes
 ) -> int:
     """Open addressing, where an entry is a code plus one. Returns -1 if the table is too small."""
     found = 0
@@ -117,7 +117,7 @@ def _word(data: Array, at: Any) -> Any:
 
 
 @kernel
-def _describe(offsets: Array, data: Array, shift: int, keys: Array, slots: Array) -> None:
+def _describe(offsets: Array, data: Array, shift: int, keys: Array, slots: Codes) -> None:
     """A string's key is its first eight bytes, its last eight and its length."""
     for row in range(len(offsets) - 1):
         start, end = np.int64(offsets[row]), np.int64(offsets[row + 1])
@@ -153,8 +153,8 @@ def _intern_bytes(
     table: Array,
     shift: int,
     keys: Array,
-    first_rows: Array,
-    codes: Array,
+    first_rows: Codes,
+    codes: Codes,
 ) -> int:
     found, known = 0, keys.reshape(-1)
     new, slots = np.empty((3, _BLOCK), np.uint64), np.empty(_BLOCK, np.uint64)

@@ -11,7 +11,11 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+Array: TypeAlias = NDArray[Any]  # Of objects, or of more than one of the types below.
+Codes: TypeAlias = NDArray[Any]  # Integers that stand for something: positions, ids or ranks.
+Integers: TypeAlias = NDArray[Any]  # Numbers of rows.
+Floats: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

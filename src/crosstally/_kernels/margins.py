@@ -6,7 +6,7 @@ of one group. Cells and slots are sorted by group, and `starts` arrays mark wher
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Codes, Floats, kernel
 
 SCORE_SUMS = 8
 # 1.1 and 0.1 are adjacent, whatever binary fractions make of their difference.
@@ -15,7 +15,7 @@ _ROUNDING = 1e-15
 
 
 @kernel
-def segment_sums(values: Array, starts: Array) -> Array:
+def segment_sums(values: Array, starts: Codes) -> Array:
     """Compensated sums along the last axis, one for each group."""
     sums = np.empty((len(values), len(starts) - 1))
     for resample in range(len(values)):
@@ -32,7 +32,7 @@ def segment_sums(values: Array, starts: Array) -> Array:
 
 @kernel
 def one_against_rest(
-    amounts: Array, truth: Array, predicted: Array, slot_starts: Array, out: Array
+    amounts: Floats, truth: Array, predicted: Array, slot_starts: Codes, out: Array
 ) -> None:
     """Fill `out`, which starts as zeros, with TP, FN, FP and TN for each resample and slot."""
     truth_before, predicted_before = np.empty(out.shape[2]), np.empty(out.shape[2])
@@ -63,7 +63,9 @@ def one_against_rest(
 
 
 @kernel
-def moments(amounts: Array, truth: Array, predicted: Array, cell_starts: Array, out: Array) -> None:
+def moments(
+    amounts: Floats, truth: Array, predicted: Array, cell_starts: Codes, out: Array
+) -> None:
     """Fill `out` with the sums of u, v, u², v², uv, d, |d| and [|d| ≤ 1] over each group.
 
     `truth` and `predicted` are the cells' scores and d is their difference. u and v are the scores
@@ -88,7 +90,7 @@ def moments(amounts: Array, truth: Array, predicted: Array, cell_starts: Array, 
 
 
 @kernel
-def distance_sums(margin: Array, scores: Array, order: Array, slot_starts: Array) -> Array:
+def distance_sums(margin: Floats, scores: Floats, order: Codes, slot_starts: Codes) -> Array:
     """For each slot i, the sum over its group's slots j of margin[j] × |score i − score j|.
 
     `order` sorts each group's slots by score. Slots with no score are last, and are passed over.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crosstally._kernels.interning import rank_integers
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Codes, Mask, kernel
 
 # A table with a place for every possible key is used while it has at most this many places a row.
 _DENSE_PLACES_PER_ROW = 8
@@ -29,7 +29,7 @@ class Numbering:
         rows = len(columns[0])
         if most_places is None:
             most_places = _DENSE_PLACES_PER_ROW * (rows + 64)
-        self.ids: Array = np.zeros(rows, np.int32)
+        self.ids: Codes = np.zeros(rows, np.int32)
         self.size = 1
         self._digits = [self._append(column, most_places) for column in columns]
         self._packed = self._compact() if self.size > most_places else None
@@ -40,7 +40,7 @@ class Numbering:
         _mark(self.ids, occurs)
         return occurs.nonzero()[0]
 
-    def keys(self, ids: Array) -> list[Array]:
+    def keys(self, ids: Codes) -> list[Array]:
         """The columns' values that these ids stand for."""
         rest = (ids if self._packed is None else self._packed[ids]).astype(np.int64)
         keys = []
@@ -88,7 +88,7 @@ def bounds(column: Array) -> tuple[Any, Any]:
 
 
 @kernel
-def _mark(ids: Array, occurs: Array) -> None:
+def _mark(ids: Codes, occurs: Mask) -> None:
     """Stops as soon as every id has been seen, which for a few clusters is at once."""
     unseen = len(occurs)
     for row in range(len(ids)):
@@ -101,13 +101,13 @@ def _mark(ids: Array, occurs: Array) -> None:
 
 
 @kernel
-def _append_digit(ids: Array, span: int, column: Array, low: int) -> None:
+def _append_digit(ids: Codes, span: int, column: Array, low: int) -> None:
     for row in range(len(ids)):
         ids[row] = ids[row] * span + (column[row] - low)
 
 
 @kernel
-def _take_digit(ids: Array, span: int, low: int) -> Array:
+def _take_digit(ids: Codes, span: int, low: int) -> Array:
     """Undo `_append_digit`."""
     column = np.empty(len(ids), np.int64)
     for row in range(len(ids)):

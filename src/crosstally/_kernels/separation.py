@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Floats, kernel
 from crosstally._kernels.pool import map_in_order, slices
 
 _TILE = 128
@@ -23,7 +23,7 @@ _SAME_CENTROID = 1e-13
 class Separation:
     """The Minkowski distances of order `p` between centroids, each an anchor plus an offset."""
 
-    def __init__(self, anchors: Array, offsets: Array, p: float, threads: int) -> None:
+    def __init__(self, anchors: Floats, offsets: Floats, p: float, threads: int) -> None:
         count, width = anchors.shape
         self._threads = threads
         self._tiles = slices(count, _TILE)
@@ -41,7 +41,7 @@ class Separation:
             pass
         return distances
 
-    def worst_ratios(self, spreads: Array, if_same: float = np.inf) -> Array:
+    def worst_ratios(self, spreads: Floats, if_same: float = np.inf) -> Array:
         """For each cluster i, the largest (spread i + spread j) / distance over the others.
 
         `if_same` is the ratio of two clusters with the same centroid.
@@ -64,7 +64,7 @@ class Separation:
 
 
 @kernel
-def _exact_distance(anchors: Array, offsets: Array, p: float, i: int, j: int) -> Any:
+def _exact_distance(anchors: Floats, offsets: Floats, p: float, i: int, j: int) -> Any:
     largest = total = 0.0
     for column in range(anchors.shape[1]):
         gap = (anchors[i, column] - anchors[j, column]) + (offsets[i, column] - offsets[j, column])
@@ -81,10 +81,10 @@ def _exact_distance(anchors: Array, offsets: Array, p: float, i: int, j: int) ->
 
 @kernel
 def _distances_to_tile(
-    centres: Array,
-    close: Array,
-    anchors: Array,
-    offsets: Array,
+    centres: Floats,
+    close: Floats,
+    anchors: Floats,
+    offsets: Floats,
     p: float,
     tile: Array,
     first: int,
@@ -114,10 +114,10 @@ def _distances_to_tile(
 
 @kernel
 def _fill_matrix(
-    centres: Array,
-    close: Array,
-    anchors: Array,
-    offsets: Array,
+    centres: Floats,
+    close: Floats,
+    anchors: Floats,
+    offsets: Floats,
     p: float,
     tile: Array,
     first: int,
@@ -132,14 +132,14 @@ def _fill_matrix(
 
 @kernel
 def _worst_ratios(
-    centres: Array,
-    close: Array,
-    anchors: Array,
-    offsets: Array,
+    centres: Floats,
+    close: Floats,
+    anchors: Floats,
+    offsets: Floats,
     p: float,
     tile: Array,
     first: int,
-    spreads: Array,
+    spreads: Floats,
     if_same: float,
 ) -> Array:
     """Over the pairs of a centroid in the tile and one that is not beyond the tile."""

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.jit import Array, Codes, kernel
 
 # For each column, its lowest value and how many values there is room for.
 _Window: TypeAlias = tuple[tuple[int, int], ...]
@@ -63,7 +63,7 @@ def _reach(column: Array, step: int) -> tuple[int, int]:
 
 
 @kernel
-def _pack(first: Array, second: Array, window: _Window, cells: Array) -> bool:
+def _pack(first: Codes, second: Codes, window: _Window, cells: Array) -> bool:
     """Whether every row is inside the window. Arithmetic stays narrow so that it vectorises."""
     a_type, b_type, cell_type = first.dtype.type, second.dtype.type, cells.dtype.type
     low_a, low_b, stride = a_type(window[-2][0]), b_type(window[-1][0]), cell_type(window[-1][1])
@@ -76,7 +76,7 @@ def _pack(first: Array, second: Array, window: _Window, cells: Array) -> bool:
 
 
 @kernel
-def _pack_groups(groups: Array, window: _Window, cells: Array) -> bool:
+def _pack_groups(groups: Codes, window: _Window, cells: Array) -> bool:
     kind = groups.dtype.type
     low, most, stride = kind(window[0][0]), kind(0), np.uint16(window[-2][1] * window[-1][1])
     for row in range(len(groups)):
@@ -87,7 +87,7 @@ def _pack_groups(groups: Array, window: _Window, cells: Array) -> bool:
 
 
 @kernel
-def _compare(first: Array, second: Array, window: _Window, table: Array) -> bool:
+def _compare(first: Codes, second: Codes, window: _Window, table: Array) -> bool:
     buffer = np.empty(_BLOCK, np.uint8)
     for start in range(0, len(first), _BLOCK):
         end = min(start + _BLOCK, len(first))
@@ -106,7 +106,7 @@ def _compare(first: Array, second: Array, window: _Window, table: Array) -> bool
 
 @kernel
 def _index(
-    groups: Array | None, first: Array, second: Array, window: _Window, table: Array
+    groups: Codes | None, first: Codes, second: Codes, window: _Window, table: Array
 ) -> bool:
     buffer = np.empty(_BLOCK, np.uint16)
     # Four private tables, since a run of one cell would stall on a single counter.

@@ -11,13 +11,13 @@ from crosstally._encoding.arrow import python_value
 from crosstally._encoding.cells import MISSING, NESTED, decimal_comma, numbers_in, read_cell
 from crosstally._encoding.coded import Coded, text_buffers
 from crosstally._encoding.labels import NUMBER, TEXT, Mark, error_message
+from crosstally._encoding.notes import FirstLabel, mixed_types
 from crosstally._encoding.numeric import first_bad_weight
 from crosstally._encoding.rules import DECIMAL_COMMA
-from crosstally._errors import InputError, shown
+from crosstally._errors import InputError
 from crosstally._kernels.jit import Array
 from crosstally._kernels.text import has_byte
-from crosstally._sources.parts import Batch
-from crosstally._tallies.log import FirstLabel, mixed_types
+from crosstally._sources.parts import Batch, cell_place
 
 
 class LabelColumn(NamedTuple):
@@ -26,17 +26,10 @@ class LabelColumn(NamedTuple):
     read: Callable[[Any], Any]
 
 
-def cell_place(batch: Batch, row: int, column: str) -> str:
-    value = python_value(batch.columns[column][row])
-    value = value.removeprefix(NESTED) if isinstance(value, str) else value
-    text = "the empty cell" if value in (None, "") else shown(value)
-    return f"{batch.locate(row)}, column {shown(column)}: {text}"
-
-
 def refusal(batch: Batch, columns: Sequence[LabelColumn]) -> InputError:
     """The error for the first cell that its column's reader refuses."""
     row, column, value = _first(columns, lambda column, value: error_message(column.read, value))
-    hint = _path_hint(column.name, value) if isinstance(value, list | dict) else ""
+    hint = path_hint(column.name, value) if isinstance(value, list | dict) else ""
     return InputError(
         f"{cell_place(batch, row, column.name)} {error_message(column.read, value)}{hint}"
     )
@@ -53,7 +46,7 @@ def check_nesting(batch: Batch, truth: LabelColumn, predictions: Sequence[LabelC
         for column, rows in clashes:
             if rows.any():
                 row = int(rows.argmax())
-                hint = _path_hint(column.name, python_value(batch.columns[column.name][row]))
+                hint = path_hint(column.name, python_value(batch.columns[column.name][row]))
                 raise InputError(
                     f"{cell_place(batch, row, column.name)} is a list or an object, but is "
                     f"compared with a plain label.{hint} To compare it as written, use --as-text."
@@ -74,7 +67,7 @@ def _nesting(cells: Coded) -> tuple[Array, Array]:
     return is_nested[compact.codes], (is_filled & ~is_nested)[compact.codes]
 
 
-def _path_hint(name: str, value: Any) -> str:
+def path_hint(name: str, value: Any) -> str:
     is_list = isinstance(value, list) or str(value).startswith((f"{NESTED}[", f"{NESTED}("))
     return f" Name one entry of it, such as {name}.{0 if is_list else 'FIELD'}."
 

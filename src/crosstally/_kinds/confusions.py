@@ -1,71 +1,130 @@
-"""A log's counts with their groups and classes in order, ready for formulas."""
+"""The confusion matrices of one subject, one for each group."""
 
-from dataclasses import dataclass, replace
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from crosstally._encoding.classes import Classes
 from crosstally._encoding.coded import Coded
-from crosstally._encoding.labels import Mark, other_than
-from crosstally._errors import InputError
-from crosstally._kernels.jit import Array
-from crosstally._results.groups import rank_groups
-from crosstally._results.prepared import Scale, Tables
-from crosstally._results.rows import Groups
+from crosstally._errors import shown
+from crosstally._formulas import uncertainty
+from crosstally._formulas.table import Layout, Table
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
+from crosstally._results.influence import Bounds
+from crosstally._results.prepared import Figure, Prepared, Reason
 from crosstally._tallies.counts import Counts
-from crosstally._tallies.log import LogCounts
+from crosstally._tallies.keys import Subject
 
-_MOST_CLASS_ROWS = 50_000_000
+_NO_SCORE = "undefined: predictions that were counted as wrong have no score"
 
 
 @dataclass(frozen=True)
-class Ranked:
-    groups: Groups
-    scale: Scale
-    tables: list[Tables]  # Each subject's own, followed by its comparison with the baseline.
+class ClassScale:
+    """The classes of a whole run. Marks for invalid cells follow the real ones."""
+
+    labels: Array
+    scores: Floats | None
+    real: int
+    declared: int
 
 
-def rank(tally: LogCounts) -> Ranked:
-    plan, counts = tally.plan, [tally.counts[subject] for subject in tally.plan.predicted]
-    groups, positions = rank_groups(
-        plan.by if any(map(len, counts)) else (), [cells.keys for cells in counts]
-    )
-    first_label = len(plan.key_columns)
-    for at, cells in enumerate(counts):
-        truth, predicted = cells.keys[first_label : first_label + 2]
-        is_valid = other_than(truth, Mark.LEFT_OUT) & other_than(predicted, Mark.LEFT_OUT)
-        counts[at], positions[at] = cells.where(is_valid), positions[at][is_valid]
-    label_set = plan.rules.label_set.with_orders(tally.orders)
-    classes = label_set.arrange([key for cells in counts for key in cells.keys[first_label:]])
-    real = len(classes.labels) - sum(isinstance(label, Mark) for label in classes.labels[-2:])
-    scale = Scale(_as_written(classes.labels), classes.scores, real, len(label_set.listed))
-    if groups.count * scale.declared > _MOST_CLASS_ROWS:
-        raise InputError(
-            f"{groups.count:,} groups of {scale.declared:,} declared labels are past the limit of "
-            f"{_MOST_CLASS_ROWS:,} classes in all. Is a --by column an id?"
+@dataclass(frozen=True, kw_only=True)
+class Confusions(Prepared):
+    """The axes are positions in `scale`."""
+
+    cells: Counts
+    scale: ClassScale
+
+    @classmethod
+    def for_one_group(cls, counts: Counts, classes: Classes) -> "Confusions":
+        keys = counts.keys.with_columns(list(map(Coded, classes.ranks)))
+        cells = counts.with_keys(keys.with_group(np.zeros(len(counts), np.int32)))
+        scale = ClassScale(classes.labels, classes.scores, len(classes.labels), len(classes.labels))
+        return cls.from_cells(Subject(""), cells, 1, 0, scale=scale)
+
+    @property
+    def label_codes(self) -> list[Codes]:
+        """The truth, the prediction, and the baseline's if there is one."""
+        return [key.codes for key in self.cells.keys.axes.values()]
+
+    @cached_property
+    def layout(self) -> Layout:
+        group, scale = self.cells.keys.group, self.scale
+        return Layout.for_groups(group, self.groups, self.label_codes, scale.declared, scale.scores)
+
+    @cached_property
+    def sides(self) -> list[Table]:
+        cells, columns = self.cells, range(1, len(self.layout.columns))
+        return [Table.observed(self.layout, cells.rows, cells.weights, at) for at in columns]
+
+    def value(self, figure: Figure) -> Floats:
+        if not figure.metric.is_paired:
+            return super().value(figure)
+        is_testable = self.by_unit is None and self.cells.weights is None
+        return np.where(
+            is_testable & (self.n > 0), figure.metric.formula(*self.wins_and_losses), np.nan
         )
-    unit_column = plan.key_columns[len(plan.by) :]
-    units, unit_of = rank_groups(unit_column, [cells.keys[len(plan.by) :] for cells in counts])
 
-    def tables_of(subject: str, versus: str | None, cells: Counts) -> Tables:
-        *keys, _ = cells.keys
-        by_unit = cells.regrouped(cells.keys) if plan.unit else None
-        count = max(units.count, 1) if plan.unit else 0
-        return Tables(subject, versus, cells.regrouped(keys), groups.count, scale, by_unit, count)
+    def entries(self, figure: Figure) -> tuple[Codes, Codes | None]:
+        if figure.per_class:
+            return self.layout.slot_group, self.layout.slot_class
+        return self.every_group, None
 
-    ranks, tables = iter(classes.ranks), []
-    for subject, cells, group, unit in zip(plan.predicted, counts, positions, unit_of, strict=True):
-        labels = [Coded(next(ranks)) for _ in cells.keys[first_label:]]
-        own = replace(cells, keys=[Coded(group), *labels[:2], Coded(unit)])
-        tables.append(tables_of(subject, None, own))
-        if len(labels) > 2:
-            paired = replace(cells, keys=[Coded(group), *labels, Coded(unit)])
-            is_valid = other_than(cells.keys[-1], Mark.LEFT_OUT)
-            tables.append(tables_of(subject, plan.baseline, paired.where(is_valid)))
-    return Ranked(groups, scale, tables)
+    def reasons(self, figure: Figure) -> Iterator[Reason]:
+        if figure.metric.needs_order:
+            has_wrong = self.rows_where(np.max(self.label_codes[1:], axis=0) >= self.scale.real) > 0
+            yield has_wrong, lambda _: _NO_SCORE
+        if figure.metric.per_class and not figure.per_class:
+            yield np.ones(self.groups, np.bool_), functools.partial(self._notes_on_classes, figure)
 
+    def closed_form(self, figure: Figure, value: Floats, level: float) -> Bounds | None:
+        metric, table = figure.metric, self.sides[0]
+        if self.by_unit is not None or self.subject.versus:
+            return None
+        if metric.share and figure.per_class == metric.per_class:
+            hits, trials = metric.share(table)
+            return Bounds(
+                *uncertainty.clopper_pearson(hits[0], trials[0], level), "clopper_pearson"
+            )
+        if metric.standard_error:
+            ends = uncertainty.around_kappa(value, metric.standard_error(table)[0], level)
+            return Bounds(*ends, "fleiss_cohen_everitt")
+        return None
 
-def _as_written(labels: Array) -> Array:
-    """Among text, true and false are words like any other."""
-    if labels.dtype.kind != "O" or not any(isinstance(label, str) for label in labels):
-        return labels
-    return np.array([str(x).lower() if isinstance(x, bool) else x for x in labels], object)
+    def resampled(self, amounts: Floats) -> list[Table]:
+        return [Table(self.layout, amounts, at) for at in range(1, len(self.layout.columns))]
+
+    @property
+    def width(self) -> int:
+        return max(len(self.cells), len(self.layout.slot_class))
+
+    def scarce(self) -> dict[str, Integers]:
+        # With the truth, or for a difference with the baseline.
+        amounts = {"disagreements": self.rows_where(self.label_codes[-2] != self.label_codes[-1])}
+        return amounts if self.by_unit is None else amounts | {"units": self.units_in_group}
+
+    @cached_property
+    def wins_and_losses(self) -> tuple[Integers, Integers]:
+        """The rows that only the subject got right, and those that only the baseline did."""
+        truth, own, baseline = self.label_codes
+        is_right, is_baseline_right = own == truth, baseline == truth
+        return self.rows_where(is_right > is_baseline_right), self.rows_where(
+            is_right < is_baseline_right
+        )
+
+    def _notes_on_classes(self, figure: Figure, groups: Mask) -> Array:
+        """For each of these groups, a note that names the class that leaves its mean undefined."""
+        table, layout = self.sides[0], self.layout
+        per_class = self.value(figure._replace(per_class=True))
+        members = np.isnan(per_class) & (table.tp[0] + table.fn[0] > 0)
+        culprit = np.zeros(self.groups, np.int64)
+        culprit[layout.slot_group[members][::-1]] = layout.slot_class[members][::-1]
+        classes, which = np.unique(culprit[groups], return_inverse=True)
+        notes = [
+            f"undefined, as it is for class {shown(label)}: {figure.metric.undefined_when}"
+            for label in self.scale.labels[classes].tolist()
+        ]
+        return np.array(notes, object)[which]

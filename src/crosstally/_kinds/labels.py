@@ -1,92 +1,158 @@
-"""Count one batch of a log.
+"""Labels against labels.
 
 Rows are counted as their cells stand, and only the distinct values are then read as labels.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from crosstally._encoding.coded import Coded, coded_labels
-from crosstally._encoding.columns import category_order, encode
-from crosstally._encoding.keys import as_keys
+from crosstally._encoding.columns import category_order
 from crosstally._encoding.labels import Mark, NotALabel, other_than
 from crosstally._encoding.notes import CellNotes
-from crosstally._kernels.jit import Array
+from crosstally._encoding.rules import CellRules
+from crosstally._errors import InputError
+from crosstally._formulas.labels import METRICS, ORDINAL_METRIC, PAIRED_METRICS, REFERENCE_METRICS
+from crosstally._formulas.metric import Metric
+from crosstally._kernels.jit import Array, Mask
 from crosstally._kinds.bad_cells import (
     LabelColumn,
     check_nesting,
     first_label_in,
-    read_weights,
     refusal,
     strict_type,
 )
-from crosstally._sources.parts import Batch
+from crosstally._kinds.confusions import ClassScale, Confusions
+from crosstally._kinds.kind import NamesOf, Rows, Scored, predictions_of
+from crosstally._kinds.mismatches import warn_of_mismatches
+from crosstally._results.outcome import CrossTables
 from crosstally._tallies.counts import Counts
-from crosstally._tallies.log import LogCounts, Plan, check_distinct
+from crosstally._tallies.keys import Cells, Subject
+from crosstally._tallies.log import check_distinct
+
+_MOST_CLASS_ROWS = 50_000_000
 
 
-def count_batch(plan: Plan, batch: Batch) -> LogCounts:
-    rules = plan.rules
+@dataclass(frozen=True)
+class Labels:
+    """A subject's cells have the axes truth and predicted, and baseline if there is one."""
 
-    def label_column(name: str, is_prediction: bool) -> LabelColumn:
-        column = rules.encode(batch.columns[name], is_prediction)
-        return LabelColumn(name, column, functools.partial(rules.read, is_prediction=is_prediction))
+    name: ClassVar[str] = "labels"
+    keywords: ClassVar[tuple[str, ...]] = ("predicted", "truth", "labels", "round", "as_text")
+    metrics: ClassVar[Mapping[str, Metric]] = METRICS | PAIRED_METRICS
 
-    truth = label_column(plan.truth, False)
-    predictions = {name: label_column(name, True) for name in plan.predictions}
-    labels = [truth, *predictions.values()]
-    keys = [encode(batch.columns[name]) for name in plan.key_columns]
-    weights = read_weights(batch, plan.weight) if plan.weight else None
-    counts, notes = {}, CellNotes()
-    try:
-        if not rules.as_text:
-            check_nesting(batch, truth, list(predictions.values()))
-        for subject in plan.predicted:
-            own = [predictions[name].cells for name in plan.label_columns(subject)[1:]]
-            counts[subject] = _count(plan, subject, [*keys, truth.cells, *own], weights, notes)
-    except NotALabel:
-        raise refusal(batch, labels) from None
-    first_label_seen = None
-    if rules.labels is None:
-        # Open answers of the other kind are wrong already, so only the truth can mix kinds.
-        checked = slice(len(keys), len(keys) + 1 if rules.has_open_answers else None)
-        parsed = [key for cells in counts.values() for key in cells.keys[checked]]
-        first_label_seen = first_label_in(
-            batch, [truth] if rules.has_open_answers else labels, parsed
+    subjects: tuple[str, ...]
+    baseline: str | None
+    rules: CellRules
+    truth: str
+
+    @classmethod
+    def from_options(cls, names_of: NamesOf, baseline: str | None, rules: CellRules) -> "Labels":
+        [truth] = names_of("truth")
+        return cls(names_of("predicted"), baseline, rules, truth)
+
+    def options(self) -> dict[str, Any]:
+        return {"truth": self.truth, "predicted": list(self.subjects)}
+
+    def tally(self, rows: Rows) -> dict[Subject, Cells]:
+        batch, rules = rows.batch, self.rules
+
+        def label_column(name: str, is_prediction: bool) -> LabelColumn:
+            read = functools.partial(rules.read, is_prediction=is_prediction)
+            return LabelColumn(name, rules.encode(batch.columns[name], is_prediction), read)
+
+        truth = label_column(self.truth, False)
+        predictions = {name: label_column(name, True) for name in predictions_of(self)}
+        columns = [truth, *predictions.values()]
+        try:
+            if not rules.as_text:
+                check_nesting(batch, truth, columns[1:])
+            counts = {name: self._count(name, truth, predictions, rows) for name in self.subjects}
+        except NotALabel:
+            raise refusal(batch, columns) from None
+        if rules.labels is None:
+            # Open answers of the other type are wrong already, so only the truth can mix types.
+            checked = slice(1 if rules.has_open_answers else None)
+            labels = [
+                key for own in counts.values() for key in list(own.keys.axes.values())[checked]
+            ]
+            rows.notes.first_label = first_label_in(batch, columns[checked], labels)
+        orders = filter(None, (category_order(batch.columns[column.name]) for column in columns))
+        rows.notes.orders = {tuple(map(rules.option_cell, order)) for order in orders}
+        return {Subject(name): cells for name, cells in counts.items()}
+
+    def is_valid(self, cells: Counts) -> Mask:
+        truth, predicted = cells.keys.axes["truth"], cells.keys.axes["predicted"]
+        return other_than(truth, Mark.LEFT_OUT) & other_than(predicted, Mark.LEFT_OUT)
+
+    def prepare(
+        self, cells: Mapping[Subject, Counts], groups: int, units: int, notes: CellNotes
+    ) -> Scored:
+        label_set = self.rules.label_set.with_orders(notes.orders)
+        classes = label_set.arrange(
+            [key for own in cells.values() for key in own.keys.axes.values()]
         )
-    categories = filter(None, (category_order(batch.columns[label.name]) for label in labels))
-    orders = frozenset(tuple(map(rules.option_cell, order)) for order in categories)
-    partners = [] if batch.partners is None else [batch.partners[batch.partners >= 0]]
-    return LogCounts(
-        plan, counts, batch.rows + batch.skipped, orders, first_label_seen, partners, notes=notes
-    )
+        real = len(classes.labels) - sum(isinstance(label, Mark) for label in classes.labels[-2:])
+        scale = ClassScale(_as_written(classes.labels), classes.scores, real, len(label_set.listed))
+        if groups * scale.declared > _MOST_CLASS_ROWS:
+            raise InputError(
+                f"{groups:,} groups of {scale.declared:,} declared labels are past the limit of "
+                f"{_MOST_CLASS_ROWS:,} classes in all. Is a --by column an id?"
+            )
+        prepare = functools.partial(Confusions.from_cells, groups=groups, units=units, scale=scale)
+        ranks, subjects = iter(classes.ranks), []
+        for subject, own in cells.items():
+            axes = {name: Coded(next(ranks)) for name in own.keys.axes}
+            alone = {name: axes[name] for name in ("truth", "predicted")}
+            subjects.append(prepare(subject, own.with_keys(own.keys._replace(axes=alone))))
+            if "baseline" in axes:
+                paired = own.with_keys(own.keys._replace(axes=axes))
+                paired = paired.where(other_than(own.keys.axes["baseline"], Mark.LEFT_OUT))
+                subjects.append(prepare(Subject(subject.name, self.baseline), paired))
+        warn_of_mismatches(subjects, scale)
+        is_ordered, metrics = scale.scores is not None, list(REFERENCE_METRICS)
+        if is_ordered and real > 2:
+            metrics.append(ORDINAL_METRIC)
+        own_cells = {x.subject.name: x.cells for x in subjects if not x.subject.versus}
+        tables = CrossTables(own_cells, scale.labels, scale.declared)
+        return Scored(subjects, metrics, scale.labels[:real], is_ordered, tables)
+
+    def _count(
+        self, subject: str, truth: LabelColumn, predictions: Mapping[str, LabelColumn], rows: Rows
+    ) -> Counts:
+        names = {"predicted": subject}
+        if self.baseline and subject != self.baseline:
+            names["baseline"] = self.baseline
+        axes = {"truth": truth.cells} | {
+            axis: predictions[name].cells for axis, name in names.items()
+        }
+        cells, rules = Counts.count(rows.keys._replace(axes=axes), None, rows.weights), self.rules
+        labels = {"truth": rules.parse(cells.keys.axes["truth"], False, rows.notes)}
+        check_distinct(labels["truth"], self.truth, is_label=True)
+        has_truth = other_than(labels["truth"], Mark.LEFT_OUT)
+        for axis, name in names.items():
+            predicted = rules.parse(cells.keys.axes[axis], True, rows.notes)
+            if rules.has_open_answers:
+                predicted = _wrong_if_of_another_type(labels["truth"], predicted)
+            check_distinct(predicted, name, is_label=True)
+            labels[axis] = predicted
+            if name in rows.account.used:
+                continue  # The baseline is in every subject's cells.
+            is_used = has_truth & other_than(predicted, Mark.LEFT_OUT)
+            fates = is_used, ~is_used, is_used & ~other_than(predicted, Mark.WRONG)
+            rows.account.record(name, *(cells.rows.sum(where=fate) for fate in fates))
+            if rules.clips:
+                rules.note_clipping(name, cells.keys.axes[axis], cells.rows * is_used, rows.notes)
+        if all(labels[axis] is key for axis, key in cells.keys.axes.items()):
+            return cells
+        return cells.regrouped(cells.keys._replace(axes=labels))  # 4 and 4.0 are now one cell.
 
 
-def _count(
-    plan: Plan, subject: str, columns: Sequence[Coded], weights: Array | None, notes: CellNotes
-) -> Counts:
-    """Invalid rows stay, so that a group with no valid row is seen."""
-    cells, rules = Counts.count(columns, None, weights), plan.rules
-    keys = [as_keys(key, name) for key, name in zip(cells.keys, plan.key_columns, strict=False)]
-    truth_cells, *predicted_cells = cells.keys[len(keys) :]
-    truth = rules.parse(truth_cells, False, notes)
-    check_distinct(truth, plan.truth, is_label=True)
-    keys.append(truth)
-    for name, column in zip(plan.label_columns(subject)[1:], predicted_cells, strict=True):
-        predicted = rules.parse(column, True, notes)
-        if rules.has_open_answers:
-            predicted = _wrong_if_of_another_kind(truth, predicted)
-        if rules.clips:
-            rules.note_clipping(name, column, cells.rows * other_than(truth, Mark.LEFT_OUT), notes)
-        check_distinct(predicted, name, is_label=True)
-        keys.append(predicted)
-    # Cells that turned out equal, such as 4 and 4.0, are joined when tallies are merged.
-    return Counts(keys, cells.rows, cells.weights)
-
-
-def _wrong_if_of_another_kind(truth: Coded, predicted: Coded) -> Coded:
+def _wrong_if_of_another_type(truth: Coded, predicted: Coded) -> Coded:
     """Text is no answer where the truth is a number, nor a number where it is text."""
     if truth.values is None and predicted.values is None:
         return predicted
@@ -100,3 +166,10 @@ def _wrong_if_of_another_kind(truth: Coded, predicted: Coded) -> Coded:
     labels = [*predicted.listed(), Mark.WRONG]
     kept = Coded(np.where(is_wrong, len(labels) - 1, predicted.codes)).compact()
     return coded_labels(kept.codes, [labels[code] for code in kept.values.tolist()])
+
+
+def _as_written(labels: Array) -> Array:
+    """Among text, true and false are words like any other."""
+    if labels.dtype.kind != "O" or not any(isinstance(label, str) for label in labels):
+        return labels
+    return np.array([str(x).lower() if isinstance(x, bool) else x for x in labels], object)

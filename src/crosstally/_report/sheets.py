@@ -69,8 +69,13 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
     title = "Per class" if per_class else "Figures"
     if has_versus:
         title = "Agreement" if outcome.selection else f"{title}, minus the baseline's"
-    keys = [*outcome.by, "subject", *["versus"] * has_versus, *["class"] * per_class, "n"]
-    metrics = list(dict.fromkeys(b.metric for section in sections for b in section.blocks))
+    fields = {"subject": "subject"}  # By heading.
+    if has_versus:
+        fields["versus"] = "versus"
+    if per_class:
+        fields["class"] = "label"
+    keys = [*outcome.by, *fields, "n"]
+    metrics = list(dict.fromkeys(b.metric.name for section in sections for b in section.blocks))
     sheet = Sheet(title, keys, metrics, [])
     if most_lines is not None:
         sections = list(_within(sections, most_lines, sheet.remarks))
@@ -81,7 +86,7 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
     for row in rows:
         groups = [row["group"].get(name) for name in outcome.by]
         names = [f"({row['summary']})" if key is None else key_shown(key) for key in groups]
-        names += [row["subject"], *[row["versus"]] * has_versus, *[str(row["label"])] * per_class]
+        names += [str(row[field]) for field in fields.values()]
         identity = (row["summary"], *groups, type(row["label"]), *names, f"{row['n']:,}")
         lines.setdefault(identity, {})[row["metric"]] = row
     for identity, cells in lines.items():
@@ -107,7 +112,7 @@ def _within(sections: list[Section], most_lines: int, remarks: list[str]) -> Ite
             count = most_lines // 6
             left_out = f"{lines - count:,} of {lines:,} {which}lines of classes"
             yield worst_classes(section, metric, count)
-        remarks.append(f"Left out: {left_out}. Those shown have the worst {metric}.")
+        remarks.append(f"Left out: {left_out}. Those shown have the worst {metric.name}.")
 
 
 def _notes(rows: Iterable[dict[str, Any]]) -> list[str]:

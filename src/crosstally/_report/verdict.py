@@ -54,13 +54,13 @@ def account_lines(outcome: Outcome) -> list[str]:
     rows = outcome.rows
     alike: dict[str, list[str]] = {}
     for subject, used in rows["used"].items():
-        text = _fates(rows["read"], used, rows["invalid"][subject], rows["wrong"][subject])
+        text = _fates(rows, used, rows["invalid"][subject], rows["wrong"][subject])
         alike.setdefault(text, []).append(subject)
     lines = [f"Rows of {', '.join(subjects)}: {text}." for text, subjects in alike.items()]
     if len(alike) == 1 and len(rows["used"]) > 3:
         lines = [f"Rows of every subject: {next(iter(alike))}."]
     if (baseline := rows.get("baseline")) and baseline["invalid"] + baseline["wrong"]:
-        lines.append(f"Rows of the baseline: {_fates(rows['read'], **baseline)}.")
+        lines.append(f"Rows of the baseline: {_fates(rows, **baseline)}.")
     if clipped := [f"{n:,} of {name}" for name, n in rows.get("clipped", {}).items() if n]:
         lines.append(f"Values clipped into the scale: {', '.join(clipped)}.")
     if "unused_joined" in rows:
@@ -68,6 +68,7 @@ def account_lines(outcome: Outcome) -> list[str]:
     return lines
 
 
-def _fates(read: int, used: int, invalid: int, wrong: int) -> str:
-    text = f"{read:,} read, {used:,} used, {invalid:,} invalid"
+def _fates(rows: dict[str, Any], used: int, invalid: int, wrong: int) -> str:
+    filtered = f"{rows['filtered']:,} filtered out, " if "filtered" in rows else ""
+    text = f"{rows['read']:,} read, {filtered}{used:,} used, {invalid:,} invalid"
     return f"{text}, {wrong:,} counted as wrong" if wrong else text

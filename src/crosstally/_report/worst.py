@@ -4,25 +4,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crosstally._formulas.labels import METRICS
+from crosstally._formulas.metric import Metric
 from crosstally._kernels.jit import Array
 from crosstally._results.gates import Rule
 from crosstally._results.rows import Block, Section
 
-_HEADLINES = ("quadratic_kappa", "kappa", "cluster_kappa", "accuracy")
 # More labels than this are likely ids, whose distances mean nothing.
 _LONGEST_SCALE = 20
 
 
-def by_importance(section: Section) -> list[str]:
+def by_importance(section: Section) -> list[Metric]:
     """The section's metrics. The first is the one by which groups are called worst."""
+
+    def importance(metric: Metric) -> int:
+        return (
+            0 if metric.needs_order and len(section.labels) > _LONGEST_SCALE else metric.importance
+        )
+
     defined = [block.metric for block in section.blocks if not np.isnan(block.value).all()]
-    headlines = _HEADLINES[1:] if len(section.labels) > _LONGEST_SCALE else _HEADLINES
-    names = [name for name in headlines if name in defined] + defined
-    return list(dict.fromkeys(names or [section.blocks[0].metric]))
+    return sorted(
+        dict.fromkeys(defined or [section.blocks[0].metric]), key=importance, reverse=True
+    )
 
 
-def worst_groups(section: Section, metric: str, count: int) -> Section:
+def worst_groups(section: Section, metric: Metric, count: int) -> Section:
     """A group is as bad as its worst subject. Undefined values come last."""
     lowest = np.full(section.groups.count, np.nan)
     for block in section.blocks:
@@ -32,7 +37,7 @@ def worst_groups(section: Section, metric: str, count: int) -> Section:
     return section.with_blocks([b.take(np.isin(b.group, groups)) for b in section.blocks])
 
 
-def worst_classes(section: Section, metric: str, count: int) -> Section:
+def worst_classes(section: Section, metric: Metric, count: int) -> Section:
     """Of a section of per-class blocks, in which a subject's blocks have the same entries."""
     kept: dict[str, list[int]] = {block.subject: [] for block in section.blocks}
     for block, at in worst_entries([b for b in section.blocks if b.metric == metric], count):
@@ -58,6 +63,6 @@ def worst_entries(
 
 def _merit(block: Block) -> Array:
     """Higher is better."""
-    metric = METRICS.get(block.metric)
-    is_best_at_zero = metric.is_best_at_zero if metric else block.metric == "davies_bouldin"
-    return -np.abs(block.value) if is_best_at_zero else block.value
+    if block.metric.best == "zero":
+        return -np.abs(block.value)
+    return -block.value if block.metric.best == "low" else block.value

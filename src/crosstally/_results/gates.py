@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,11 @@ import numpy as np
 
 from crosstally._encoding.cells import read_cell
 from crosstally._encoding.labels import Label
-from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Array
+from crosstally._errors import InputError, InputWarning, shown, warn
+from crosstally._formulas.metric import Metric, metric_named
+from crosstally._kernels.jit import Floats, Mask
 from crosstally._results.rows import Block, Section
 
-# These rows always compare two columns, so their rules need no `.diff`.
-_ALWAYS_PAIRED = ("mcnemar_p", "cluster_kappa")
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _TOLERANCE = 1e-12
 _RULE = re.compile(
@@ -24,11 +23,11 @@ _RULE = re.compile(
 )
 
 
-def meets(values: Array, sign: str, limit: float) -> Array:
+def meets(values: Floats, sign: str, limit: float) -> Mask:
     """A value that only rounding parts from the limit equals it."""
     # A tiny limit, such as that of a p-value, needs a tolerance to match.
     tolerance = min(_TOLERANCE, abs(limit) / 1000) or _TOLERANCE
-    holds: Array = _COMPARISONS[sign](
+    holds: Mask = _COMPARISONS[sign](
         np.where(abs(values - limit) <= tolerance, limit, values), limit
     )
     return holds
@@ -41,7 +40,7 @@ def _is_word_for(label: Any, named: Any) -> bool:
 @dataclass(frozen=True)
 class Rule:
     text: str
-    metric: str
+    metric: Metric
     label: Label | None
     label_text: str | None  # As it was typed, for labels that are compared as text.
     is_paired: bool
@@ -50,18 +49,31 @@ class Rule:
     limit: float
 
     @classmethod
-    def parse(cls, text: Any) -> "Rule":
+    def parse(cls, text: Any, metrics: Mapping[str, Metric]) -> "Rule":
         if not (found := _RULE.fullmatch(str(text))):
             raise InputError(
                 f"--require {shown(text)} is not METRIC[LABEL][.diff][.low|.high], then >=, >, "
                 "<= or <, then a number. In a shell, quote it: 'kappa>=0.7'."
             )
+        metric = metric_named(found["metric"], metrics)
         label = None if found["label"] is None else read_cell(found["label"])
-        is_paired = bool(found["diff"]) or found["metric"] in _ALWAYS_PAIRED
+        is_paired = bool(found["diff"]) or metric.is_paired
         field, limit = found["bound"] or "value", float(found["limit"])
-        return cls(
-            text, found["metric"], label, found["label"], is_paired, field, found["sign"], limit
-        )
+        rule = cls(text, metric, label, found["label"], is_paired, field, found["sign"], limit)
+        if field != "value" and not metric.has_interval:
+            raise rule.refusal(f"asks for a bound, but {metric.name} has no interval.")
+        if label is not None and not metric.per_class:
+            raise rule.refusal(f"names a label, but {metric.name} is not a per-class metric.")
+        low, high = metric.range
+        if is_paired and not metric.is_paired:
+            low, high = low - high, high - low
+        if not low <= limit <= high:
+            warn(
+                f"--require {shown(text)} has a limit outside the range of its figure, {low:g} to "
+                f"{high:g}, so its verdict is the same for any log. A share is not a percentage.",
+                InputWarning,
+            )
+        return rule
 
     def refusal(self, reason: str) -> InputError:
         return InputError(f"--require {shown(self.text)} {reason}")
@@ -74,7 +86,7 @@ class Rule:
             blocks = [block.take(is_label[block.label]) for block in blocks]
         return section.with_blocks(blocks)
 
-    def matches(self, labels: Sequence[Any]) -> Array:
+    def matches(self, labels: Sequence[Any]) -> Mask:
         """Which labels are the rule's. Text that reads as a number stands only for itself."""
         text = (self.label_text or "").strip()
         return np.array(
@@ -82,8 +94,8 @@ class Rule:
             bool,
         )
 
-    def holds(self, block: Block) -> Array:
-        holds: Array = meets(getattr(block, self.field), self.sign, self.limit)
+    def holds(self, block: Block) -> Mask:
+        holds: Mask = meets(getattr(block, self.field), self.sign, self.limit)
         if self.field != "value":
             holds &= block.low != block.high  # A zero width shows too little data, not certainty.
         return holds
@@ -100,8 +112,11 @@ class Gate:
         return not self.failures.blocks
 
 
-def parse_rules(require: str | Sequence[str] | None) -> tuple[Rule, ...]:
-    return tuple(map(Rule.parse, [require] if isinstance(require, str) else require or ()))
+def parse_rules(
+    require: str | Sequence[str] | None, metrics: Mapping[str, Metric]
+) -> tuple[Rule, ...]:
+    texts = [require] if isinstance(require, str) else require or ()
+    return tuple(Rule.parse(text, metrics) for text in texts)
 
 
 def apply_rules(rules: Sequence[Rule], own_rows: Section) -> list[Gate]:

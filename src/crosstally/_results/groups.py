@@ -6,35 +6,38 @@ import numpy as np
 
 from crosstally._encoding.coded import Coded, concatenate, split_like
 from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Codes
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._results.rows import Groups
 
 
 def rank_groups(
-    by: Sequence[str], tallies: Sequence[Sequence[Coded]]
-) -> tuple[Groups, list[Array]]:
-    """The groups, and each tally's entries as positions among them. Its keys start with `by`."""
+    by: Sequence[str], tallies: Sequence[tuple[Sequence[Coded], int]]
+) -> tuple[Groups, list[Codes]]:
+    """The groups, and each tally's cells as positions among them.
+
+    A tally is given as its keys for `by`, and its number of cells.
+    """
     if not by:
-        return Groups({}, 1), [np.zeros(len(keys[0]), np.int32) for keys in tallies]
+        return Groups({}, 1), [np.zeros(cells, np.int32) for _, cells in tallies]
     columns = {
-        name: in_natural_order(concatenate([keys[at] for keys in tallies]))
+        name: in_natural_order(concatenate([keys[at] for keys, _ in tallies]))
         for at, name in enumerate(by)
     }
     for name, column in columns.items():
         warn_of_lookalikes(column.values, name)
     groups, positions = _distinct(columns)
-    return groups, split_like(positions, [keys[0] for keys in tallies])
+    return groups, split_like(positions, [keys[0] for keys, _ in tallies])
 
 
-def coarser_groups(groups: Groups, kept: Sequence[str]) -> tuple[Groups, Array]:
+def coarser_groups(groups: Groups, kept: Sequence[str]) -> tuple[Groups, Codes]:
     """The groups of only some columns, and the position among them of each finer group."""
     if not kept:
         return Groups({}, 1), np.zeros(groups.count, np.int32)
     return _distinct({name: groups.keys[name] for name in kept})
 
 
-def _distinct(columns: dict[str, Coded]) -> tuple[Groups, Array]:
+def _distinct(columns: dict[str, Coded]) -> tuple[Groups, Codes]:
     positions, codes = distinct_rows([column.codes for column in columns.values()])
     keys = {
         name: Coded(code, column.values)

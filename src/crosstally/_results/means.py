@@ -4,7 +4,7 @@ import numpy as np
 
 from crosstally._errors import shown
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes
 from crosstally._kernels.margins import segment_sums
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._results.rows import Block, Groups
@@ -15,7 +15,7 @@ _FISHER_LIMIT = 0.999
 class Mean:
     """Averages the entries of a block that share a coarser group, and a class if they have one."""
 
-    def __init__(self, block: Block, coarser: Array, groups: int, is_fisher: bool) -> None:
+    def __init__(self, block: Block, coarser: Codes, groups: int, is_fisher: bool) -> None:
         self._is_fisher = is_fisher
         self._n = count_by(coarser, groups, block.n)
         self._members = count_by(coarser, groups)

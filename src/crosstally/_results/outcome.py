@@ -40,13 +40,8 @@ class Outcome:
     selection: Selection | None = None  # Only `clusters` makes one.
     level: float | None = None
     gates: list[Gate] = field(default_factory=list)
-    confusions: CrossTables | None = None
+    cross_tables: CrossTables | None = None
 
     @property
     def passed(self) -> bool | None:
         return all(gate.passed for gate in self.gates) if self.gates else None
-
-
-def account_for_rows(read: int, used: dict[str, int], wrong: dict[str, int]) -> dict[str, Any]:
-    invalid = {subject: read - rows for subject, rows in used.items()}
-    return {"read": read, "used": used, "invalid": invalid, "wrong": wrong}

@@ -1,118 +1,141 @@
-"""The confusion tables of many groups, ready for formulas."""
+"""One subject's cells in many groups, ready for formulas. Each kind adds what its own see."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from crosstally._encoding.classes import Classes
-from crosstally._encoding.coded import Coded
-from crosstally._formulas.table import Layout, Table
+from crosstally._formulas.metric import Metric
+from crosstally._formulas.rates import mean_over_classes
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._kernels.pool import slices
-from crosstally._tallies.counts import Counts
+from crosstally._results.influence import Bounds, Influence
+from crosstally._tallies.keys import Cells, Subject
+
+# Some of a figure's values, and what gives the notes for those of them that are undefined.
+Reason = tuple[Mask, Callable[[Mask], str | Array]]
 
 
-@dataclass(frozen=True)
-class Scale:
-    """The classes of a whole run. Marks for invalid cells follow the real ones."""
+class Figure(NamedTuple):
+    """A metric's single value for each group, or its value for each class of each group."""
 
-    labels: Array
-    scores: Array | None
-    real: int
-    declared: int
+    metric: Metric
+    per_class: bool = False
+
+    def of(self, side: Any) -> Floats:
+        values: Floats = self.metric.formula(side)
+        is_mean = self.metric.per_class and not self.per_class
+        return mean_over_classes(side, values) if is_mean else values
+
+    def across(self, sides: Sequence[Any], then: Callable[[Floats], Floats] = np.asarray) -> Floats:
+        """The subject's figure, less the baseline's if there is one. `then` may average each."""
+        own, *baseline = (then(self.of(side)) for side in sides)
+        return own - baseline[0] if baseline else own
 
 
-@dataclass(frozen=True)
-class Tables:
-    """The confusion tables of one subject, one for each group.
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """The cells are sorted, and have one group key: the position of the group."""
 
-    The cells are sorted, and keyed by the positions of the group, the truth and the prediction, and
-    of the baseline's prediction if there is a `versus`. `by_unit` has the unit as a last key.
-    """
-
-    subject: str
-    versus: str | None
-    cells: Counts
+    subject: Subject
+    cells: Cells
     groups: int
-    scale: Scale
-    by_unit: Counts | None = None
+    by_unit: Cells | None = None  # The same, kept apart by the position of the unit.
     units: int = 0
     first_group: int = 0  # Where these groups start, if they were split from more.
 
     @classmethod
-    def of_one_group(cls, counts: Counts, classes: Classes) -> "Tables":
-        keys = [Coded(np.zeros(len(counts), np.int32)), *map(Coded, classes.ranks)]
-        scale = Scale(classes.labels, classes.scores, len(classes.labels), len(classes.labels))
-        return cls("", None, counts.regrouped(keys), 1, scale)
+    def from_cells(
+        cls, subject: Subject, cells: Cells, groups: int, units: int, **own: Any
+    ) -> Self:
+        by_unit = None if cells.keys.unit is None else cells.regrouped(cells.keys)
+        whole = cells.regrouped(cells.keys._replace(unit=None))
+        return cls(subject=subject, cells=whole, groups=groups, by_unit=by_unit, units=units, **own)
+
+    # What a kind says. Only `sides` is required.
 
     @property
-    def label_codes(self) -> list[Array]:
-        return [key.codes for key in self.cells.keys[1:]]
+    def sides(self) -> Sequence[Any]:
+        """What formulas take. A second one is the baseline's, and its figure is subtracted."""
+        raise NotImplementedError
+
+    def value(self, figure: Figure) -> Floats:
+        values: Floats = figure.across(self.sides)[0]
+        return values
+
+    def entries(self, figure: Figure) -> tuple[Codes, Codes | None]:
+        """The group of each of a figure's values, and its class if it has one."""
+        return self.every_group, None
+
+    def reasons(self, figure: Figure) -> Iterator[Reason]:
+        """Why some values may be undefined, where the metric's own reason is not the one."""
+        return iter(())
+
+    def closed_form(self, figure: Figure, value: Floats, level: float) -> Bounds | None:
+        return None
+
+    def influence(self, figure: Figure) -> Influence | None:
+        """With neither this nor a closed form, a figure is bootstrapped through `resampled`."""
+        return None
+
+    def resampled(self, amounts: Floats) -> Sequence[Any]:
+        raise NotImplementedError
+
+    @property
+    def width(self) -> int:
+        """How many numbers one resample takes."""
+        return len(self.cells)
+
+    def scarce(self) -> dict[str, Integers]:
+        """By name, what each group's bootstrap needs many of."""
+        return {}
+
+    # What is the same for every kind.
+
+    def rows_where(self, cells: Mask | bool) -> Integers:
+        return count_by(self.cells.keys.group, self.groups, self.cells.rows * cells)
 
     @cached_property
-    def layout(self) -> Layout:
-        group, scale = self.cells.keys[0].codes, self.scale
-        return Layout.for_groups(group, self.groups, self.label_codes, scale.declared, scale.scores)
-
-    @cached_property
-    def sides(self) -> list[Table]:
-        """The subject's table, and then the baseline's."""
-        cells, columns = self.cells, range(1, len(self.layout.columns))
-        return [Table.observed(self.layout, cells.rows, cells.weights, at) for at in columns]
-
-    def resampled(self, amounts: Array) -> list[Table]:
-        return [Table(self.layout, amounts, at) for at in range(1, len(self.layout.columns))]
-
-    def rows_where(self, cells: Array | bool) -> Array:
-        return count_by(self.cells.keys[0].codes, self.groups, self.cells.rows * cells)
-
-    @cached_property
-    def n(self) -> Array:
+    def n(self) -> Integers:
         return self.rows_where(True)
 
     @cached_property
-    def wrong(self) -> Array:
-        """For each group, the rows with a prediction that was counted as wrong."""
-        return self.rows_where(np.max(self.label_codes[1:], axis=0) >= self.scale.real)
+    def is_empty(self) -> Mask:
+        amounts = self.cells.weights
+        return self.rows_where(True if amounts is None else amounts > 0) == 0  # type: ignore[no-any-return]
 
     @cached_property
-    def disagreements(self) -> Array:
-        """With the truth, or for a difference with the baseline."""
-        return self.rows_where(self.label_codes[-2] != self.label_codes[-1])
-
-    @cached_property
-    def units_in_group(self) -> Array:
+    def units_in_group(self) -> Integers:
         assert self.by_unit is not None
-        group, *_, unit = (key.codes for key in self.by_unit.keys)
-        return count_by(distinct_rows([group, unit])[1][0], self.groups)
+        keys = self.by_unit.keys
+        assert keys.unit is not None
+        return count_by(distinct_rows([keys.group, keys.unit.codes])[1][0], self.groups)
 
     @cached_property
-    def every_group(self) -> Array:
+    def every_group(self) -> Codes:
         return np.arange(self.groups, dtype=np.int32)
 
-    def pooled(self, coarser: Array, groups: int) -> "Tables":
-        def pool(cells: Counts) -> Counts:
-            return cells.regrouped([Coded(coarser[cells.keys[0].codes]), *cells.keys[1:]])
+    def pooled(self, coarser: Codes, groups: int) -> Self:
+        def pool(cells: Cells) -> Cells:
+            return cells.regrouped(cells.keys.with_group(coarser[cells.keys.group]))
 
         return self._changed(pool, groups=groups)
 
-    def split(self, size: int) -> Iterator["Tables"]:
+    def split(self, size: int) -> Iterator[Self]:
         """Runs of at most `size` groups."""
 
-        def within(run: slice, cells: Counts) -> Counts:
-            part = slice(*cells.keys[0].codes.searchsorted([run.start, run.stop]))
-            group, *rest = (key[part] for key in cells.keys)
-            return Counts([Coded(group.codes - run.start), *rest], cells.rows[part])
+        def within(run: slice, cells: Cells) -> Cells:
+            part = cells.where(slice(*cells.keys.group.searchsorted([run.start, run.stop])))
+            return part.with_keys(part.keys.with_group(part.keys.group - run.start))
 
         for run in slices(self.groups, size):
             groups = run.stop - run.start
             yield self._changed(partial(within, run), groups=groups, first_group=run.start)
 
-    def _changed(self, change: Callable[[Counts], Counts], **fields: Any) -> "Tables":
+    def _changed(self, change: Callable[[Cells], Cells], **fields: Any) -> Self:
         by_unit = None if self.by_unit is None else change(self.by_unit)
         return replace(self, cells=change(self.cells), by_unit=by_unit, **fields)

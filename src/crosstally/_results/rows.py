@@ -8,7 +8,8 @@ import numpy as np
 
 from crosstally._encoding.coded import Coded, object_array
 from crosstally._encoding.columns import encode
-from crosstally._kernels.jit import Array
+from crosstally._formulas.metric import Metric
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.pool import slices
 
 FIELDS = (
@@ -32,14 +33,14 @@ class Block:
     """One figure of one subject, with an entry for each group or each class of each group."""
 
     subject: str
-    metric: str
-    group: Array  # Ascending positions among the section's groups.
-    value: Array  # NaN where undefined.
-    n: Array  # For each of the section's groups, not for each entry.
-    label: Array | None = None  # Positions among the result's labels.
+    metric: Metric
+    group: Codes  # Ascending positions among the section's groups.
+    value: Floats  # NaN where undefined.
+    n: Integers  # For each of the section's groups, not for each entry.
+    label: Codes | None = None  # Positions among the result's labels.
     versus: str | None = None
-    low: Array | None = None
-    high: Array | None = None
+    low: Floats | None = None
+    high: Floats | None = None
     method: str | None = None
     note: Array | None = None  # Objects: text or None.
 
@@ -49,8 +50,8 @@ class Block:
         taken = {name: array[entries] for name, array in arrays.items() if array is not None}
         return replace(self, **taken)
 
-    def add_note(self, entries: Array, text: str | Array) -> None:
-        """`entries` is a mask. `text` is one note, or one for each entry that the mask selects."""
+    def add_note(self, entries: Mask, text: str | Array) -> None:
+        """`text` is one note, or one for each entry that the mask selects."""
         if not entries.any():
             return
         if self.note is None:
@@ -89,7 +90,7 @@ class Section:
     def with_blocks(self, blocks: Sequence[Block]) -> "Section":
         return replace(self, blocks=[block for block in blocks if len(block.value)])
 
-    def only(self, is_paired: bool, per_class: bool, metric: str | None = None) -> "Section":
+    def only(self, is_paired: bool, per_class: bool, metric: Metric | None = None) -> "Section":
         return self.with_blocks(
             [
                 block
@@ -137,7 +138,8 @@ class Section:
             "n": each_entry([block.n[block.group] for block in blocks], 0),
             "note": None if note is None else encode(note),
         }
-        for name in ("subject", "versus", "metric", "method"):
+        fields["metric"] = each_block([block.metric.name for block in blocks])
+        for name in ("subject", "versus", "method"):
             fields[name] = each_block([getattr(block, name) for block in blocks])
         for name in ("value", "low", "high"):
             fields[name] = each_entry([getattr(block, name) for block in blocks], np.nan)

@@ -1,11 +1,10 @@
 """Tally arrays that are in memory: slice them, tally each slice on the pool, and add."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
-from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import Column, as_column, check_same_length, encode, is_direct
 from crosstally._encoding.labels import (
     NUMBER,
@@ -21,10 +20,11 @@ from crosstally._encoding.labels import (
 )
 from crosstally._encoding.numeric import Features, as_floats, as_weights, checked_weights
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats, Mask
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 from crosstally._tallies.centroids import CentroidSums, NotFinite, ParseKeys, ScatterSums
 from crosstally._tallies.counts import Counts
+from crosstally._tallies.keys import Keys
 from crosstally._tallies.running import add_up
 
 _Tally = TypeVar("_Tally", CentroidSums, ScatterSums)
@@ -51,12 +51,12 @@ def count_arrays(
     )
 
     def count(rows: slice) -> Counts:
-        keys = [encode(column[rows]) for column in columns.values()]
+        keys = Keys(axes={name: encode(column[rows]) for name, column in columns.items()})
         amounts = None
         if weights is not None:
             amounts = as_floats(weights[rows]) if trust_weights else checked_weights(weights, rows)
         counts = Counts.count(keys, None, amounts)
-        if read is None and all(key.values is None for key in keys):
+        if read is None and all(key.values is None for key in keys.columns):
             return counts
         try:
             return counts.parsed(read or _undeclared)
@@ -64,13 +64,13 @@ def count_arrays(
             raise _refusal(columns, rows, read or _undeclared) from None
 
     if length <= _SLICE_ROWS and threads is None:
-        return count(slice(0, length)) if length else Counts.empty(len(columns))
+        return count(slice(0, length)) if length else Counts.empty(list(columns))
     threads, size = thread_count(threads), _SLICE_ROWS
     if weights is None and all(map(is_direct, columns.values())):
         longest = _DIRECT_SLICE_BYTES // max(column.itemsize for column in columns.values())
         size = max(size, _even_share(length, threads, longest))
     parts = map_in_order(count, slices(length, size), threads)
-    return add_up(parts, Counts.merge) if length else Counts.empty(len(columns))
+    return add_up(parts, Counts.merge) if length else Counts.empty(list(columns))
 
 
 def check_one_type(
@@ -113,16 +113,14 @@ class ClusteredRows:
         return CentroidSums.merge([self._tally(CentroidSums.from_rows, CentroidSums.empty())])
 
     def scatter(self, centroids: CentroidSums, q: float) -> ScatterSums:
-        def of(features: Array, keys: Sequence[Coded], parse_keys: ParseKeys) -> ScatterSums:
+        def of(features: Floats, keys: Keys, parse_keys: ParseKeys) -> ScatterSums:
             return ScatterSums.from_rows(features, keys, parse_keys, centroids, q)
 
         return self._tally(of, ScatterSums.empty(centroids, q))
 
-    def _tally(
-        self, of: Callable[[Array, Sequence[Coded], ParseKeys], _Tally], empty: _Tally
-    ) -> _Tally:
+    def _tally(self, of: Callable[[Array, Keys, ParseKeys], _Tally], empty: _Tally) -> _Tally:
         def tally(rows: slice) -> _Tally:
-            keys = [encode(self.columns["assignments"][rows])]
+            keys = Keys(axes={"cluster": encode(self.columns["assignments"][rows])})
             try:
                 return of(self.features.block(rows), keys, self._parse_keys)
             except NotFinite:
@@ -135,11 +133,11 @@ class ClusteredRows:
         size = min(_SLICE_ROWS, max(_SLICE_FEATURES // self.features.width, 1))
         return add_up(map_in_order(tally, slices(self._length, size), self._threads), empty.merge)
 
-    def _parse_keys(self, keys: Sequence[Coded]) -> tuple[Sequence[Coded], Array]:
-        labels = keys[0]
+    def _parse_keys(self, keys: Keys) -> tuple[Keys, Mask]:
+        labels = keys.axes["cluster"]
         if labels.values is not None:
             labels = parse_labels(labels, self._read or _undeclared)
-        return [labels], other_than(labels, self._noise)
+        return Keys(axes={"cluster": labels}), other_than(labels, self._noise)
 
 
 def _undeclared(value: Any) -> Label:

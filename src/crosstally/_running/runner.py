@@ -2,14 +2,16 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
 from crosstally._errors import InputError
+from crosstally._kernels.jit import Codes
 from crosstally._kernels.pool import map_in_order
 from crosstally._running.distributed import connected, map_and_merge
+from crosstally._sources.filter import RowFilter, add_values
 from crosstally._sources.join import Join
 from crosstally._sources.names import matches
 from crosstally._sources.parts import Batch, Notice, Part, Piece, add_notices, shares_of, warn_of
@@ -22,11 +24,14 @@ Progress = Callable[[float | None], object]
 
 
 @dataclass
-class _Scan(Generic[Tally]):
-    """The tally of some batches, or None if they had no rows, and what their readers noticed."""
+class Scan(Generic[Tally]):
+    """The tally of some batches, or None if they had no rows, and what else reading them showed."""
 
-    tally: Tally | None
+    tally: Tally | None = None
     notices: Sequence[Notice] = ()
+    kept: int = 0  # The rows that passed the filter.
+    rejected: dict[str, list[str]] = field(default_factory=dict)  # Some values that did not.
+    partners: list[Codes] = field(default_factory=list)  # The rows of the joined table in use.
 
 
 @dataclass(frozen=True)
@@ -36,15 +41,20 @@ class Pass(Generic[Tally]):
     columns: Sequence[str]
     tally: Callable[[Batch], Tally]
     merge: Callable[[Sequence[Tally]], Tally]
+    row_filter: RowFilter
     join: Join | None = None
     span: tuple[float, float] = (0, 1)  # How far through its job it starts and ends.
 
+    @property
+    def wanted(self) -> list[str]:
+        return list(dict.fromkeys([*self.columns, *self.row_filter.columns]))
+
     def over(
         self, parts: Iterable[Part], threads: int, advance: Callable[[float], object]
-    ) -> _Scan[Tally]:
+    ) -> Scan[Tally]:
         """`advance` is given the size of each finished piece."""
 
-        def scans() -> Iterator[_Scan[Tally]]:
+        def scans() -> Iterator[Scan[Tally]]:
             pieces = (piece for part in parts for piece in self._pieces(part))
             for scan, size in map_in_order(self._over_piece, pieces, threads):
                 advance(size)
@@ -52,23 +62,40 @@ class Pass(Generic[Tally]):
 
         return self.add(scans())
 
-    def add(self, scans: Iterable[_Scan[Tally]]) -> _Scan[Tally]:
-        running = RunningSum(self.merge)
-        notices: list[Notice] = []
+    def add(self, scans: Iterable[Scan[Tally]]) -> Scan[Tally]:
+        running, total = RunningSum(self.merge), Scan[Tally]()
         for scan in scans:
-            notices = add_notices([*notices, *scan.notices])
+            total.notices = add_notices([*total.notices, *scan.notices])
+            total.kept += scan.kept
+            total.rejected = add_values(total.rejected, scan.rejected)
+            total.partners += scan.partners
+            if self.join and sum(map(len, total.partners)) > 2 * self.join.lookup.rows:
+                total.partners = [self.join.lookup.rows_in_use(total.partners).nonzero()[0]]
             if scan.tally is not None:
                 running.add(scan.tally)
-        return _Scan(running.total() if running else None, notices)
+        total.tally = running.total() if running else None
+        return total
 
-    def _pieces(self, part: Part) -> Iterator[Piece]:
-        return self.join.pieces(part, self.columns) if self.join else part.pieces(self.columns)
+    def _pieces(self, part: Part) -> Iterator[tuple[Piece, list[str]]]:
+        """Each with the columns that it takes from the joined table."""
+        own, joined = self.join.columns_of(part, self.wanted) if self.join else (self.wanted, [])
+        return ((piece, joined) for piece in part.pieces(own))
 
-    def _over_piece(self, piece: Piece) -> tuple[_Scan[Tally], float]:
-        return self.add(map(self._over_batch, piece.batches())), piece.size
+    def _over_piece(self, work: tuple[Piece, list[str]]) -> tuple[Scan[Tally], float]:
+        piece, joined = work
+        return self.add(self._over_batch(batch, joined) for batch in piece.batches()), piece.size
 
-    def _over_batch(self, batch: Batch) -> _Scan[Tally]:
-        return _Scan(self.tally(batch) if batch.rows + batch.skipped else None, batch.notices)
+    def _over_batch(self, batch: Batch, joined: list[str]) -> Scan[Tally]:
+        scan = Scan[Tally](notices=batch.notices)
+        if not batch.rows:
+            return scan
+        if self.join:
+            batch, partners = self.join.attach(batch, joined)
+            scan.partners = [partners]
+        kept = self.row_filter.apply(batch)
+        scan.kept, scan.rejected = kept.rows, {} if kept.rows else self.row_filter.values_in(batch)
+        scan.tally = self.tally(self.join.checked(kept, joined) if self.join else kept)
+        return scan
 
 
 @dataclass(frozen=True)
@@ -77,18 +104,23 @@ class Runner:
     progress: Progress | None = None
     scheduler: Any = None
 
-    def run(self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False) -> Tally:
+    def run(
+        self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False
+    ) -> tuple[Tally, list[Codes]]:
+        """The tally, and the rows of any joined table that were used."""
         is_local = self.scheduler is None and source.frame is None
         scan = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
         if work.span[0] == 0:  # A later pass meets the same things again.
             warn_of(scan.notices)
+        if scan.rejected and not scan.kept:
+            raise work.row_filter.refusal(source.name, scan.rejected)
         if scan.tally is not None:
-            return scan.tally
+            return scan.tally, scan.partners
         if not may_be_empty:
             raise InputError(f"{source.name} has no data rows.")
-        return work.tally(Batch(dict.fromkeys(work.columns, pa.array([], pa.int64())), 0, str))
+        return work.tally(Batch(dict.fromkeys(work.columns, pa.array([], pa.int64())), 0, str)), []
 
-    def _run_here(self, source: Source, work: Pass[Tally]) -> _Scan[Tally]:
+    def _run_here(self, source: Source, work: Pass[Tally]) -> Scan[Tally]:
         size, done = source.size, 0.0
 
         def advance(step: float) -> None:
@@ -100,7 +132,7 @@ class Runner:
 
         return work.over(source.parts, self.threads, advance)
 
-    def _run_on_dask(self, source: Source, work: Pass[Tally]) -> _Scan[Tally]:
+    def _run_on_dask(self, source: Source, work: Pass[Tally]) -> Scan[Tally]:
         with connected(self.scheduler) as client:
             inputs: list[tuple[Any, ...]]
             if source.frame is None:
@@ -115,7 +147,7 @@ class Runner:
 def _needed(frame: Any, work: Pass[Tally]) -> Any:
     """Only the columns in use, unless one is absent and its error should list the others."""
     names = list(map(str, frame.columns))
-    found = [matches(name, names) for name in work.columns]
+    found = [matches(name, names) for name in work.wanted]
     return (
         frame[[frame.columns[at] for at in sorted(set().union(*found))]]
         if all(found) and not work.join
@@ -123,10 +155,10 @@ def _needed(frame: Any, work: Pass[Tally]) -> Any:
     )
 
 
-def _on_worker(work: Pass[Tally], part: Part) -> _Scan[Tally]:
+def _on_worker(work: Pass[Tally], part: Part) -> Scan[Tally]:
     # One thread a task, since a worker already runs a task on each of its own threads.
     return work.over([part], 1, lambda _: None)
 
 
-def _on_partition(work: Pass[Tally], number: int, table: Any) -> _Scan[Tally]:
+def _on_partition(work: Pass[Tally], number: int, table: Any) -> Scan[Tally]:
     return _on_worker(work, MemoryTable(table, f"The table, partition {number}"))

@@ -1,23 +1,22 @@
 """Take columns from a second table, by key."""
 
-import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from crosstally._encoding.arrow import joined_arrays, python_values
+from crosstally._encoding.arrow import joined_arrays, python_value, python_values
 from crosstally._encoding.columns import encode
-from crosstally._encoding.keys import as_keys
+from crosstally._encoding.keys import as_keys, key_text
 from crosstally._errors import InputError, listing, shown
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes, Mask
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._sources.fields import cells_to_arrow, taken
 from crosstally._sources.names import matches
-from crosstally._sources.parts import Batch, Notice, Part, Piece, warn_of
+from crosstally._sources.parts import Batch, Notice, Part, warn_of
 from crosstally._sources.sources import Source
 
 
@@ -65,49 +64,62 @@ class Lookup:
         fingerprint = hashlib.sha256(repr(every_key).encode()).hexdigest()
         return cls(source.name, on, columns, row_of, len(every_key), fingerprint)
 
+    def rows_in_use(self, partners: Sequence[Codes]) -> Mask:
+        is_used = np.zeros(self.rows, np.bool_)
+        for rows in partners:
+            is_used[rows] = True
+        return is_used
+
 
 @dataclass(frozen=True)
 class Join:
     """A row with no partner has nulls for the joined columns."""
 
     lookup: Lookup
-    labels: frozenset[str]  # For these columns it would be a guess to take one side's.
+    scored: frozenset[str]  # For these columns it would be a guess to take one side's.
     allows_unmatched: bool
     essential: frozenset[str]  # A row that lacks one of these cannot be counted at all.
 
-    def pieces(self, part: Part, columns: Sequence[str]) -> Iterator[Piece]:
+    def columns_of(self, part: Part, columns: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Which columns to read from this part, and which to take from the joined table."""
         own = part.names([*columns, *self.lookup.on])
-        taken = [name for name in columns if name in self.lookup.columns]
-        for name in taken:
-            if name in self.labels and matches(name, own):
+        joined = [name for name in columns if name in self.lookup.columns]
+        for name in joined:
+            if name in self.scored and matches(name, own):
                 raise InputError(
                     f"Both the log and {self.lookup.name} have a column {shown(name)}. Rename one."
                 )
-        taken = [name for name in taken if not matches(name, own)]
-        wanted = dict.fromkeys([*(name for name in columns if name not in taken), *self.lookup.on])
-        for piece in part.pieces(list(wanted)):
-            yield piece._replace(batches=functools.partial(self._joined, piece, taken))
+        joined = [name for name in joined if not matches(name, own)]
+        wanted = [*(name for name in columns if name not in joined), *self.lookup.on]
+        return list(dict.fromkeys(wanted)), joined
 
-    def _joined(self, piece: Piece, names: Sequence[str]) -> Iterator[Batch]:
-        lookup = self.lookup
-        for batch in piece.batches():
-            if not batch.rows:
-                yield batch
-                continue
-            ids, keys = _keys(batch, lookup.on)
-            partners = np.array([lookup.row_of.get(key, -1) for key in keys], np.int64)[ids]
-            matched = partners >= 0
-            if names and not (self.allows_unmatched or matched.all()):
-                row = int(matched.argmin())
-                raise InputError(
-                    f"{batch.locate(row)}, column {listing(lookup.on)}: the key "
-                    f"{listing(keys[ids[row]])} has no partner in {lookup.name}. Leave such rows "
-                    "out with --invalid drop, or count them with --invalid wrong."
-                )
-            rows = pa.array(partners, mask=~matched)
-            added = {name: taken(lookup.columns[name], rows) for name in names}
-            batch = replace(batch, columns={**batch.columns, **added}, partners=partners)
-            yield batch.only(matched) if self.essential.intersection(names) else batch
+    def attach(self, batch: Batch, names: Sequence[str]) -> tuple[Batch, Codes]:
+        """The batch with these columns of the joined table, and the rows of it that were used."""
+        ids, keys = _keys(batch, self.lookup.on)
+        partners = np.array([self.lookup.row_of.get(key, -1) for key in keys], np.int64)[ids]
+        unmatched = partners < 0
+        rows = pa.array(partners, mask=unmatched)
+        added = {name: taken(self.lookup.columns[name], rows) for name in names}
+        lacking = unmatched if names and unmatched.any() else None
+        return replace(batch, columns={**batch.columns, **added}, unmatched=lacking), partners[
+            ~unmatched
+        ]
+
+    def checked(self, batch: Batch, names: Sequence[str]) -> Batch:
+        """Refuse the rows with no partner, or leave out those that cannot do without one."""
+        if batch.unmatched is None or not batch.unmatched.any():
+            return batch
+        if not self.allows_unmatched:
+            row, on = int(batch.unmatched.argmax()), self.lookup.on
+            key = [key_text(python_value(batch.columns[name][row])) for name in on]
+            raise InputError(
+                f"{batch.locate(row)}, column {listing(on)}: the key {listing(key)} has no partner "
+                f"in {self.lookup.name}. Leave such rows out with --invalid drop, or count them "
+                "with --invalid wrong."
+            )
+        return (
+            batch.only(~batch.unmatched, "invalid") if self.essential.intersection(names) else batch
+        )
 
 
 def _keys(batch: Batch, on: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:

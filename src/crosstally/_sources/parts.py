@@ -6,10 +6,12 @@ thread. A batch holds the requested columns of some rows.
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Protocol
 
-from crosstally._errors import warn
+from crosstally._encoding.arrow import python_value
+from crosstally._encoding.cells import NESTED
+from crosstally._errors import InputWarning, shown, warn
 from crosstally._sources.fields import taken
 
 # Batches of wide rows are shorter, so that memory does not depend on the number of columns.
@@ -32,20 +34,38 @@ class Batch:
     columns: Mapping[str, Any]  # Arrow arrays, under the names that were requested.
     rows: int
     locate: Callable[[int], str]  # Where a row of the batch is, for a message.
-    skipped: int = 0  # Invalid rows that were read, but are not in the batch.
-    partners: Any = None  # After a join, the row of the joined table that each row took.
     notices: tuple[Notice, ...] = ()
+    # The rows that the reader gave, and how many of them are no longer in the batch, and why.
+    read: int = -1
+    filtered: int = 0
+    invalid: int = 0
+    unmatched: Any = None  # After a join, which rows found no partner, if any did not.
 
-    def only(self, keep: Any) -> "Batch":
-        """Without the rows for which the mask is false."""
+    def __post_init__(self) -> None:
+        if self.read < 0:
+            self.read = self.rows
+
+    def only(self, keep: Any, fate: Literal["read", "filtered", "invalid"]) -> "Batch":
+        """Without the rows for which the mask is false. Those of the fate "read" were no rows."""
         if keep.all():
             return self
         kept = keep.nonzero()[0]
-        columns = {name: taken(column, kept) for name, column in self.columns.items()}
-        skipped = self.skipped + self.rows - len(kept)
-        partners = None if self.partners is None else self.partners[kept]
-        locate = functools.partial(_locate_among, self.locate, kept)
-        return Batch(columns, len(kept), locate, skipped, partners, self.notices)
+        lost = self.rows - len(kept)
+        return replace(
+            self,
+            columns={name: taken(column, kept) for name, column in self.columns.items()},
+            rows=len(kept),
+            locate=functools.partial(_locate_among, self.locate, kept),
+            unmatched=None if self.unmatched is None else self.unmatched[kept],
+            **{fate: getattr(self, fate) + (-lost if fate == "read" else lost)},
+        )
+
+
+def cell_place(batch: Batch, row: int, column: str) -> str:
+    value = python_value(batch.columns[column][row])
+    value = value.removeprefix(NESTED) if isinstance(value, str) else value
+    text = "the empty cell" if value in (None, "") else shown(value)
+    return f"{batch.locate(row)}, column {shown(column)}: {text}"
 
 
 def _locate_among(locate: Callable[[int], str], kept: Any, row: int) -> str:
@@ -84,7 +104,7 @@ def add_notices(notices: Iterable[Notice]) -> list[Notice]:
 def warn_of(notices: Iterable[Notice]) -> None:
     for place, text, times in add_notices(notices):
         more = f" (and {times - 1:,} more)" if times > 1 else ""
-        warn(f"{place}{more}: {text}", UserWarning)
+        warn(f"{place}{more}: {text}", InputWarning)
 
 
 def shares_of(part: Part) -> Sequence[Part]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from crosstally._errors import InputError, listing, shown, warn
+from crosstally._errors import InputError, InputWarning, listing, shown, warn
 from crosstally._sources.files import File, Rejoined, reading
 from crosstally._sources.finding import LocalStore, find_files
 from crosstally._sources.ipc import FILE_MAGIC, IpcFile
@@ -59,7 +59,7 @@ def parts_at(paths: Sequence[str], dialect: Dialect) -> tuple[list[Part], frozen
             if file.path in seen and file.name != path:
                 continue  # Globs that overlap mean each file once.
             if file.path in seen:
-                warn(f"{path} is listed more than once, and is counted each time.", UserWarning)
+                warn(f"{path} is listed more than once, and is counted each time.", InputWarning)
             seen.add(file.path)
             parts.append(with_folder_keys(_part(file, file.name, dialect), file.name))
     return parts, frozenset(seen)
@@ -89,7 +89,7 @@ def _files(path: str) -> list[File]:
             cause = f"{path} holds no CSV, JSON Lines, Parquet or Arrow file."
         raise InputError(" ".join([cause, *remarks]))
     for remark in remarks:
-        warn(remark, UserWarning)
+        warn(remark, InputWarning)
     return logs
 
 

@@ -6,19 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from crosstally._encoding.coded import Coded, concatenate
+from crosstally._encoding.coded import Coded
 from crosstally._encoding.numeric import TOO_LARGE
 from crosstally._errors import InputError, shown
 from crosstally._kernels import geometry
 from crosstally._kernels.counting import count_and_sum_by
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.numbering import Numbering, distinct_rows
+from crosstally._tallies.keys import Keys
 
 # Each place holds whole feature rows, so a table keeps only a few places that no cluster uses.
 _SPARE_PLACES = 256
 
 # Turns the keys of a batch's clusters into parsed ones, and says which clusters to keep.
-ParseKeys = Callable[[Sequence[Coded]], tuple[Sequence[Coded], Array]]
+ParseKeys = Callable[[Keys], tuple[Keys, Mask]]
 
 
 class NotFinite(Exception):
@@ -29,26 +30,26 @@ class NotFinite(Exception):
 class CentroidSums:
     """For each cluster: its size, an anchor row, and the sum of its rows less that anchor."""
 
-    keys: Sequence[Coded]  # Any groups first, and the cluster's label last.
-    sizes: Array
-    anchors: Array
-    sums: Array
+    keys: Keys  # Its one axis is "cluster".
+    sizes: Integers
+    anchors: Floats
+    sums: Floats
 
     @classmethod
     def empty(cls) -> "CentroidSums":
         nothing = np.empty(0, np.int64)
-        return cls([Coded(nothing)], nothing, np.empty((0, 0)), np.empty((0, 0)))
+        return cls(
+            Keys(axes={"cluster": Coded(nothing)}), nothing, np.empty((0, 0)), np.empty((0, 0))
+        )
 
     @classmethod
-    def from_rows(
-        cls, features: Array, keys: Sequence[Coded], parse_keys: ParseKeys
-    ) -> "CentroidSums":
-        numbering = Numbering([key.codes for key in keys], _SPARE_PLACES)
+    def from_rows(cls, features: Floats, keys: Keys, parse_keys: ParseKeys) -> "CentroidSums":
+        numbering = Numbering([key.codes for key in keys.columns], _SPARE_PLACES)
         sizes, anchors, sums = geometry.anchored_sums(features, numbering.ids, numbering.size)
         if not np.isfinite(sums).all():
             raise NotFinite
         places = sizes.nonzero()[0]
-        parsed, keep = parse_keys(_keys_at(numbering, places, keys))
+        parsed, keep = parse_keys(keys.with_codes(numbering.keys(places)))
         found = cls(parsed, sizes, anchors, sums)
         if len(places) < len(sizes):
             found = cls(parsed, sizes[places], anchors[places], sums[places])
@@ -60,47 +61,51 @@ class CentroidSums:
         parts = [part for part in parts if len(part.sizes)] or parts[:1]
         if len(widths := {part.anchors.shape[1] for part in parts}) > 1:
             raise InputError(f"The batches differ in their number of features: {sorted(widths)}.")
-        keys = [concatenate(key) for key in zip(*(part.keys for part in parts), strict=True)]
-        ids, codes = distinct_rows([key.codes for key in keys])
+        keys = Keys.concatenate([part.keys for part in parts])
+        ids, codes = distinct_rows([key.codes for key in keys.columns])
         sizes, anchors, sums = geometry.merge_anchored_sums(
             [(part.sizes, part.anchors, part.sums) for part in parts], ids, len(codes[0])
         )
         if not np.isfinite(sums).all():
             raise InputError(TOO_LARGE)
-        merged = [Coded(code, key.values) for code, key in zip(codes, keys, strict=True)]
-        return cls(merged, sizes, anchors, sums)
+        return cls(keys.with_codes(codes), sizes, anchors, sums)
 
     def __len__(self) -> int:
         return self.anchors.size // 8  # What a merge costs, as a number of cells.
 
-    def take(self, clusters: Array | slice) -> "CentroidSums":
-        keys = [key[clusters] for key in self.keys]
+    def take(self, clusters: Codes | slice) -> "CentroidSums":
+        keys = self.keys.take(clusters)
         return CentroidSums(keys, self.sizes[clusters], self.anchors[clusters], self.sums[clusters])
+
+    @property
+    def clusters(self) -> Coded:
+        return self.keys.axes["cluster"]
 
     @cached_property
     def offsets(self) -> Array:
-        offsets: Array = self.sums / self.sizes[:, None]
+        offsets: Floats = self.sums / self.sizes[:, None]
         return offsets
 
     def same_as(self, other: "CentroidSums") -> bool:
         """Whether the clusters and their centres are the same, but for rounding in the sums."""
         if self.anchors.shape != other.anchors.shape or (self.sizes != other.sizes).any():
             return False
-        if self.keys[-1].tolist() != other.keys[-1].tolist():
+        if self.clusters.tolist() != other.clusters.tolist():
             return False
         gaps = (self.anchors - other.anchors) + (self.offsets - other.offsets)
         return bool((np.abs(gaps) <= 1e-12 * (np.abs(self.offsets) + np.abs(other.offsets))).all())
 
-    def find(self, keys: Sequence[Coded]) -> Array:
+    def find(self, keys: Keys) -> Array:
         """The position of each of these clusters."""
-        pairs = zip(self.keys, keys, strict=True)
-        ids, codes = distinct_rows([concatenate(pair).codes for pair in pairs])
+        both = Keys.concatenate([self.keys, keys])
+        ids, codes = distinct_rows([key.codes for key in both.columns])
         position = np.full(len(codes[0]), -1)
         position[ids[: len(self.sizes)]] = np.arange(len(self.sizes))
         found: Array = position[ids[len(self.sizes) :]]
         if (found < 0).any():
+            cluster = keys.axes["cluster"][found < 0].tolist()[0]
             raise InputError(
-                f"The cluster {shown(keys[-1][found < 0].tolist()[0])} was not in the first pass. "
+                f"The cluster {shown(cluster)} was not in the first pass. "
                 "Both passes must see the same rows."
             )
         return found
@@ -110,8 +115,8 @@ class CentroidSums:
 class ScatterSums:
     """For each cluster of some centroids: its size, and the q-norm of its rows' distances."""
 
-    sizes: Array
-    norms: Array
+    sizes: Integers
+    norms: Floats
     q: float
 
     @classmethod
@@ -121,19 +126,19 @@ class ScatterSums:
     @classmethod
     def from_rows(
         cls,
-        features: Array,
-        keys: Sequence[Coded],
+        features: Floats,
+        keys: Keys,
         parse_keys: ParseKeys,
         centroids: CentroidSums,
         q: float,
     ) -> "ScatterSums":
-        numbering = Numbering([key.codes for key in keys], _SPARE_PLACES)
+        numbering = Numbering([key.codes for key in keys.columns], _SPARE_PLACES)
         places = numbering.occurring()
-        parsed, keep = parse_keys(_keys_at(numbering, places, keys))
+        parsed, keep = parse_keys(keys.with_codes(numbering.keys(places)))
         places = places[keep]
         if not len(places):
             return cls.empty(centroids, q)
-        clusters = centroids.find([key[keep] for key in parsed])
+        clusters = centroids.find(parsed.take(keep))
         if features.shape[1] != centroids.anchors.shape[1]:
             raise InputError(
                 f"X has {features.shape[1]} features, but the centroids have "
@@ -170,20 +175,15 @@ class ScatterSums:
             at = differing[0]
             raise InputError(
                 "The two passes saw different cluster sizes: cluster "
-                f"{shown(centroids.keys[-1].tolist()[at])} had {centroids.sizes[at]:,} rows, and "
+                f"{shown(centroids.clusters.tolist()[at])} had {centroids.sizes[at]:,} rows, and "
                 f"then {self.sizes[at]:,}. Both passes must see the same rows."
             )
-        spreads: Array = self.norms / self.sizes ** (1 / self.q)
+        spreads: Floats = self.norms / self.sizes ** (1 / self.q)
         return spreads
 
 
-def _keys_at(numbering: Numbering, places: Array, keys: Sequence[Coded]) -> list[Coded]:
-    codes = numbering.keys(places)
-    return [Coded(code, key.values) for code, key in zip(codes, keys, strict=True)]
-
-
 def _norms_by(
-    ids: Array, size: int, values: Array, q: float, rows: Array | None = None
+    ids: Codes, size: int, values: Array, q: float, rows: Integers | None = None
 ) -> tuple[Array, Array]:
     """For each id, its number of rows and the q-norm of its values."""
     with np.errstate(invalid="ignore", over="ignore", under="ignore"):

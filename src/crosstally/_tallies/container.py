@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crosstally._destinations import write_atomically
-from crosstally._errors import InputError
+from crosstally._errors import InputError, shown
 
 VERSION = 2
 _HEADER, _CHECKSUM = "crosstally", "crosstally.sha256"
@@ -30,7 +30,35 @@ def write_container(path: Any, kind: str, header: dict[str, Any], table: pa.Tabl
     write_atomically(path, data[:at] + digest + data[at + len(digest) :])
 
 
-def read_container(path: Any) -> tuple[dict[str, Any], pa.Table]:
+class Header:
+    """Part of a saved header. A key that is absent, or of another type, blames the file."""
+
+    def __init__(self, entries: dict[str, Any], path: Any) -> None:
+        self.entries, self.path = entries, path
+
+    def get(self, key: str, expected: Any) -> Any:
+        if key not in self.entries or not isinstance(self.entries[key], expected):
+            raise self.refusal(f"its header has no proper {key!r}")
+        return self.entries[key]
+
+    def part(self, key: str) -> "Header":
+        return Header(self.get(key, dict), self.path)
+
+    def parts(self, key: str) -> dict[str, "Header"]:
+        outer = self.part(key)
+        return {name: outer.part(name) for name in outer.entries}
+
+    def refusal(self, reason: str) -> InputError:
+        return InputError(f"{self.path} does not follow the format of a saved tally: {reason}.")
+
+    def unknown(self, what: str, name: object) -> InputError:
+        return InputError(
+            f"{self.path} holds the unknown {what} {shown(name)}. If a newer crosstally saved it, "
+            "upgrade."
+        )
+
+
+def read_container(path: Any) -> tuple[Header, pa.Table]:
     try:
         data = Path(path).expanduser().read_bytes()
     except OSError as error:
@@ -38,14 +66,15 @@ def read_container(path: Any) -> tuple[dict[str, Any], pa.Table]:
     try:
         metadata = pq.read_metadata(pa.BufferReader(data)).metadata or {}
         header, digest = json.loads(metadata[_HEADER.encode()]), metadata[_CHECKSUM.encode()]
-        version = int(header["version"])
+        version = header["version"]
     except (OSError, pa.ArrowException, KeyError, ValueError, TypeError) as error:
         raise InputError(f"{path} is not a saved tally, or it is damaged or cut short.") from error
-    if version > VERSION:
+    if version not in range(1, VERSION + 1):
+        age = "newer" if isinstance(version, int) and version > VERSION else "unknown"
         raise InputError(
-            f"{path} has the newer format version {version}, but this crosstally reads up to "
+            f"{path} has the {age} format version {shown(version)}, but this crosstally reads 1 to "
             f"{VERSION}. Upgrade crosstally."
         )
     if hashlib.sha256(data.replace(digest, _BLANK)).hexdigest().encode() != digest:
         raise InputError(f"{path} is damaged or was altered: its checksum does not match.")
-    return header, pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+    return Header(header, path), pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)

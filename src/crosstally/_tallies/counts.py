@@ -1,17 +1,24 @@
 """The cells of a cross table that occur."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from crosstally._encoding.coded import Coded, concatenate
+from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import parse_labels
 from crosstally._encoding.numeric import as_floats, first_bad_weight
 from crosstally._errors import InputError
 from crosstally._kernels.counting import count_cells
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import (
+    Array,
+    Codes,
+    Floats,
+    Integers,
+    Mask,
+)
+from crosstally._tallies.keys import Keys
 
 MOST_DENSE_CLASSES = 20_000
 _LARGEST_COUNT = 2.0**63 * (1 - 1e-12)
@@ -19,29 +26,28 @@ _LARGEST_COUNT = 2.0**63 * (1 - 1e-12)
 
 @dataclass(slots=True)
 class Counts:
-    """Entry i of every array belongs to one cell. The arrays are never changed."""
+    """`Cells` that hold a number of rows, and the sum of their weights."""
 
-    keys: Sequence[Coded]
-    rows: Array
-    weights: Array | None = None
+    keys: Keys
+    rows: Integers
+    weights: Floats | None = None
 
     @classmethod
     def count(
-        cls, keys: Sequence[Coded], rows: Array | None = None, weights: Array | None = None
+        cls, keys: Keys, rows: Integers | None = None, weights: Floats | None = None
     ) -> "Counts":
         """Count rows, or add up cells that share their keys."""
-        codes, rows, weights = count_cells([key.codes for key in keys], rows, weights)
+        codes, rows, weights = count_cells([key.codes for key in keys.columns], rows, weights)
         if weights is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 if not np.isfinite(weights.sum()):
                     raise InputError("The weights add up to more than float64 holds. Scale them.")
-        cells = [Coded(code, key.values) for code, key in zip(codes, keys, strict=True)]
-        return cls(cells, rows, weights)
+        return cls(keys.with_codes(codes), rows, weights)
 
     @classmethod
-    def empty(cls, keys: int) -> "Counts":
+    def empty(cls, axes: Sequence[str]) -> "Counts":
         nothing = np.empty(0, np.int64)
-        return cls([Coded(nothing)] * keys, nothing)
+        return cls(Keys(axes=dict.fromkeys(axes, Coded(nothing))), nothing)
 
     @classmethod
     def from_matrix(cls, matrix: Array, labels: Coded) -> "Counts":
@@ -54,7 +60,8 @@ class Counts:
                 "be a finite number that is not negative."
             )
         truth, predicted = values.nonzero()
-        keys, amounts = [labels[truth], labels[predicted]], values[truth, predicted]
+        keys = Keys(axes={"truth": labels[truth], "predicted": labels[predicted]})
+        amounts = values[truth, predicted]
         if (amounts % 1).any() or (matrix.dtype.kind == "f" and (amounts > 2**53).any()):
             return cls.count(keys, np.ones(len(amounts), np.int64), amounts)
         check_total(amounts)
@@ -65,7 +72,7 @@ class Counts:
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
-        keys = [concatenate(key) for key in zip(*(part.keys for part in parts), strict=True)]
+        keys = Keys.concatenate([part.keys for part in parts])
         rows = np.concatenate([part.rows for part in parts])
         check_total(rows)
         weights = None
@@ -80,7 +87,7 @@ class Counts:
     def amounts(self) -> Array:
         return self.rows if self.weights is None else self.weights
 
-    def to_matrix(self, ranks: Sequence[Array], classes: int) -> Array:
+    def to_matrix(self, ranks: Sequence[Codes], classes: int) -> Array:
         if classes > MOST_DENSE_CLASSES:
             raise InputError(
                 f"A dense matrix of {classes:,} labels is past the limit of "
@@ -90,20 +97,32 @@ class Counts:
         matrix[ranks[0], ranks[1]] = self.amounts
         return matrix
 
-    def where(self, keep: Array) -> "Counts":
-        if keep.all():
+    def where(self, keep: Mask | slice) -> "Counts":
+        if not isinstance(keep, slice) and keep.all():
             return self
         weights = None if self.weights is None else self.weights[keep]
-        return Counts([key[keep] for key in self.keys], self.rows[keep], weights)
+        return Counts(self.keys.take(keep), self.rows[keep], weights)
 
-    def regrouped(self, keys: Sequence[Coded]) -> "Counts":
+    def with_keys(self, keys: Keys) -> "Counts":
+        return replace(self, keys=keys)
+
+    def regrouped(self, keys: Keys) -> "Counts":
         return Counts.count(keys, self.rows, self.weights)
 
     def parsed(self, read: Callable[[Any], Any]) -> "Counts":
         """With the values of every key read as labels."""
-        return self.regrouped([parse_labels(key, read) for key in self.keys])
+        columns = [parse_labels(key, read) for key in self.keys.columns]
+        return self.regrouped(self.keys.with_columns(columns))
+
+    def to_columns(self) -> dict[str, Array]:
+        return {"rows": self.rows} | ({} if self.weights is None else {"weight": self.weights})
+
+    @classmethod
+    def from_columns(cls, keys: Keys, columns: Mapping[str, Any]) -> "Counts":
+        """Format 1 could hold a cell twice."""
+        return cls.count(keys, columns["rows"], columns.get("weight"))
 
 
-def check_total(rows: Array) -> None:
+def check_total(rows: Integers) -> None:
     if rows.sum(dtype=np.float64) > _LARGEST_COUNT:
         raise InputError("The counts add up to more than a 64-bit integer holds.")

@@ -10,7 +10,7 @@ import numpy as np
 from crosstally._errors import InputError, warn
 from crosstally._formulas import rates
 from crosstally._formulas.table import ClassCounts
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 from crosstally.metrics._conventions import is_real, require, require_option, warn_undefined
 from crosstally.metrics._targets import IndicatorTargets, Targets
 
@@ -79,7 +79,7 @@ class Averaged:
 
     sums: ClassCounts
     average: str | None
-    weights: Array | None
+    weights: Floats | None
     zero_division: Any
 
     @classmethod

@@ -30,7 +30,7 @@ def davies_bouldin_score(X: Any, labels: Any) -> float:
     value, coincident = clustering.davies_bouldin(separation, spreads)
     if not coincident:
         return value
-    first, second = map(shown, centroids.keys[0][np.array(coincident)].tolist())
+    first, second = map(shown, centroids.clusters[np.array(coincident)].tolist())
     warn_undefined(
         f"Clusters {first} and {second} have the same centroid. Such pairs are left out, which "
         "flatters the index: crosstally.davies_bouldin gives inf."

@@ -8,7 +8,7 @@ from crosstally._encoding.columns import Column, as_column, as_numpy, encode, li
 from crosstally._encoding.labels import Label, NotALabel, plain
 from crosstally._errors import InputError
 from crosstally._kernels.indicators import has_only
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 from crosstally.metrics._conventions import (
     is_sparse,
     not_finite,
@@ -87,7 +87,7 @@ def full_type(values: Any, kind: str, name: str) -> str:
 def as_weights(sample_weight: Any, *targets: Any) -> Array:
     """Negative weights are allowed here. Sums of integer weights stay integers in some results."""
     require_array("sample_weight", sample_weight)
-    weights: Array = as_array(_as_numpy(sample_weight, "sample_weight"), "sample_weight")
+    weights: Floats = as_array(_as_numpy(sample_weight, "sample_weight"), "sample_weight")
     require_same_length(*targets, weights)
     if weights.ndim != 1:
         raise InputError("Sample weights must be 1D array or scalar, one weight for each sample.")

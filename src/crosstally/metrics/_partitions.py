@@ -208,9 +208,9 @@ def _overlap(labels_true: Any, labels_pred: Any, *, checks_floats: bool = True) 
     if read:
         _warn_if_continuous(sides)
     counts = count_arrays(sides, read)
-    if read and any(len(types_in([key])) > 1 for key in counts.keys):
+    if read and any(len(types_in([key])) > 1 for key in counts.keys.columns):
         raise TypeError("A clustering's labels mix text and numbers, which cannot be sorted.")
-    first, second = OPEN.arrange(counts.keys[:1]), OPEN.arrange(counts.keys[1:])
+    first, second = (OPEN.arrange([key]) for key in counts.keys.columns)
     shape = len(first.labels), len(second.labels)
     return Overlap(first.ranks[0], second.ranks[0], counts.rows, shape)
 

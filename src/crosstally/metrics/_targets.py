@@ -10,7 +10,7 @@ from crosstally._encoding.labels import types_in
 from crosstally._errors import InputError, listing
 from crosstally._formulas.table import ClassCounts, Layout, Table
 from crosstally._kernels import indicators
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 from crosstally._running.arrays import count_arrays
 from crosstally.metrics import _inputs
@@ -27,7 +27,7 @@ _SLICE_ROWS = 1 << 16
 class LabelTargets:
     """One label for each sample."""
 
-    def __init__(self, truth: Any, predicted: Any, weights: Array | None) -> None:
+    def __init__(self, truth: Any, predicted: Any, weights: Floats | None) -> None:
         self.weights = weights
         sides = {"y_true": truth, "y_pred": predicted}
         for name, side in sides.items():
@@ -35,9 +35,9 @@ class LabelTargets:
                 sides[name] = side if side.ndim == 1 else side[:, 0]
         self._sides = sides
         self.counts = count_arrays(sides, None, weights, trust_weights=True)
-        if len(types_in(self.counts.keys)) > 1:
+        if len(types_in(self.counts.keys.columns)) > 1:
             raise InputError("Mix of label input types (string and number) in the targets.")
-        classes = OPEN.arrange(self.counts.keys)
+        classes = OPEN.arrange(self.counts.keys.columns)
         self.present: list[Any] = classes.labels.tolist()
         self.ranks = classes.ranks
 
@@ -131,7 +131,7 @@ class IndicatorTargets:
 
     type = _inputs.INDICATORS
 
-    def __init__(self, truth: Any, predicted: Any, weights: Array | None) -> None:
+    def __init__(self, truth: Any, predicted: Any, weights: Floats | None) -> None:
         if truth.shape != predicted.shape:
             raise InputError("Multi-label binary indicator input with different numbers of labels.")
         self.weights, self._sides = weights, (truth, predicted)
@@ -172,7 +172,7 @@ class IndicatorTargets:
         return ClassCounts(*(part.astype(np.int64) if is_whole else part for part in sums))
 
     @staticmethod
-    def _count(sides: tuple[Any, Any], by_row: bool, weights: Array | None) -> Array:
+    def _count(sides: tuple[Any, Any], by_row: bool, weights: Floats | None) -> Array:
         length, columns = sides[0].shape
         if any(map(is_sparse, sides)):
             from scipy.sparse import csr_array

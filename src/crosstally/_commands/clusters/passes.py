@@ -4,7 +4,7 @@ import itertools
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,21 +12,24 @@ import numpy as np
 
 from crosstally._encoding.arrow import python_value
 from crosstally._encoding.cells import decimal_comma, numbers_in
-from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Label, Mark, NotALabel, other_than
+from crosstally._encoding.notes import FirstLabel, earliest_label
 from crosstally._encoding.numeric import TOO_LARGE, stack_columns
 from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
 from crosstally._errors import InputError
 from crosstally._kernels.interning import row_digests
-from crosstally._kernels.jit import Array
-from crosstally._kinds.bad_cells import LabelColumn, cell_place, first_label_in, refusal
+from crosstally._kernels.jit import Mask
+from crosstally._kinds.bad_cells import LabelColumn, first_label_in, refusal
 from crosstally._sources.fields import taken
-from crosstally._sources.parts import Batch
+from crosstally._sources.filter import RowFilter
+from crosstally._sources.parts import Batch, cell_place
+from crosstally._tallies.account import RowAccount
 from crosstally._tallies.centroids import CentroidSums, NotFinite, ScatterSums
 from crosstally._tallies.counts import Counts
-from crosstally._tallies.log import FirstLabel, check_distinct, earliest_label
+from crosstally._tallies.keys import Keys
+from crosstally._tallies.log import check_distinct
 
 Pair = tuple[str, str]
 
@@ -38,6 +41,7 @@ class ClusterPlan:
     by: tuple[str, ...]
     noise: Label | None
     rules: CellRules
+    row_filter: RowFilter
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -58,13 +62,16 @@ class ClusterPlan:
         label = self.rules.read(value, is_prediction=False)
         return Mark.LEFT_OUT if label == self.noise else label
 
-    def parse_keys(self, keys: Sequence[Coded]) -> tuple[list[Coded], Array]:
-        """Group keys and then assignments, and which entries are real clusters."""
-        groups = [as_keys(key, name) for key, name in zip(keys, self.by, strict=False)]
-        labels = [self.rules.parse(key, is_prediction=False) for key in keys[len(groups) :]]
+    def parse_keys(self, keys: Keys) -> tuple[Keys, Mask]:
+        """With groups as text and assignments as labels, and which entries are real clusters."""
+        labels = {
+            axis: self.rules.parse(key, is_prediction=False) for axis, key in keys.axes.items()
+        }
         unwanted = (self.noise, Mark.LEFT_OUT)
-        keep = np.logical_and.reduce([other_than(key, x) for key in labels for x in unwanted])
-        return [*groups, *labels], keep
+        keep = np.logical_and.reduce(
+            [other_than(key, x) for key in labels.values() for x in unwanted]
+        )
+        return Keys(tuple(map(as_keys, keys.groups, self.by)), axes=labels), keep
 
 
 def k_in_name(name: str) -> int | None:
@@ -74,49 +81,53 @@ def k_in_name(name: str) -> int | None:
 
 @dataclass
 class FirstPass:
-    plan: ClusterPlan
-    read: int
-    centroids: dict[str, CentroidSums]
-    sizes: dict[str, Counts]  # By group and assignment, noise included.
-    crossed: dict[Pair, Counts]
-    first_labels: dict[str, FirstLabel | None]
+    account: RowAccount
     groups: Counts  # Every row's, so that a split with no valid row is seen.
     digest: int
+    centroids: dict[str, CentroidSums] = field(default_factory=dict)
+    crossed: dict[Pair, Counts] = field(default_factory=dict)
+    first_labels: dict[str, FirstLabel | None] = field(default_factory=dict)
 
     @classmethod
     def from_batch(cls, plan: ClusterPlan, batch: Batch) -> "FirstPass":
         rows = _Rows(plan, batch)
-        keys = [as_keys(encode(batch.columns[name]), name) for name in plan.by]
-        groups = Counts.count([*keys, Coded(np.zeros(batch.rows, np.int8))])
-        found = cls(plan, batch.rows, {}, {}, {}, {}, groups, rows.digest())
+        splits = Keys(tuple(as_keys(encode(batch.columns[name]), name) for name in plan.by))
+        groups = Counts.count(splits) if plan.by else Counts(splits, np.array([batch.rows]))
+        found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest())
         with rows:
             for name, column in rows.assignments.items():
-                cells = Counts.count(rows.keys(name))
+                cells = Counts.count(rows.keys(cluster=name))
                 keys, keep = plan.parse_keys(cells.keys)
-                check_distinct(keys[-1], name, is_label=True)
-                is_valid = other_than(keys[-1], Mark.LEFT_OUT)
-                found.sizes[name] = Counts(keys, cells.rows).where(is_valid)
-                found.first_labels[name] = first_label_in(rows.batch, [column], [keys[-1][keep]])
-                found.centroids[name] = CentroidSums.from_rows(
-                    rows.features, rows.keys(name), plan.parse_keys
+                clusters = keys.axes["cluster"]
+                check_distinct(clusters, name, is_label=True)
+                is_valid = other_than(clusters, Mark.LEFT_OUT)
+                invalid = cells.rows[~is_valid].sum() + rows.batch.invalid
+                found.account.record(name, cells.rows[is_valid].sum(), invalid)
+                found.first_labels[name] = first_label_in(rows.batch, [column], [clusters[keep]])
+                sums = CentroidSums.from_rows(
+                    rows.features, rows.keys(cluster=name), plan.parse_keys
                 )
-            for pair in plan.pairs:
-                cells = Counts.count(rows.keys(*pair))
+                found.centroids[name] = sums
+            for a, b in plan.pairs:
+                cells = Counts.count(rows.keys(a=a, b=b))
                 keys, keep = plan.parse_keys(cells.keys)
-                found.crossed[pair] = Counts(keys, cells.rows).where(keep)
+                found.crossed[a, b] = cells.where(keep).regrouped(keys.take(keep))
         return found
 
     @classmethod
     def merge(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
-        plan = parts[0].plan
-        groups, digest = Counts.merge([part.groups for part in parts]), _add_digests(parts)
-        total = cls(plan, sum(part.read for part in parts), {}, {}, {}, {}, groups, digest)
-        for name in plan.assignments:
-            total.first_labels[name] = earliest_label([part.first_labels[name] for part in parts])
-            total.sizes[name] = Counts.merge([part.sizes[name] for part in parts])
-            check_distinct(total.sizes[name].keys[-1], name, is_label=True)
+        first, account = parts[0], RowAccount.merge([part.account for part in parts])
+        groups = (
+            Counts.merge([part.groups for part in parts])
+            if first.groups.keys.groups
+            else first.groups
+        )
+        total = cls(account, groups, _add_digests(parts))
+        for name in first.centroids:
+            total.first_labels[name] = earliest_label(part.first_labels[name] for part in parts)
             total.centroids[name] = CentroidSums.merge([part.centroids[name] for part in parts])
-        for pair in plan.pairs:
+            check_distinct(total.centroids[name].clusters, name, is_label=True)
+        for pair in first.crossed:
             total.crossed[pair] = Counts.merge([part.crossed[pair] for part in parts])
         return total
 
@@ -137,7 +148,7 @@ class SecondPass:
         scatter = {}
         with rows:
             for name in plan.assignments:
-                keys = rows.keys(name)
+                keys = rows.keys(cluster=name)
                 scatter[name] = ScatterSums.from_rows(
                     rows.features, keys, plan.parse_keys, centroids[name], 1
                 )
@@ -164,23 +175,26 @@ class _Rows:
         self._plan, self.batch = plan, batch
         self.features = stack_columns([numbers_in(batch.columns[name]) for name in plan.features])
         if plan.rules.missing:
-            self.features[plan.rules.is_missing(self.features)] = np.nan
+            self.features[plan.rules.names_any_of(self.features)] = np.nan
         if plan.rules.invalid == "drop" and not (finite := np.isfinite(self.features)).all():
             self._refuse_decimal_commas(finite)
-            self.batch, self.features = batch.only(keep := finite.all(axis=1)), self.features[keep]
-        self.groups = [encode(self.batch.columns[name]) for name in plan.by]
+            keep = finite.all(axis=1)
+            self.batch, self.features = batch.only(keep, "invalid"), self.features[keep]
+        self.groups = tuple(encode(self.batch.columns[name]) for name in plan.by)
         self.assignments = {
             name: LabelColumn(name, encode(self.batch.columns[name]), plan.read)
             for name in plan.assignments
         }
 
-    def keys(self, *names: str) -> list[Coded]:
-        return [*self.groups, *(self.assignments[name].cells for name in names)]
+    def keys(self, **names: str) -> Keys:
+        return Keys(
+            self.groups, axes={axis: self.assignments[x].cells for axis, x in names.items()}
+        )
 
     def digest(self) -> int:
         """A hash of the rows, in any order, by which the passes tell that they saw the same."""
         digests = row_digests(self.features.view(f"u{self.features.itemsize}"))
-        for column in self.keys(*self.assignments):
+        for column in (*self.groups, *(column.cells for column in self.assignments.values())):
             numbers = column.codes
             if column.values is not None:
                 compact = column.compact()
@@ -189,7 +203,7 @@ class _Rows:
             digests = row_digests((digests + numbers.astype(np.uint64))[:, None])
         return int(digests.sum())
 
-    def _refuse_decimal_commas(self, finite: Array) -> None:
+    def _refuse_decimal_commas(self, finite: Mask) -> None:
         for name, is_finite in zip(self._plan.features, finite.T, strict=True):
             if not is_finite.all():
                 bad = (~is_finite).nonzero()[0]

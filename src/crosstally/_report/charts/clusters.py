@@ -15,7 +15,6 @@ from crosstally._results.rows import Block, Section
 _MOST_SPLITS = 6
 _MOST_LINES = 10
 _MOST_DOTS = 40
-_TITLES = {"davies_bouldin": "Davies-Bouldin", "cluster_kappa": "Kappa between methods"}
 
 
 def cluster_galleries(outcome: Outcome) -> list[Gallery]:
@@ -23,19 +22,20 @@ def cluster_galleries(outcome: Outcome) -> list[Gallery]:
     assert selection is not None
     splits = sorted(range(own.groups.count), key=lambda split: split != selection.train)
     caption = "A lower Davies-Bouldin index fits better, and a higher kappa agrees better. "
-    caption += f"The ring marks {selection.subject}. " * (selection.subject is not None)
+    if selection.subject is not None:
+        caption += f"The ring marks {selection.subject}. "
     if len(splits) > _MOST_SPLITS:
         caption += f"Left out: {len(splits) - _MOST_SPLITS:,} of {len(splits):,} splits."
     gallery = Gallery("Fit and agreement", caption)
     for split in splits[:_MOST_SPLITS]:
-        for metric, title in _TITLES.items():
+        for metric in dict.fromkeys(block.metric for block in own.blocks):
             rows = own.with_blocks([block for block in own.blocks if block.metric == metric])
             limits = {g.rule.text: g.rule.limit for g in outcome.gates if g.rule.metric == metric}
-            if metric == "cluster_kappa":
+            if metric.is_paired:  # Partners must agree this well.
                 limits[f"min_kappa {selection.min_kappa:g}"] = selection.min_kappa
             if rows.blocks:
                 has_k = all(k_in_name(block.subject) is not None for block in rows.blocks)
-                title = ", ".join([title, *group_names(own.groups, split)])
+                title = ", ".join([metric.title or metric.name, *group_names(own.groups, split)])
                 chart = (_curves if has_k else _dots)(title, rows, split, limits, selection)
                 gallery.charts.append(chart)
     return [gallery]
@@ -52,7 +52,8 @@ def _curves(
         # Names such as a_3 and a3 would otherwise hide each other.
         name = " vs ".join(_columns(block)) if k in lines.get(name, ()) else name
         lines.setdefault(name, {})[k] = value
-        selected += [(k, value)] * (selection.subject in _columns(block))
+        if selection.subject in _columns(block):
+            selected.append((k, value))
     remarks = []
     if len(lines) > _MOST_LINES:
         remarks.append(f"Left out: {len(lines) - _MOST_LINES:,} more lines.")

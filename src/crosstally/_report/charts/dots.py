@@ -17,10 +17,9 @@ def dot_plot(title: str, rows: Section, rules: Sequence[Rule]) -> DotPlot:
     has_one_subject = len(rows.blocks) == 1 and rows.groups.count > 1
     dots, noted = [], 0
     for block, at in worst_entries(rows.blocks, _MOST_DOTS, rules):
-        names = [
-            *group_names(rows.groups, block.group[at]),
-            *[block.subject] * (not has_one_subject),
-        ]
+        names = group_names(rows.groups, block.group[at])
+        if not has_one_subject:
+            names.append(block.subject)
         dots.append(dot_of(", ".join(names), block, at, rules))
         noted += block.note is not None and block.note[at] is not None
     remarks = rule_remarks(rules)

@@ -1,13 +1,16 @@
 """The plots of a run, which the page and `.plot()` share."""
 
 from crosstally._report.charts.clusters import cluster_galleries
-from crosstally._report.charts.scores import score_galleries
+from crosstally._report.charts.scores import dot_gallery, matrix_galleries
 from crosstally._report.charts.shapes import Chart, Gallery
 from crosstally._results.outcome import Outcome
 
 
 def galleries_of(outcome: Outcome) -> list[Gallery]:
-    return cluster_galleries(outcome) if outcome.selection else score_galleries(outcome)
+    galleries = cluster_galleries(outcome) if outcome.selection else [dot_gallery(outcome)]
+    if outcome.cross_tables:
+        galleries += matrix_galleries(outcome.cross_tables, outcome.sections[0])
+    return galleries
 
 
 def rows_of_charts(outcome: Outcome) -> list[list[Chart]]:

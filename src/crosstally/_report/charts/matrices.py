@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from crosstally._encoding.labels import Mark
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 from crosstally._report.charts.shapes import ConfusedPairs, HeatMap
 
 _MOST_CLASSES = 12
@@ -14,7 +14,7 @@ _MOST_PAIRS = 12
 
 
 def matrix_chart(
-    title: str, labels: Array, ranks: Sequence[Array], amounts: Array, declared: int
+    title: str, labels: Array, ranks: Sequence[Array], amounts: Floats, declared: int
 ) -> HeatMap | ConfusedPairs:
     """`ranks` are each cell's positions in `labels`. The first `declared` show even if unused."""
     truth, predicted = ranks

@@ -1,9 +1,10 @@
-"""The plots of `score` and `merge`."""
+"""Dot plots of any figures, and heat maps of any cross tables."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._formulas.metric import Metric
 from crosstally._report.charts.dots import dot_of, dot_plot, group_names, rule_remarks
 from crosstally._report.charts.matrices import matrix_chart
 from crosstally._report.charts.shapes import Chart, DotPlot, Gallery
@@ -19,30 +20,29 @@ _SHADES = "In a heat map, darker cells hold more of their row."
 
 
 class _Plotted(NamedTuple):
-    metric: str
+    metric: Metric
     label: Any
     is_paired: bool
 
 
-def score_galleries(outcome: Outcome) -> list[Gallery]:
-    assert outcome.confusions is not None
-    own = outcome.sections[0]
-    galleries = [_dot_plots(outcome), _pooled_matrices(outcome.confusions, own)]
+def matrix_galleries(tables: CrossTables, own: Section) -> list[Gallery]:
+    galleries = [_pooled_matrices(tables, own)]
     if own.groups.count > 1:
-        galleries.append(_group_matrices(outcome.confusions, own))
+        galleries.append(_group_matrices(tables, own))
     return galleries
 
 
-def _dot_plots(outcome: Outcome) -> Gallery:
+def dot_gallery(outcome: Outcome) -> Gallery:
     own = outcome.sections[0]
     rules_of: dict[_Plotted, list[Rule]] = {}
     for rule in (gate.rule for gate in outcome.gates):
         rules_of.setdefault(_Plotted(rule.metric, rule.label, rule.is_paired), []).append(rule)
-    metrics = by_importance(own.only(is_paired=False, per_class=False))
+    metrics = by_importance(_single_figures(own))
+    metrics = [metric for metric in metrics if metric.has_interval] or metrics
     is_single = own.groups.count == 1 and len(outcome.rows["used"]) == 1
     for metric in metrics:
         if is_single or len(rules_of) < _USUAL_DOT_PLOTS:
-            rules_of.setdefault(_Plotted(metric, None, False), [])
+            rules_of.setdefault(_Plotted(metric, None, metric.is_paired), [])
     if any(block.versus for block in own.blocks):
         for metric in metrics if is_single else metrics[:1]:
             rules_of.setdefault(_Plotted(metric, None, True), [])
@@ -82,55 +82,57 @@ def _rows(own: Section, figure: _Plotted, rules: list[Rule]) -> Section:
 
 
 def _name(figure: _Plotted) -> str:
-    return figure.metric + ("" if figure.label is None else f"[{figure.label}]")
+    return figure.metric.name + ("" if figure.label is None else f"[{figure.label}]")
 
 
 def _minus(figure: _Plotted, rows: Section) -> str:
-    relation = "against" if figure.metric == "mcnemar_p" else "minus"
+    relation = "against" if figure.metric.is_paired else "minus"
     return f" {relation} {rows.blocks[0].versus}" if figure.is_paired else ""
 
 
 def _headline_rows(own: Section) -> Section:
-    metric = by_importance(own.only(is_paired=False, per_class=False))[0]
-    return own.only(is_paired=False, per_class=False, metric=metric)
+    metric = by_importance(_single_figures(own))[0]
+    return own.only(metric.is_paired, per_class=False, metric=metric)
 
 
-def _pooled_matrices(confusions: CrossTables, own: Section) -> Gallery:
+def _single_figures(own: Section) -> Section:
+    alone = own.only(is_paired=False, per_class=False)
+    return alone if alone.blocks else own.only(is_paired=True, per_class=False)
+
+
+def _pooled_matrices(tables: CrossTables, own: Section) -> Gallery:
     rows = _headline_rows(own)
     subjects = list(dict.fromkeys(b.subject for b, _ in worst_entries(rows.blocks, 10_000)))
-    subjects += [subject for subject in confusions.cells if subject not in subjects]
+    subjects += [subject for subject in tables.cells if subject not in subjects]
     title = "Confusion" + ", all groups pooled" * (own.groups.count > 1)
     gallery = Gallery(title, _SHADES + _left_out(len(subjects), rows))
     for subject in subjects[:_MOST_MATRICES]:
-        cells = confusions.cells[subject]
-        pooled = cells.regrouped(cells.keys[1:])
-        ranks = [key.codes for key in pooled.keys]
+        cells = tables.cells[subject]
+        pooled = cells.regrouped(cells.keys._replace(groups=()))
+        ranks = [key.codes for key in pooled.keys.axes.values()]
         gallery.charts.append(
-            matrix_chart(subject, confusions.labels, ranks, pooled.amounts, confusions.declared)
+            matrix_chart(subject, tables.labels, ranks, pooled.amounts, tables.declared)
         )
     return gallery
 
 
-def _group_matrices(confusions: CrossTables, own: Section) -> Gallery:
+def _group_matrices(tables: CrossTables, own: Section) -> Gallery:
     rows = _headline_rows(own)
     gallery = Gallery("Confusion in each group", _SHADES + _left_out(len(rows), rows))
     for block, at in worst_entries(rows.blocks, _MOST_MATRICES):
-        cells = confusions.cells[block.subject]
-        cells = cells.where(np.equal(cells.keys[0].codes, block.group[at]))
-        names = [
-            *group_names(own.groups, block.group[at]),
-            *[block.subject] * (len(rows.blocks) > 1),
-        ]
-        ranks = [key.codes for key in cells.keys[1:]]
+        cells = tables.cells[block.subject]
+        cells = cells.where(np.equal(cells.keys.group, block.group[at]))
+        names = group_names(own.groups, block.group[at])
+        if len(rows.blocks) > 1:
+            names.append(block.subject)
+        ranks = [key.codes for key in cells.keys.axes.values()]
         gallery.charts.append(
-            matrix_chart(
-                ", ".join(names), confusions.labels, ranks, cells.amounts, confusions.declared
-            )
+            matrix_chart(", ".join(names), tables.labels, ranks, cells.amounts, tables.declared)
         )
     return gallery
 
 
 def _left_out(matrices: int, rows: Section) -> str:
-    order = f" The worst {rows.blocks[0].metric} comes first." * (matrices > 1)
+    order = f" The worst {rows.blocks[0].metric.name} comes first." * (matrices > 1)
     more = matrices - _MOST_MATRICES
     return order + f" Left out: {more:,} of {matrices:,}." * (more > 0)

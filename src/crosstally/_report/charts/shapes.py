@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Floats
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Curves(Chart):
 class HeatMap(Chart):
     truth: list[str]
     predicted: list[str]
-    amounts: Array
+    amounts: Floats
 
 
 @dataclass

@@ -19,7 +19,7 @@ import pyarrow.csv
 
 from crosstally._errors import InputError, shown
 from crosstally._kernels import text
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Integers
 from crosstally._kernels.text import END, FIELDS, IS_BLANK, START, SWALLOWS_ROWS
 from crosstally._sources.files import reading
 from crosstally._sources.names import find_column
@@ -92,7 +92,7 @@ class _Block:
     positions: dict[str, int]
     data: bytearray
     is_ascii: bool = True
-    rows: Array | None = None  # Known only where the text is irregular enough to need it.
+    rows: Integers | None = None  # Known only where the text is irregular enough to need it.
 
     def cut(self, lines: Lines) -> int:
         """Give back a last row that is not whole, and return the number of lines kept."""
@@ -187,7 +187,7 @@ class _Block:
         keep = np.ones(batch.rows, np.bool_)
         keep[rows] = False
         notice = Notice(self._locate(rows[0]), "it repeats the header, and is skipped.", len(rows))
-        return replace(batch.only(keep), skipped=0, notices=(notice,))
+        return replace(batch.only(keep, "read"), notices=(notice,))
 
     def _cells_of(self, row: int) -> list[str]:
         start, end = self._data_rows[row, [START, END]]

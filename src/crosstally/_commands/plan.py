@@ -1,0 +1,106 @@
+"""What a run of `score` tallies: a kind, and what all kinds share."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from crosstally._commands.options import ColumnNames, flag_of, names_in, one_name
+from crosstally._encoding.columns import encode
+from crosstally._encoding.keys import as_keys
+from crosstally._encoding.notes import CellNotes
+from crosstally._encoding.rules import CellRules
+from crosstally._errors import InputError
+from crosstally._kinds.bad_cells import read_weights
+from crosstally._kinds.kind import Kind, Rows, predictions_of
+from crosstally._kinds.listed import KINDS
+from crosstally._sources.filter import RowFilter
+from crosstally._sources.parts import Batch
+from crosstally._tallies.account import RowAccount
+from crosstally._tallies.keys import Cells, Keys
+from crosstally._tallies.log import LogCells
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: Kind
+    by: tuple[str, ...]
+    unit: str | None
+    weight: str | None
+    row_filter: RowFilter
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any], columns: ColumnNames | None = None) -> "Plan":
+        """From the keywords of `score`, or from those that a tally was saved with."""
+        rules = CellRules.from_options(options)
+        names_of = functools.partial(_names_of, options, columns)
+        return cls(
+            _kind_for(options).from_options(
+                names_of, one_name(options["baseline"], "--baseline"), rules
+            ),
+            names_in(options["by"], "--by", columns),
+            one_name(options["unit"], "--unit"),
+            one_name(options["weight"], "--weight"),
+            RowFilter.from_option(options["where"], rules.invalid),
+        )
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        shared = {"by": list(self.by), "weight": self.weight, "unit": self.unit}
+        shared |= {"baseline": self.kind.baseline, "where": self.row_filter.texts}
+        return self.kind.options() | shared | self.kind.rules.options()
+
+    @property
+    def scored_columns(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.kind.truth, *predictions_of(self.kind)]))
+
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        return (*self.by, self.unit) if self.unit else self.by
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        names = [*self.scored_columns, *self.key_columns, self.weight]
+        return tuple(dict.fromkeys(filter(None, names)))
+
+    def tally(self, batch: Batch) -> LogCells:
+        groups = tuple(encode(batch.columns[name]) for name in self.by)
+        keys = Keys(groups, encode(batch.columns[self.unit]) if self.unit else None)
+        weights = read_weights(batch, self.weight) if self.weight else None
+        rows = Rows(batch, keys, weights, RowAccount(batch.read, batch.filtered), CellNotes())
+        cells = {
+            subject: self._with_text_keys(own) for subject, own in self.kind.tally(rows).items()
+        }
+        for name in predictions_of(self.kind):
+            rows.account.record(name, 0, batch.invalid)
+        return LogCells(self.kind.name, self.options, cells, rows.account, rows.notes)
+
+    def _with_text_keys(self, cells: Cells) -> Cells:
+        """Only the cells that occur are turned to text. Some may then be equal."""
+        groups = tuple(map(as_keys, cells.keys.groups, self.by))
+        unit = None if cells.keys.unit is None else as_keys(cells.keys.unit, self.unit or "")
+        return cells.regrouped(Keys(groups, unit, cells.keys.axes)) if self.key_columns else cells
+
+
+def _kind_for(options: Mapping[str, Any]) -> type[Kind]:
+    given = {name for name, value in options.items() if value is not None and value is not False}
+    kinds = [kind for kind in KINDS.values() if kind.keywords[0] in given]
+    if not kinds:
+        ways = " or ".join(flag_of(kind.keywords[0]) for kind in KINDS.values())
+        raise InputError(f"Name the columns to score, with {ways}.")
+    others = {name for kind in KINDS.values() for name in kind.keywords} - set(kinds[0].keywords)
+    if foreign := sorted(others & given):
+        raise InputError(f"{flag_of(foreign[0])} cannot go with {flag_of(kinds[0].keywords[0])}.")
+    return kinds[0]
+
+
+def _names_of(
+    options: Mapping[str, Any], columns: ColumnNames | None, keyword: str
+) -> tuple[str, ...]:
+    option, flag = options.get(keyword), flag_of(keyword)
+    if option is None:
+        raise InputError(f"{flag} is needed too.")
+    if keyword == "truth":
+        return (one_name(option, flag) or "",)
+    return names_in(option, flag, columns, required=True)

@@ -1,0 +1,46 @@
+"""What is known of a metric. Everything that offers, checks or shows one reads it from here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from crosstally._errors import InputError, shown, suggestion
+
+if TYPE_CHECKING:
+    from crosstally._kernels.jit import Floats
+
+NO_ROWS = "there are no rows"
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    formula: Callable[..., Any]
+    definition: str
+    undefined_when: str
+    best: Literal["high", "low", "zero"]
+    range: tuple[float, float]
+    title: str = ""  # For a chart, if the name will not do.
+    # Groups are called worst by the metric with the highest of these.
+    importance: int = 0
+    per_class: bool = False
+    needs_order: bool = False
+    is_paired: bool = False  # Whether it exists only for two subjects together.
+    has_fisher_mean: bool = False
+    has_interval: bool = True
+    error_of: Metric | None = None  # The metric of which this is the standard error.
+    # Intervals come from the bootstrap, unless one of these two gives a closed form.
+    share: Callable[[Any], tuple[Floats, Floats]] | None = None  # Successes and trials.
+    standard_error: Callable[[Any], Floats] | None = None
+
+
+def by_name(*metrics: Metric) -> dict[str, Metric]:
+    return {metric.name: metric for metric in metrics}
+
+
+def metric_named(name: str, metrics: Mapping[str, Metric]) -> Metric:
+    if name not in metrics:
+        raise InputError(f"There is no metric {shown(name)}. {suggestion(str(name), metrics)}")
+    return metrics[name]

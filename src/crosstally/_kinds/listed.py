@@ -1,0 +1,7 @@
+"""Every kind of scoring."""
+
+from crosstally._kinds.kind import Kind
+from crosstally._kinds.labels import Labels
+from crosstally._kinds.values import Values
+
+KINDS: dict[str, type[Kind]] = {Labels.name: Labels, Values.name: Values}

@@ -1,0 +1,70 @@
+"""Read a column of a batch as numbers, under the rules for cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosstally._encoding.cells import MISSING, NESTED, decimal_comma, numbers_in
+from crosstally._encoding.columns import encode
+from crosstally._encoding.labels import NotALabel
+from crosstally._encoding.notes import CellNotes, Span
+from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
+from crosstally._errors import InputError
+from crosstally._kernels.jit import Floats
+from crosstally._kinds.bad_cells import path_hint
+from crosstally._sources.fields import taken
+from crosstally._sources.parts import Batch, cell_place
+
+
+class Numbers(NamedTuple):
+    values: Floats  # NaN where a cell is invalid.
+    invalid: int
+
+
+def read_numbers(batch: Batch, name: str, rules: CellRules, notes: CellNotes) -> Numbers:
+    """Booleans are 1 and 0. Only the cells that are not plain numbers are read one by one."""
+    column = batch.columns[name]
+    numbers = numbers_in(column)
+    is_odd = ~np.isfinite(numbers)
+    if rules.map or rules.missing:
+        is_odd |= rules.names_any_of(numbers)
+    if not is_odd.any():
+        return Numbers(numbers, 0)
+    rows = is_odd.nonzero()[0]
+    cells = encode(column if len(rows) == len(column) else taken(column, rows)).compact()
+    parsed = []
+    for code, value in enumerate(cells.listed()):  # They come in order of first use.
+        try:
+            parsed.append(_number(value, name, rules, notes))
+        except NotALabel as reason:
+            row = int(rows[(cells.codes == code).argmax()])
+            raise InputError(f"{cell_place(batch, row, name)} {reason.args[0]}") from None
+    numbers, odd = numbers.astype(np.float64), np.array(parsed)[cells.codes]
+    numbers[rows] = odd
+    return Numbers(numbers, int(np.isnan(odd).sum()))
+
+
+def note_span(name: str, values: Floats, notes: CellNotes) -> None:
+    if not np.isnan(low := np.fmin.reduce(values, initial=np.nan)):
+        has_fractions = bool((np.floor(values) < values).any())
+        notes.spans[name] = Span(float(low), float(np.fmax.reduce(values)), has_fractions)
+
+
+def _number(value: object, name: str, rules: CellRules, notes: CellNotes) -> float:
+    if isinstance(value, list | dict) or str(value).startswith(NESTED):
+        raise NotALabel(f"is a list or an object, not a number.{path_hint(name, value)}")
+    cell, map_key = rules.translate(value)
+    if map_key:
+        notes.mapped.add(map_key)
+    if not isinstance(cell, str):
+        return float(cell)
+    if decimal_comma(cell) is not None:
+        raise NotALabel(DECIMAL_COMMA)
+    if rules.invalid != "error":
+        return np.nan
+    cause = (
+        "is missing. Choose"
+        if cell in MISSING
+        else "is not a finite number. Translate it with --map, or choose"
+    )
+    raise NotALabel(f"{cause} --invalid drop to leave such rows out, or wrong to score them 0.")

@@ -1,0 +1,112 @@
+"""Cells that hold the means and cross products of a few values a row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from crosstally._errors import InputError
+from crosstally._kernels import moments
+from crosstally._kernels.counting import count_by
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
+from crosstally._kernels.numbering import distinct_rows
+from crosstally._tallies.keys import Keys
+
+
+@dataclass(slots=True)
+class Moments:
+    """`Cells` of weighted sums. One with no rows shows that its keys occurred on invalid rows."""
+
+    keys: Keys
+    rows: Integers
+    weights: Floats | None
+    anchors: Floats  # A column for each value.
+    sums: Floats  # Of the values less their anchors.
+    products: Floats  # Around the means, with a column for each ordered pair of values.
+
+    @classmethod
+    def from_rows(cls, keys: Keys, values: Sequence[Floats], weights: Floats | None) -> "Moments":
+        """A row whose first value is NaN is left out."""
+        ids, keys, cells = _distinct(keys, len(values[0]))
+        rows, (totals, *sums) = np.zeros(cells, np.int64), _zeros(cells, len(values))
+        columns = tuple(np.require(column, np.float64, ["C", "W"]) for column in values)
+        moments.add_rows(ids, columns, weights, rows, totals, *sums)
+        return cls(keys, rows, None if weights is None else totals, *sums)._checked()
+
+    @classmethod
+    def merge(cls, parts: Sequence["Moments"]) -> "Moments":
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        saved = [part.to_columns() for part in parts]
+        columns = {name: np.concatenate([own[name] for own in saved]) for name in saved[0]}
+        return cls.from_columns(Keys.concatenate([part.keys for part in parts]), columns)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def totals(self) -> Floats:
+        return self.rows.astype(np.float64) if self.weights is None else self.weights
+
+    @property
+    def offsets(self) -> Floats:
+        """The means, less the anchors."""
+        totals = self.totals[:, None]
+        offsets: Floats = self.sums / np.where(totals, totals, np.nan)
+        return offsets
+
+    @property
+    def means(self) -> Floats:
+        # Dividing last gives the nearest float to the mean of whole numbers.
+        totals = self.totals[:, None]
+        means: Floats = (self.anchors * totals + self.sums) / np.where(totals, totals, np.nan)
+        return np.where(self.sums == 0, self.anchors + self.offsets, means)
+
+    def where(self, keep: Mask | slice) -> "Moments":
+        kept = {name: column[keep] for name, column in self.to_columns().items()}
+        return self._unchecked(self.keys.take(keep), kept)
+
+    def with_keys(self, keys: Keys) -> "Moments":
+        return replace(self, keys=keys)
+
+    def regrouped(self, keys: Keys) -> "Moments":
+        ids, keys, cells = _distinct(keys, len(self))
+        totals, *sums = _zeros(cells, self.anchors.shape[1])
+        moments.add_cells(ids, (self.totals, self.anchors, self.sums, self.products), totals, *sums)
+        weights = None if self.weights is None else totals
+        return Moments(keys, count_by(ids, cells, self.rows), weights, *sums)._checked()
+
+    def to_columns(self) -> dict[str, Array]:
+        columns = {"rows": self.rows, "anchor": self.anchors, "sum": self.sums}
+        weights = {} if self.weights is None else {"weight": self.weights}
+        return columns | weights | {"products": self.products}
+
+    @classmethod
+    def from_columns(cls, keys: Keys, columns: Mapping[str, Any]) -> "Moments":
+        return cls._unchecked(keys, columns).regrouped(keys)
+
+    @classmethod
+    def _unchecked(cls, keys: Keys, columns: Mapping[str, Any]) -> "Moments":
+        sums = columns["anchor"], columns["sum"], columns["products"]
+        return cls(keys, columns["rows"], columns.get("weight"), *sums)
+
+    def _checked(self) -> "Moments":
+        if not (np.isfinite(self.products).all() and np.isfinite(self.totals).all()):
+            raise InputError(
+                "The values or weights are too large to add up in float64. Scale them."
+            )
+        return self
+
+
+def _distinct(keys: Keys, entries: int) -> tuple[Codes, Keys, int]:
+    """Each entry's cell, the cells' keys, and their number."""
+    if not keys.columns:
+        return np.zeros(entries, np.int32), keys, min(entries, 1)
+    ids, codes = distinct_rows([key.codes for key in keys.columns])
+    return ids, keys.with_codes(codes), len(codes[0])
+
+
+def _zeros(cells: int, width: int) -> list[Floats]:
+    return [np.zeros(shape) for shape in (cells, (cells, width), (cells, width), (cells, width**2))]

@@ -1,0 +1,119 @@
+"""What must hold for every kind of scoring."""
+
+import csv
+import inspect
+import io
+import json
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from support import assert_close, assert_same_results, command, on_path
+
+import crosstally as ct
+from crosstally._kinds.listed import KINDS
+from crosstally._tallies.account import RowAccount
+
+random = np.random.default_rng(0)
+LOG = pd.DataFrame({"id": range(120), "g": random.choice(["x", "y", ""], 120)})
+LOG["u"], LOG["t"], LOG["w"] = (
+    random.integers(0, 9, 120),
+    random.integers(0, 3, 120),
+    random.random(120),
+)
+for name in "pb":
+    LOG[name] = LOG.t.where(random.random(120) < 0.7, 1).where(random.random(120) < 0.9)
+    LOG[f"{name}_value"] = LOG[name] / 2 * random.random(120)
+OPTIONS = {
+    "labels": {"truth": "t", "predicted": "p,b", "baseline": "b"},
+    "values": {"value": "p_value,b_value", "baseline": "b_value"},
+}
+SHARED = [
+    {"invalid": "drop", "ci": True},
+    {"invalid": "drop", "ci": True, "unit": "u", "where": "u!=3"},
+    {"invalid": "wrong", "weight": "w"},
+]
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:The baseline"),
+    pytest.mark.parametrize("kind", KINDS),
+]
+
+
+def options_of(kind, shared):
+    metrics = [name for name, metric in KINDS[kind].metrics.items() if not metric.is_paired]
+    return OPTIONS[kind] | shared | {"metrics": metrics, "resamples": 50}
+
+
+@pytest.mark.parametrize("shared", SHARED)
+def test_however_the_log_is_split(kind, shared, tmp_path):
+    options = options_of(kind, shared) | {"by": "g", "mean_over": "g"}
+    whole = ct.score(LOG, **options)
+    with on_path("threaded"):
+        assert_same_results(ct.score(LOG, **options), whole)
+        assert ct.score(LOG, **options, threads=1).to_json() == ct.score(LOG, **options).to_json()
+    parts = [LOG[start : start + 50] for start in (100, 0, 50)]
+    assert_same_results(ct.score(parts, **options), whole)
+    assert_same_results(ct.score(dd.from_pandas(LOG, npartitions=3), **options), whole)
+    for at, part in enumerate(parts):
+        ct.score(part, **options, save=tmp_path / f"{at}.tally")
+    asked = {name: options.get(name) for name in ("metrics", "resamples", "mean_over", "ci")}
+    assert_same_results(ct.merge(f"{tmp_path}/*.tally", **asked), whole)
+    joined = ct.score(LOG[["id", "g"]], join=LOG.drop(columns="g")[::-1], on="id", **options)
+    assert joined.to_dicts() == whole.to_dicts()
+
+
+@pytest.mark.parametrize("shared", SHARED)
+def test_pooled_is_ungrouped(kind, shared):
+    options = options_of(kind, shared)
+    pooled = [row for row in ct.score(LOG, **options, by="g").to_dicts() if row["summary"]]
+    for row, other in zip(pooled, ct.score(LOG, **options).to_dicts(), strict=True):
+        for field in ("value", "low", "high", "n"):
+            assert_close(row[field], other[field], 1e-10)
+
+
+@pytest.mark.parametrize("shared", SHARED)
+def test_the_rows_add_up(kind, shared):
+    rows = ct.score(LOG, **options_of(kind, shared)).rows
+    kept = LOG[LOG.u != 3] if "where" in shared else LOG
+    assert (rows["read"], rows.get("filtered", 0)) == (120, 120 - len(kept))
+    for subject in rows["used"]:
+        blank = kept[subject].isna().sum()
+        invalid, wrong = (0, blank) if shared["invalid"] == "wrong" else (blank, 0)
+        fates = [rows[fate][subject] for fate in ("used", "invalid", "wrong")]
+        assert fates == [len(kept) - invalid, invalid, wrong]
+
+
+def test_a_row_that_is_lost_stops_the_run(kind, monkeypatch):
+    record = RowAccount.record
+    monkeypatch.setattr(
+        RowAccount, "record", lambda self, name, used, *_: record(self, name, used, 0)
+    )
+    with pytest.raises(AssertionError, match="do not add up"):
+        ct.score(LOG, **options_of(kind, SHARED[0]))
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+def test_every_format_renders(kind, by, tmp_path):
+    options = options_of(kind, SHARED[0])
+    first = options["metrics"][0]
+    results = ct.score(LOG, **options, by=by, mean_over=by, require=f"{first}.low>0.99")
+    rows = results.to_dicts()
+    assert (results.passed, json.loads(results.to_json())["results"]) == (False, rows)
+    assert len(list(csv.DictReader(io.StringIO(results.to_csv())))) == len(rows)
+    assert results.to_arrow().num_rows == len(results.to_pandas()) == len(rows)
+    results.to_html(tmp_path / "page")
+    for text in (str(results), results.to_markdown(), (tmp_path / "page").read_text()):
+        assert f"{rows[0]['value']:.3f}" in text
+        assert "FAILED" in text
+
+
+def test_its_keywords_are_flags_and_are_documented(kind):
+    shown = command("score", "--help").stdout
+    keywords = inspect.signature(ct.score).parameters
+    assert set(KINDS[kind].keywords) <= set(keywords)
+    for keyword in set(keywords) - {"source", "progress"}:
+        assert f"--{keyword.replace('_', '-')} " in shown
+    for metric in KINDS[kind].metrics.values():
+        assert metric.range[0] < metric.range[1]
