@@ -72,6 +72,15 @@ def lowest(session):
 
 
 @nox.session(default=False)
+def fuzz(session):
+    """Hold the kernels that read text to Python's parsers at length, with bounds checks on."""
+    install(session, "test")
+    environment = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": session.create_tmp()}
+    environment["HYPOTHESIS_EXAMPLES"] = "30000"
+    session.run(*PYTEST, "tests/test_readers.py", *session.posargs, env=environment)
+
+
+@nox.session(default=False)
 def package(session):
     """Install the wheel, the source archive and the last commit, and use each from outside."""
     session.install("build")
@@ -114,4 +123,5 @@ def benchmarks(session):
     # Start-up times are fair only if every library has its bytecode, as it does after pip.
     install(session, "benchmarks", env={"UV_COMPILE_BYTECODE": "1"})
     session.run("python", "-m", "compileall", "-q", "src")
-    session.run("pytest", "-q", "--benchmark-quiet", *(session.posargs or ["benchmarks"]))
+    files = [] if any(".py" in argument for argument in session.posargs) else ["benchmarks"]
+    session.run("pytest", "-q", "--benchmark-quiet", *files, *session.posargs)

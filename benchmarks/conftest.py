@@ -3,11 +3,27 @@ from pathlib import Path
 
 import publishing
 import pytest
+from racing import FLOOR, ONE_THREAD
 
 _ROWS_OF = {"drop-in": publishing.function_rows, "growth": publishing.growth_rows}
 # Every other table comes from one file.
-_FILES_OF_MAIN = {"test_arrays.py", "test_files.py", "test_footprint.py"}
+_FILES_OF_MAIN = {"test_arrays.py", "test_files.py", "test_footprint.py", "test_logs.py"}
 _tables = defaultdict(list)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Only the README's races.")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_headline(item):
+        given = getattr(getattr(item, "callspec", None), "params", {})
+        is_race = "race" in given and given["contender"] not in (ONE_THREAD, FLOOR)
+        return is_race and given["race"].name.endswith(publishing.HEADLINES)
+
+    if config.option.quick:
+        config.hook.pytest_deselected(items=[item for item in items if not is_headline(item)])
+        items[:] = filter(is_headline, items)
 
 
 @pytest.fixture
@@ -25,7 +41,7 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
             seconds[info["contender"]] = timing.stats.min
     for name, table in races.items():
         _tables[name] += _ROWS_OF.get(name, publishing.race_rows)(table)
-    _tables["headline"] += publishing.headline_rows(races["main"])
+    _tables["headline"] += publishing.headline_rows(races["main"] | races["logs"])
     texts = {name: publishing.markdown(rows) for name, rows in _tables.items() if rows}
     for name, text in texts.items():
         terminalreporter.write(f"\n{name}\n{text}")
@@ -36,7 +52,7 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
     if passed >= _FILES_OF_MAIN:
         cpu = session.get_machine_info()["cpu"].get("brand_raw", "unnamed processor")
         texts["machine"] = publishing.machine(cpu)
-        publishing.plot(races["main"])
+        publishing.plot(races["main"] | races["logs"])
     else:
         texts = {name: text for name, text in texts.items() if name not in ("main", "headline")}
     for name, text in texts.items():

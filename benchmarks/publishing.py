@@ -9,7 +9,8 @@ from pathlib import Path
 from racing import FLOOR, ONE_THREAD, OURS, THREADS
 
 DOCS = Path(__file__).parent.parent / "docs"
-HEADLINES = ("int64, 3 classes", "426 rows", "2M × 36, k = 8", "200 groups", "as CSV")
+HEADLINES = ("20M int64, 3 classes", "`kappa`, 426 rows", "2M × 36, k = 8", "200 groups", "as CSV")
+HEADLINES += ("3 KB of JSON Lines", "17,026 rows")
 PACKAGES = "numba numpy pyarrow scikit-learn pandas polars duckdb dask torchmetrics"
 
 

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 import pytest
 
+from crosstally._kernels.jit import _Mode
 from crosstally._kernels.pool import map_in_order, thread_count
 
 OURS, ONE_THREAD, FLOOR = "crosstally", "crosstally, 1 thread", "floor"
@@ -62,6 +63,7 @@ def run(benchmark, race, contender):
                 assert_same(answer() if callable(answer) else answer, expected, tolerance)
 
     if contender in (OURS, ONE_THREAD, FLOOR):
+        _Mode.is_compiled = True  # As it is in any process once calls repeat.
         timed()  # Compiles, if need be.
         check()
     start = time.perf_counter()
@@ -70,7 +72,7 @@ def run(benchmark, race, contender):
     check()
     benchmark.group = race.name
     benchmark.extra_info.update(table=race.table, contender=contender, goals=race.goals)
-    seconds = _SECONDS_EACH if race.table == "main" else _SECONDS_EACH / 4
+    seconds = _SECONDS_EACH if race.table in ("main", "logs") else _SECONDS_EACH / 4
     rounds = int(np.clip(seconds / once, 1 if once > seconds else 3, 1000))
     benchmark.pedantic(timed, rounds=rounds)
     check()

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
-from racing import FLOOR, Race, each_contender, kappa_of, labels, ours, read_memory, run
+from racing import FLOOR, OURS, Race, each_contender, kappa_of, labels, ours, read_memory, run
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
@@ -74,7 +74,7 @@ def text_race(name, dtype):
         "pd.crosstab": lambda a, b, _: kappa_of(pd.crosstab(a, b)),
         "Polars": lambda a, b, frame: polars_group_by(frame),
     }
-    goals = {SKLEARN: 200, "pd.crosstab": 2}
+    goals = {SKLEARN: 200, "pd.crosstab": 2, "Polars": 1.1}
     return Race(
         "main", f"`kappa`, {name}", make, lambda a, b, _: plain_kappa(a, b), contenders, goals
     )
@@ -89,7 +89,7 @@ def blobs(rows, width, clusters, dtype=np.float64, wrap=np.asarray):
 
 def index_race(table, name, make, goal=None, **options):
     contenders = ours(ct.davies_bouldin) | {SKLEARN: metrics.davies_bouldin_score}
-    if goal:
+    if table == "main":
         contenders[FLOOR] = lambda X, assignments: read_memory(X, assignments, X, assignments)
     goals = {SKLEARN: goal} if goal else {}
     name = f"`davies_bouldin`, {name}"
@@ -115,6 +115,17 @@ def streamed(a, b, threads=None):
     for start in range(0, len(a), 1000):
         tally.update(a[start : start + 1000], b[start : start + 1000], threads=threads)
     return tally.kappa()
+
+
+def macro_f1(which, *inputs):
+    found = ct.metrics.f1_score(*inputs[which], average="macro")
+    return lambda: np.isclose(found, inputs[2][which], rtol=1e-12)
+
+
+def many_and_few_classes():
+    inputs = labels(5 * MILLION, 5000), labels(5 * MILLION, 3)
+    f1s = [2 * np.bincount(a[a == b]) / (np.bincount(a) + np.bincount(b)) for a, b in inputs]
+    return *inputs, list(map(np.mean, f1s))
 
 
 INT64_PEERS = {SKLEARN: metrics.cohen_kappa_score, "np.bincount": bincount(3), FLOOR: read_memory}
@@ -154,7 +165,7 @@ RACES = [
         "426 rows",
         partial(labels, 426, 3),
         {SKLEARN: metrics.cohen_kappa_score, "np.bincount": bincount(3)},
-        {SKLEARN: 25},
+        {SKLEARN: 40},
     ),
     index_race("main", "2M × 36, k = 8", partial(blobs, 2 * MILLION, 36, 8), 12),
     index_race("main", "5M × 4, k = 8", partial(blobs, 5 * MILLION, 4, 8), 35),
@@ -162,7 +173,7 @@ RACES = [
         "main",
         "200k × 384 float32, k = 100",
         partial(blobs, 200_000, 384, 100, np.float32),
-        8,
+        11,
         peer_tolerance=1e-4,
     ),
     index_race("main", "200k × 32, k = 10,000", partial(blobs, 200_000, 32, 10_000), 35),
@@ -183,8 +194,16 @@ RACES = [
     kappa_race("cliffs", "5,000 classes", partial(labels, 5 * MILLION, 5000)),
     kappa_race("cliffs", "50,000 classes", partial(labels, 5 * MILLION, 50_000), {}),
     kappa_race("cliffs", "1,000-row updates", partial(labels, 5 * MILLION, 3), call=streamed),
+    Race(
+        "cliffs",
+        "Macro `f1_score`, 5,000 classes",
+        many_and_few_classes,
+        lambda *_: True,
+        {OURS: partial(macro_f1, 0), "ours with 3 classes": partial(macro_f1, 1)},
+        {"ours with 3 classes": 0.3},
+    ),
     *(
-        index_race("cliffs", name, partial(blobs, MILLION, 36, 8, wrap=wrap))
+        index_race("cliffs", name, partial(blobs, MILLION, 36, 8, wrap=wrap), 7)
         for name, wrap in [
             ("Fortran order", np.asfortranarray),
             ("a pandas frame", pd.DataFrame),

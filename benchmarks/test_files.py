@@ -19,8 +19,8 @@ import crosstally as ct
 COLUMNS = ["item", "human", "model"]
 
 
-def score(path, _, **options):
-    table = ct.score(path, truth="human", predicted="model", by="item", **options).to_arrow()
+def score(path, _, by="item", **options):
+    table = ct.score(path, truth="human", predicted="model", by=by, **options).to_arrow()
     return functools.partial(kappas_in, table.select(["metric", "value"]))
 
 
@@ -43,7 +43,8 @@ def with_duckdb(path, _):
 
 
 def with_polars(path, _):
-    frame = pl.scan_csv(path) if path.endswith(".csv") else pl.scan_parquet(path)
+    scans = {"csv": pl.scan_csv, "jsonl": pl.scan_ndjson, "parquet": pl.scan_parquet}
+    frame = scans[path.rpartition(".")[2]](path)
     return functools.partial(kappas_of_cells, frame.group_by(COLUMNS).len().collect())
 
 
@@ -64,23 +65,32 @@ def decode(path, _):
         list(pool.map(decode_group, range(pq.read_metadata(path).num_row_groups)))
 
 
-def file_race(table, name, file, groups, goal):
+def file_race(table, name, file, size, groups, goals, **options):
     def make():
-        rows, counts = responses(20 * MILLION, groups)
+        rows, counts = responses(size, groups)
         return write_log(rows, file), counts
 
-    contenders = ours(score) | {"DuckDB": with_duckdb, "Polars": with_polars}
+    contenders = ours(functools.partial(score, **options))
+    contenders |= {"DuckDB": with_duckdb, "Polars": with_polars}
     if table == "main":
         contenders[FLOOR] = decode
-    return Race(
-        table, name, make, lambda _, counts: answer_of(counts), contenders, {"DuckDB": goal}
-    )
+    return Race(table, name, make, lambda _, counts: answer_of(counts), contenders, goals)
 
 
+ROWS = 20 * MILLION
 RACES = [
-    file_race("main", "`score`, 20M rows of Parquet, 200 groups", "log.parquet", 200, 2),
-    file_race("main", "`score`, the same as CSV", "log.csv", 200, 1),
-    file_race("groups", "`score`, 20M rows of Parquet, 1M groups", "groups.parquet", MILLION, 0.2),
+    file_race(
+        "main", "`score`, 20M rows of Parquet, 200 groups", "log.parquet", ROWS, 200, {"DuckDB": 2}
+    ),
+    file_race("main", "`score`, the same as CSV", "log.csv", ROWS, 200, {"DuckDB": 1}),
+    file_race(
+        "groups",
+        "`score`, 20M rows of Parquet, 1M groups",
+        "groups.parquet",
+        ROWS,
+        MILLION,
+        {"DuckDB": 0.2},
+    ),
 ]
 
 

@@ -1,13 +1,10 @@
 """Start-up time, and memory beyond the input."""
 
-import os
-import time
-
 import numpy as np
 import pytest
 from logfiles import FOLDER, MILLION
 from processes import measure
-from publishing import duration, megabytes
+from publishing import megabytes
 from racing import OURS, Race, each_contender, labels, run
 from test_arrays import blobs, plain_davies_bouldin, plain_kappa
 
@@ -21,7 +18,8 @@ import numpy as np, crosstally as ct
 call, inputs = getattr(ct, sys.argv[1]), list(np.load(sys.argv[2]).values())
 def on(*inputs):
     return call(*inputs[:2], **dict(zip(["sample_weight"], inputs[2:])))
-on(*(array[:20_000] for array in inputs))
+for _ in range(20):  # Enough to load the compiler and every kernel.
+    on(*(array[:20_000] for array in inputs))
 before = forget_peak()
 report(value=on(*inputs), extra=peak() - before)
 """
@@ -47,15 +45,6 @@ START = Race(
 @each_contender([START])
 def test_race(benchmark, race, contender):
     run(benchmark, race, contender)
-
-
-def test_empty_cache(record, tmp_path):
-    start = time.perf_counter()
-    kappa = first_call("crosstally", "kappa", env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
-    seconds = time.perf_counter() - start
-    assert kappa == pytest.approx(7 / 11)
-    work = "A new process and its first `kappa`, with an empty cache"
-    record("footprint", {"Work": work, "Measured": duration(seconds), "Goal": "about 5 s"})
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """What several test files share."""
 
 import contextlib
+import io
 import json
 import math
 import os
 import subprocess
 import sys
+import types
 import warnings
 from pathlib import Path
 from unittest import mock
@@ -16,11 +18,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 import crosstally as ct
-from crosstally._cli.app import app
-from crosstally._cli.arguments import with_default_level
+from crosstally._cli.app import main
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -35,9 +35,13 @@ SMALL_SIZES = {
     "_kernels.interning._GROWTH_BITS": 1,
     "_kernels.separation._TILE": 2,
     "_encoding.columns._FEW_OBJECTS": 1,
+    "_encoding.coded._FEW_TEXTS": 0,
     "_sources.text.delimited._BLOCK_BYTES": 24,
     "_sources.text.delimited._HEAD_BYTES": 150,
     "_sources.text.json_lines._BLOCK_BYTES": 60,
+    "_sources.text.json_lines._HEAD_BYTES": 60,
+    "_commands.clusters.passes.KEPT_BYTES": 40,
+    "_running.arrays._FEW_CLASSES": 2,
     "_sources.parquet._PIECE_ROWS": 4,
     "_sources.parts._LONGEST_BATCH": 3,
     "_tallies.running._MOST_WAITING": 3,
@@ -48,7 +52,14 @@ SPARSE_SIZES = {
     "_kernels.counting.count_in_window": lambda *_: None,
     "_tallies.centroids._SPARE_PLACES": 0,
 }
-PATHS = {"usual": {}, "threaded": SMALL_SIZES, "sparse": SMALL_SIZES | SPARSE_SIZES}
+INTERPRETED = {"_kernels.jit._Mode.is_compiled": False, "_kernels.jit._Mode.is_interpreted": True}
+PATHS = {
+    "usual": {},
+    "interpreted": INTERPRETED,
+    "threaded": SMALL_SIZES,
+    "sparse": SMALL_SIZES | SPARSE_SIZES,
+    "sparse and interpreted": SMALL_SIZES | SPARSE_SIZES | INTERPRETED,
+}
 paths = st.sampled_from(list(PATHS))
 
 
@@ -121,9 +132,17 @@ def reference(name):
 
 
 def command(*arguments, stdin=None):
-    return CliRunner().invoke(
-        app, with_default_level(list(map(str, arguments))), input=stdin, catch_exceptions=False
-    )
+    """Run the command in this process."""
+    sent = stdin.encode() if isinstance(stdin, str) else stdin or b""
+    streams = {"stdout": io.StringIO(), "stderr": io.StringIO()}
+    given = {
+        "argv": ["crosstally", *map(str, arguments)],
+        "stdin": io.TextIOWrapper(io.BytesIO(sent)),
+    }
+    with mock.patch.multiple(sys, **streams, **given), pytest.raises(SystemExit) as ended:
+        main()
+    printed = {name: stream.getvalue() for name, stream in streams.items()}
+    return types.SimpleNamespace(exit_code=ended.value.code, **printed)
 
 
 def command_json(*arguments, status=0, stdin=None):

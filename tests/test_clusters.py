@@ -73,7 +73,9 @@ def test_rows_that_are_left_out_are_still_read():
 
 
 @pytest.mark.parametrize("change", [{"x": X[::-1]}, {"a": [0, 1] * 4}])
-def test_a_file_that_changes_between_the_passes(write, change):
+@pytest.mark.parametrize("budget", [8, 10**6])
+def test_a_file_that_changes_between_the_passes(write, change, budget, monkeypatch):
+    monkeypatch.setattr("crosstally._commands.clusters.passes.KEPT_BYTES", budget)
     log = pd.DataFrame({"x": X, "a": HALVES})
 
     def replace(share):
@@ -117,8 +119,14 @@ def test_all_columns_share_two_passes(write, monkeypatch):
     passes, pieces = [], TextFile.pieces
     monkeypatch.setattr(TextFile, "pieces", lambda *args: passes.append(1) or pieces(*args))
     log = pd.DataFrame({"x": X, "a_2": HALVES, "a_4": PAIRS, "b_4": POOR})
-    ct.clusters(write(log.to_csv()), features="x", assignments="*_?")
-    assert len(passes) == 2
+    kept = ct.clusters(write(log.to_csv()), features="x", assignments="*_?")
+    assert len(passes) == 1  # The second took the features that the first had parsed.
+    monkeypatch.setattr("crosstally._commands.clusters.passes.KEPT_BYTES", 8)
+    assert (
+        ct.clusters(write(log.to_csv()), features="x", assignments="*_?").to_json()
+        == kept.to_json()
+    )
+    assert len(passes) == 3
 
 
 def test_infinity_and_warnings_reach_the_user(write):

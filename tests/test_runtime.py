@@ -25,6 +25,7 @@ import numpy as np, crosstally as ct
 rows = np.arange(2_000_000) % 3
 call = lambda: ct.accuracy(rows, rows, threads=2)
 """
+COMPILED = "from crosstally._kernels.jit import _Mode; _Mode.is_compiled = True; "
 SMALL_CALL = "import crosstally as ct, numpy as np; a = np.arange(2); print(ct.kappa(a, a))"
 
 
@@ -108,25 +109,25 @@ def test_an_install_and_a_home_that_cannot_be_written(tmp_path):
     (package / "_kernels" / "__pycache__").touch()
     (tmp_path / "home").touch()
     environment = {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path / "home")}
-    printed = python(SMALL_CALL + "; print(ct.__file__)", env=environment)
+    printed = python(COMPILED + SMALL_CALL + "; print(ct.__file__)", env=environment)
     assert printed.split() == ["1.0", str(package / "__init__.py")]
     assert not list(tmp_path.rglob("*.nbi"))
 
 
 def test_a_damaged_cache_is_rebuilt(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    python(SMALL_CALL, env=environment)
+    python(COMPILED + SMALL_CALL, env=environment)
     indexes = list(tmp_path.rglob("*.nbi"))
     for index in indexes:
         index.write_bytes(index.read_bytes()[:40])
-    assert python(SMALL_CALL, env=environment) == "1.0"
+    assert python(COMPILED + SMALL_CALL, env=environment) == "1.0"
     assert indexes
     assert all(index.stat().st_size > 40 for index in indexes)
 
 
 def test_numba_without_the_private_parts_that_the_cache_uses():
     hide = "import numba.core.ccallback; del numba.core.caching.FunctionCache; "
-    assert python(hide + SMALL_CALL) == "1.0"
+    assert python(hide + COMPILED + SMALL_CALL) == "1.0"
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
@@ -140,7 +141,7 @@ def test_a_full_disk_is_no_verdict(write, full):
         assert (done.returncode, b"Traceback" in (done.stderr or b"")) == (2, False)
 
 
-@pytest.mark.parametrize("module", ["typer", "pyarrow"])
+@pytest.mark.parametrize("module", ["argparse", "pyarrow"])
 def test_ctrl_c_during_an_import(write, module):
     code = f"""
 import signal, sys
@@ -195,3 +196,58 @@ def test_every_public_name_loads_and_has_a_docstring():
     for function in filter(inspect.isfunction, (getattr(ct, name) for name in ct.__all__)):
         documented = re.findall(r"^ *([\w, ]+) : ", function.__doc__, re.MULTILINE)
         assert set(", ".join(documented).split(", ")) == set(inspect.signature(function).parameters)
+
+
+def test_small_input_needs_no_compiler(write):
+    examples = Path(__file__).parent.parent / "examples"
+    code = """
+import sys, crosstally as ct
+ct.score(sys.argv[1], truth="human", predicted="engine", by="item")
+ct.clusters(sys.argv[2], features="z_*", assignments="*_4", by="split")
+ct.score(sys.argv[3], value="x")
+print({"numba", "scipy"} & set(sys.modules))
+"""
+    logs = examples / "synthetic_scores.csv", examples / "synthetic_clusters.csv"
+    unhurried = "from crosstally._kernels import jit; jit._MOST_SECONDS = 999"
+    assert python(unhurried + code, *logs, write('{"x": 0.5}\n' * 99, "a.jsonl")) == "set()"
+
+
+def test_calls_that_repeat_are_compiled():
+    code = "; import sys; [ct.kappa(a, a) for _ in range(20)]; print('numba' in sys.modules)"
+    assert python(SMALL_CALL + code).split() == ["1.0", "True"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_both_modes_give_the_same_bits(dtype, order):
+    random = np.random.default_rng(0)
+    X, ids = random.normal(size=(40, 71)).astype(dtype, order), np.arange(40) % 3
+    with on_path("interpreted"):
+        interpreted = ct.davies_bouldin(X, ids)
+    assert ct.davies_bouldin(X, ids) == interpreted
+
+
+def test_work_that_would_stall_is_refused(monkeypatch):
+    ids = np.arange(200_000)
+    with pytest.raises(ct.InputError, match=r"100,000 in assignments are past the limit of 50,000"):
+        ct.davies_bouldin(ids[:, None], ids // 2)
+    with pytest.raises(ct.InputError, match="490 groups of 100,000 declared labels"):
+        ct.score(
+            {"g": ids[:490], "t": ids[:490]}, truth="t", predicted="t", by="g", labels="0..99999"
+        )
+    monkeypatch.setattr("crosstally._formulas.matching.MOST_STEPS", 10_000)
+    with pytest.raises(ct.InputError, match="little in common"):
+        ct.cluster_kappa(ids % 100, ids % 101)
+
+
+@pytest.mark.parametrize("shift", [0, -70_000, 2**62])
+@pytest.mark.parametrize("rare", [0, 10**6])
+def test_many_classes_need_only_their_margins(shift, rare):
+    random = np.random.default_rng(0)
+    truth = random.integers(0, 3000, 600_000)
+    predicted = np.where(random.random(600_000) < 0.8, truth, truth[::-1])
+    predicted[1] += rare
+    tally = ct.Confusion().update(truth + shift, predicted + shift)
+    assert ct.kappa(truth + shift, predicted + shift) == tally.kappa()
+    found = ct.metrics.f1_score(truth + shift, predicted + shift, average=None)
+    np.testing.assert_array_equal(found, tally.f1())

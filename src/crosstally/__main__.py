@@ -23,8 +23,9 @@ def _on_interrupt(number: int, frame: object) -> None:
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _on_interrupt)
-    from crosstally._cli import app
+    from crosstally._cli import app, running
 
+    running.owns_process = True
     app.main()
 
 

@@ -3,6 +3,8 @@
 from typing import Any
 
 from crosstally._api.confusion import Average, Confusion, Weighting, kappa_name
+from crosstally._formulas.labels import METRICS
+from crosstally._running.arrays import count_margins
 
 
 def sensitivity(
@@ -112,7 +114,7 @@ def accuracy(
     >>> accuracy(["yes", "no", "no", "no"], ["yes", "no", "no", "yes"])
     0.75
     """
-    return Confusion(labels).update(truth, predicted, sample_weight, threads=threads).accuracy()
+    return _figure("accuracy", truth, predicted, labels, sample_weight, threads)
 
 
 def kappa(
@@ -141,6 +143,15 @@ def kappa(
     >>> kappa([0, 1, 2, 2], [0, 1, 2, 1], weighting="quadratic")
     0.8
     """
-    name = kappa_name(weighting)
-    tally = Confusion(labels).update(truth, predicted, sample_weight, threads=threads)
-    return float(tally.metric(name))
+    return _figure(kappa_name(weighting), truth, predicted, labels, sample_weight, threads)
+
+
+def _figure(
+    name: str, truth: Any, predicted: Any, labels: Any, weights: Any, threads: int | None
+) -> float:
+    metric, is_plain = METRICS[name], labels is None and weights is None and threads is None
+    if is_plain and not metric.needs_order and (margins := count_margins(truth, predicted)):
+        value: float = metric.formula(margins).item()
+        if value == value:  # The tally explains a figure that is undefined.
+            return value
+    return float(Confusion(labels).update(truth, predicted, weights, threads=threads).metric(name))

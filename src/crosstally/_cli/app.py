@@ -1,140 +1,149 @@
 """The commands. Each passes its flags to the function of the same name."""
 
-import inspect
+import argparse
 import sys
-from typing import Annotated, Any
-
-import typer
-from typer.core import TyperCommand
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from crosstally._cli import flags
-from crosstally._cli.arguments import with_default_level
 from crosstally._cli.flags import Flag, Flags
 from crosstally._cli.running import exit_without_output, run
 from crosstally._version import __version__
 
-app = typer.Typer(
-    help="Score response logs against human raters, and choose between clusterings.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+
+class Command(NamedTuple):
+    summary: str
+    source: Flag
+    sections: dict[str, Flags]  # By their headings in the help.
+
+    @property
+    def flags(self) -> Flags:
+        return {name: flag for section in self.sections.values() for name, flag in section.items()}
 
 
-def _print_version(is_wanted: bool) -> None:
-    if is_wanted:
-        print(f"crosstally {__version__}")
-        raise typer.Exit
+COMMANDS = {
+    "score": Command(
+        "Score predictions against the truth, or average columns of values.",
+        flags.LOGS,
+        {
+            "What to score": flags.SUBJECTS,
+            "Figures and gates": flags.FIGURES | flags.GATES,
+            "Intervals": flags.INTERVALS,
+            "Rows and cells": flags.ROWS | flags.CELLS,
+            "A second file": flags.JOIN,
+            "Text files": flags.TEXT,
+            "Output": flags.OUTPUT | flags.SAVE,
+            "Running": flags.RUNNING,
+        },
+    ),
+    "clusters": Command(
+        "Select the clustering with the lowest Davies-Bouldin index on which methods agree.",
+        flags.LOGS,
+        {
+            "What to judge": flags.CLUSTERINGS,
+            "Selection and gates": flags.SELECTION,
+            "Rows and cells": flags.ROWS | flags.CLUSTER_CELLS,
+            "Text files": flags.TEXT,
+            "Output": flags.OUTPUT,
+            "Running": flags.RUNNING,
+        },
+    ),
+    "merge": Command(
+        "Score saved tallies as one log. --unit and --baseline can only repeat what was saved.",
+        Flag("SAVED", "Files from --save."),
+        {
+            "Figures and gates": flags.FIGURES | flags.GATES,
+            "Intervals": flags.INTERVALS,
+            "Output": flags.OUTPUT | flags.SAVE,
+            "Running": flags.THREADS,
+        },
+    ),
+}
 
 
-@app.callback()
-def _before_any_command(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    pass
-
-
-class _WithHeadings(TyperCommand):
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                heading = getattr(parameter, "rich_help_panel", None) or "Help"
-                sections.setdefault(heading, []).append(record)
-        for heading, records in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(records)
-
-
-def _command(name: str, summary: str, source: Flag, sections: dict[str, Flags]) -> None:
-    """Typer reads a command's flags from the signature of its function."""
-    known = {keyword: flag for section in sections.values() for keyword, flag in section.items()}
-
-    def command(**given: Any) -> None:
-        options = {key: x for key, x in given.items() if x not in (None, []) and x is not False}
-        for keyword, flag in known.items():
-            if flag.is_comma_list and keyword in options:
-                options[keyword] = ",".join(options[keyword]) or None
-        run(name, options)
-
-    argument = typer.Argument(metavar=source.metavar, help=source.help, rich_help_panel="Input")
-    parameters = [_parameter("source", Annotated[list[str], argument], inspect.Parameter.empty)]
-    for heading, section in sections.items():
-        for keyword, flag in section.items():
-            spelled = "--" + keyword.replace("_", "-")
-            option = typer.Option(
-                spelled, metavar=flag.metavar, help=flag.help, rich_help_panel=heading
-            )
-            kind: Any = (list[str] if flag.is_comma_list else flag.type) | None
-            default = inspect.Parameter.empty if flag.is_required else None
-            parameters.append(_parameter(keyword, Annotated[kind, option], default))
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(
-        name,
-        cls=_WithHeadings,
-        help=summary,
-        short_help=summary.partition(". ")[0].rstrip(".") + ".",
-    )(command)
-
-
-def _parameter(name: str, annotation: Any, default: Any) -> inspect.Parameter:
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default
-    )
-
-
-_command(
-    "score",
-    "Score predictions against the truth, or average columns of values. The log is read once.",
-    Flag("LOG...", flags.LOGS),
-    {
-        "What to score": flags.SUBJECTS,
-        "Figures and gates": flags.FIGURES | flags.GATES,
-        "Intervals": flags.INTERVALS,
-        "Rows and cells": flags.ROWS | flags.CELLS,
-        "A second file": flags.JOIN,
-        "Text files": flags.TEXT,
-        "Output": flags.OUTPUT | flags.SAVE,
-        "Running": flags.RUNNING,
-    },
-)
-_command(
-    "clusters",
-    "Choose between clusterings. It selects the lowest Davies-Bouldin on which methods agree.",
-    Flag("LOG...", flags.LOGS),
-    {
-        "What to judge": flags.CLUSTERINGS,
-        "Selection and gates": flags.SELECTION,
-        "Rows and cells": flags.ROWS | flags.CLUSTER_CELLS,
-        "Text files": flags.TEXT,
-        "Output": flags.OUTPUT,
-        "Running": flags.RUNNING,
-    },
-)
-_command(
-    "merge",
-    "Score saved tallies as one log. --unit and --baseline can only repeat what was saved.",
-    Flag("SAVED...", "Files from --save."),
-    {
-        "Figures and gates": flags.FIGURES | flags.GATES,
-        "Intervals": flags.INTERVALS,
-        "Output": flags.OUTPUT | flags.SAVE,
-        "Running": flags.THREADS,
-    },
-)
+class _Parser(argparse.ArgumentParser):
+    def _print_message(self, message: str, file: Any = None) -> None:
+        (file or sys.stderr).write(message)  # argparse would pass over a full disk.
 
 
 def main() -> None:
     try:
         try:
-            app(with_default_level(sys.argv[1:]), prog_name="crosstally")
+            sys.exit(_run(sys.argv[1:]))
         finally:
             sys.stdout.flush()
     except OSError as error:  # From writing the help, or a message.
         exit_without_output(error)
+
+
+def _run(arguments: Sequence[str]) -> int:
+    if not arguments or arguments[0] not in COMMANDS:
+        overview = _overview()
+        overview.parse_args(arguments[:1] or ["--help"])
+    name, command = arguments[0], COMMANDS[arguments[0]]
+    options = vars(
+        _parser(name).parse_intermixed_args(_with_values_attached(arguments[1:], command))
+    )
+    for keyword, flag in command.flags.items():
+        if flag.is_comma_list and keyword in options:
+            options[keyword] = ",".join(options[keyword]) or None
+    return run(name, options)
+
+
+def _overview() -> _Parser:
+    parser = _Parser(
+        "crosstally", description="Score response logs, and choose between clusterings."
+    )
+    parser.add_argument("--version", action="version", version=f"crosstally {__version__}")
+    commands = parser.add_subparsers(title="Commands", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        commands.add_parser(name, help=command.summary)
+    return parser
+
+
+def _parser(name: str) -> _Parser:
+    command = COMMANDS[name]
+    usage = f"crosstally {name} {command.source.metavar}... [OPTIONS]"
+    settings: dict[str, Any] = {"allow_abbrev": False, "argument_default": argparse.SUPPRESS}
+    parser = _Parser(f"crosstally {name}", usage, command.summary, **settings)
+    parser.add_argument(
+        "source", nargs="+", metavar=command.source.metavar, help=command.source.help
+    )
+    for heading, section in command.sections.items():
+        group = parser.add_argument_group(heading)
+        for keyword, flag in section.items():
+            if flag.type is bool:
+                settings = {"action": "store_true"}
+            elif flag.type is list or flag.is_comma_list:
+                settings = {"action": "append", "metavar": flag.metavar}
+            else:
+                settings = {"type": flag.type, "metavar": flag.metavar}
+            text = flag.help.replace("%", "%%")
+            group.add_argument(_spelled(keyword), help=text, required=flag.is_required, **settings)
+    return parser
+
+
+def _with_values_attached(arguments: Sequence[str], command: Command) -> list[str]:
+    """A value may start with a dash, as `--missing -9,-1` does, and `--ci` may go without one."""
+    takes_value = {_spelled(name) for name, flag in command.flags.items() if flag.type is not bool}
+    attached, rest = [], list(arguments)
+    while rest and rest[0] != "--":
+        argument = rest.pop(0)
+        if argument == "--ci" and not (rest and _is_number(rest[0])):
+            argument = "--ci=0.95"
+        elif argument in takes_value and rest:
+            argument = f"{argument}={rest.pop(0)}"
+        attached.append(argument)
+    return attached + rest
+
+
+def _spelled(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text.removesuffix("%"))
+    except ValueError:
+        return False
+    return True

@@ -30,7 +30,9 @@ class Flag(NamedTuple):
 
 Flags = dict[str, Flag]
 
-LOGS = "CSV, JSON Lines, Parquet or Arrow files, globs or folders. - is standard input."
+LOGS = Flag(
+    "LOG", "CSV, JSON Lines, Parquet or Arrow files, globs or folders. - is standard input."
+)
 
 SUBJECTS: Flags = {
     "truth": Flag("COL", "The column of true labels."),
@@ -60,14 +62,14 @@ GATES: Flags = {
         "RULE",
         "Exit with 1 unless it holds in every group: METRIC[LABEL][.diff][.low|.high], then a "
         "comparison, as in 'kappa>=0.7'. May be repeated.",
-        list[str],
+        list,
     ),
 }
 ROWS: Flags = {
     "where": Flag(
         "RULE",
         "Keep only rows such as split=test, split!=train or 'seconds<60'. May be repeated.",
-        list[str],
+        list,
     ),
     "missing": Flag("CELL,...", "More cells that are missing, such as 0,99."),
 }
@@ -132,7 +134,7 @@ SELECTION: Flags = {
         "RULE",
         "Exit with 1 unless it holds for every column in every split, selected or not: "
         "'cluster_kappa>=0.8' or 'davies_bouldin<1'. May be repeated.",
-        list[str],
+        list,
     ),
 }
 CLUSTER_CELLS: Flags = {

@@ -12,8 +12,6 @@ import traceback
 import warnings
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
-
 import crosstally
 from crosstally._cli.flags import Format
 from crosstally._cli.progress import progress_bar
@@ -25,9 +23,10 @@ if TYPE_CHECKING:
     from crosstally._results.outcome import Outcome
 
 _BAD_INPUT, _CRASH, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 130, 141
+owns_process = False  # Whether the process exists only to run this command.
 
 
-def run(function: str, options: dict[str, Any]) -> None:
+def run(function: str, options: dict[str, Any]) -> int:
     try:
         status = _call_and_write(function, dict(options))
     except (InputError, MissingPackage) as error:
@@ -41,12 +40,14 @@ def run(function: str, options: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):
             traceback.print_exc()
         status = _fail("crosstally crashed. This is a fault in it, not in your log.", _CRASH)
-    raise typer.Exit(status)
+    return status
 
 
 def _call_and_write(function: str, options: dict[str, Any]) -> int:
     source, html = options.pop("source"), options.pop("html", None)
     output_format = options.pop("format", Format.TABLE)
+    if owns_process and "scheduler" not in options:
+        _keep_pandas_from_arrow()
     if html is not None:  # A long run must not end in an error that was plain at its start.
         check_destination(html)
         for module in ("html", "charts.drawing"):
@@ -65,6 +66,24 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
     except OSError as error:
         exit_without_output(error)
     return int(results.passed is False)
+
+
+def _keep_pandas_from_arrow() -> None:
+    """pyarrow looks for pandas once, and importing it takes longer than scoring a small log."""
+    if "pandas" not in sys.modules:
+        import pyarrow
+
+        sys.meta_path.insert(0, finder := _NoPandas())
+        try:
+            pyarrow.array([]).to_numpy(zero_copy_only=False)
+        finally:
+            sys.meta_path.remove(finder)
+
+
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 def _write(outcome: Outcome, output_format: Format) -> None:

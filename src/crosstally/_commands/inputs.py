@@ -8,6 +8,7 @@ from typing import Any
 from crosstally._commands.options import header_names, names_in, one_name
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
+from crosstally._kernels.pool import thread_count
 from crosstally._sources.join import Join, Lookup
 from crosstally._sources.sources import Source, open_source
 from crosstally._sources.text.dialect import Dialect
@@ -59,7 +60,7 @@ class Inputs:
             names_in(self._options["on"], "--on", self.column_names),
             self._options["invalid"],
         )
-        lookup = Lookup.read(self.joined, on, columns)
+        lookup = Lookup.read(self.joined, on, columns, thread_count(self._options["threads"]))
         essential = {weight or ""}
         # A prediction that is absent must count as wrong, even if its group is then unknown.
         if invalid != "wrong" or not lookup.columns.keys() & {*scored} - {self._dialect.truth}:

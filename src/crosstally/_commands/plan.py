@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from crosstally._commands.options import ColumnNames, flag_of, names_in, one_name
-from crosstally._encoding.columns import encode
-from crosstally._encoding.keys import as_keys
+from crosstally._encoding.keys import encode_keys, integers_as_keys
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
@@ -65,22 +64,21 @@ class Plan:
         return tuple(dict.fromkeys(filter(None, names)))
 
     def tally(self, batch: Batch) -> LogCells:
-        groups = tuple(encode(batch.columns[name]) for name in self.by)
-        keys = Keys(groups, encode(batch.columns[self.unit]) if self.unit else None)
+        groups = tuple(encode_keys(batch.columns[name], name) for name in self.by)
+        keys = Keys(groups, encode_keys(batch.columns[self.unit], self.unit) if self.unit else None)
         weights = read_weights(batch, self.weight) if self.weight else None
         rows = Rows(batch, keys, weights, RowAccount(batch.read, batch.filtered), CellNotes())
-        cells = {
-            subject: self._with_text_keys(own) for subject, own in self.kind.tally(rows).items()
-        }
+        cells = {subject: _with_text_keys(own) for subject, own in self.kind.tally(rows).items()}
         for name in predictions_of(self.kind):
             rows.account.record(name, 0, batch.invalid)
         return LogCells(self.kind.name, self.options, cells, rows.account, rows.notes)
 
-    def _with_text_keys(self, cells: Cells) -> Cells:
-        """Only the cells that occur are turned to text. Some may then be equal."""
-        groups = tuple(map(as_keys, cells.keys.groups, self.by))
-        unit = None if cells.keys.unit is None else as_keys(cells.keys.unit, self.unit or "")
-        return cells.regrouped(Keys(groups, unit, cells.keys.axes)) if self.key_columns else cells
+
+def _with_text_keys(cells: Cells) -> Cells:
+    groups, unit = tuple(map(integers_as_keys, cells.keys.groups)), cells.keys.unit
+    return cells.with_keys(
+        Keys(groups, None if unit is None else integers_as_keys(unit), cells.keys.axes)
+    )
 
 
 def _kind_for(options: Mapping[str, Any]) -> type[Kind]:

@@ -30,7 +30,10 @@ def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> 
     tally = LogCells.merge([tally])
     tally.runs = (str(uuid.uuid4()),)
     if join:
-        tally.joined[join.lookup.fingerprint] = join.lookup.rows_in_use(partners)
+        # Only a saved tally meets other joins, and needs to tell its table from theirs.
+        tally.joined[join.lookup.fingerprint() if is_saved else ""] = join.lookup.rows_in_use(
+            partners
+        )
         tally.joins_truth = plan.kind.truth in join.lookup.columns
     return tally
 

@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._encoding.coded import coded_text
+from crosstally._encoding.coded import coded_text, text_buffers
 from crosstally._encoding.labels import Label, plain
 from crosstally._kernels.jit import Array, Floats
+from crosstally._kernels.text import parse_decimals
 
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
@@ -58,6 +59,10 @@ def numbers_in(column: Any) -> Floats:
         numbers = np.append(numbers_in(column.dictionary), np.float32("nan"))
         return numbers[column.indices.cast(pa.int64()).fill_null(-1).to_numpy()]  # type: ignore[no-any-return]
     is_text = column.type in (pa.string(), pa.large_string())
+    if is_text and not column.null_count:
+        out = np.empty(len(column))
+        if parse_decimals(*text_buffers(column), out):  # Most numbers, in a third of Arrow's time.
+            return out
     # Arrow is slow to fail on a column of words, and those are few.
     if is_text and len(column) and not _IS_NUMBER(column[0].as_py() or ""):
         return _numbers_among_text(column)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from crosstally._kernels.interning import intern_bytes, intern_integers
-from crosstally._kernels.jit import Array, Codes
+from crosstally._kernels.jit import Array, Codes, Mask
 
 _ARROW_STRING = 13  # The id of the type with 32-bit offsets, which spares importing pyarrow.
+_FEW_TEXTS = 1 << 15
 
 
 class Coded:
@@ -79,6 +80,9 @@ def coded_labels(codes: Codes, labels: Sequence[Any]) -> Coded:
 
 def coded_text(text: Any) -> Coded:
     """An Arrow array of strings with no nulls."""
+    if len(text) <= _FEW_TEXTS:  # Arrow is slower than the kernel, but needs no compiler.
+        coded = text.dictionary_encode()
+        return Coded(np.array(coded.indices), coded.dictionary)
     codes, first_rows = intern_bytes(*text_buffers(text))
     return Coded(codes, text if len(first_rows) == len(text) else text.take(first_rows))
 
@@ -91,6 +95,15 @@ def text_buffers(text: Any) -> tuple[Array, Array]:
     offset_type = np.int32 if text.type.id == _ARROW_STRING else np.int64
     starts = np.frombuffer(offsets, offset_type, text.offset + len(text) + 1)[text.offset :]
     return starts, np.frombuffer(data or b"", np.uint8)
+
+
+def text_array(offsets: Codes, data: Array, is_null: Mask | None = None) -> Any:
+    """Undo `text_buffers`."""
+    import pyarrow as pa
+
+    validity = None if is_null is None else pa.py_buffer(np.packbits(~is_null, bitorder="little"))
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
 
 
 def concatenate(columns: Sequence[Coded]) -> Coded:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from crosstally._encoding.cells import NESTED, numbers_in
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
+from crosstally._encoding.columns import encode
 from crosstally._errors import InputError, InputWarning, listing, shown, warn
 from crosstally._kernels.jit import Codes
 from crosstally._kernels.text import natural_keys
@@ -38,6 +39,37 @@ def as_keys(column: Coded, name: str) -> Coded:
     return Coded(distinct.codes.take(text.codes), distinct.values)
 
 
+def encode_keys(column: Any, name: str) -> Coded:
+    """An Arrow column as distinct keys. Integers stay as they are, since they count faster so."""
+    cells = encode(column)
+    if cells.values is None:
+        return cells
+    is_text = isinstance(cells.values, pa.Array) and column.type == cells.values.type == _TEXT
+    if is_text and not column.null_count and _is_ascii(cells.values):
+        return cells  # Encoding has made them distinct, and nothing in them needs converting.
+    return as_keys(cells, name)
+
+
+def integers_as_keys(column: Coded) -> Coded:
+    """Finish what `encode_keys` began."""
+    return _as_text(column, "") if column.values is None else column
+
+
+def key_texts(column: Any, name: str) -> Any:
+    """The same as one Arrow text for each row, for cells that are mostly distinct."""
+    if _casts_as_typed(column.type):
+        text = column.cast(pa.string()) if pa.types.is_integer(column.type) else column
+        if _is_ascii(text):
+            return text.fill_null("") if text.null_count else text
+    keys = _as_text(encode(column), name)
+    return keys.values.take(keys.codes)
+
+
+def _is_ascii(text: Any) -> bool:
+    offsets, data = text_buffers(text)
+    return bool(data[offsets[0] : offsets[-1]].max(initial=0) < 128)
+
+
 def _as_text(column: Coded, name: str) -> Coded:
     # A dictionary that is no longer than the column is cheaper to convert than to thin out.
     is_short = isinstance(column.values, pa.Array) and len(column.values) <= len(column)
@@ -48,7 +80,7 @@ def _as_text(column: Coded, name: str) -> Coded:
     if isinstance(values, pa.Array) and _casts_as_typed(values.type):
         text = values if values.type == _TEXT else values.cast(_TEXT)
         text = text.fill_null("") if text.null_count else text
-        if text_buffers(text)[1].tobytes().isascii():
+        if _is_ascii(text):
             return Coded(compact.codes, text)
     listed = compact.listed()
     if odd := [value for value in listed if isinstance(value, list | tuple | dict | bytes)]:

@@ -10,6 +10,7 @@ import numpy as np
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import Column, as_column, as_numpy, library_of
 from crosstally._errors import InputError, shown
+from crosstally._kernels.geometry import FeatureBlock
 from crosstally._kernels.jit import Array, Floats
 
 # Rows are turned from columns this many at a time, which keeps both sides in the cache.
@@ -79,6 +80,8 @@ class Features:
         else:
             self._matrix = _matrix(features, library)
             self.rows, self.width = self._matrix.shape
+            if self._matrix.flags.f_contiguous and self.rows > self.width > 1:
+                self._columns, self._matrix = list(self._matrix.T), None
         if self.rows and not self.width:
             raise InputError("X has no feature columns.")
 
@@ -89,14 +92,20 @@ class Features:
     def __len__(self) -> int:
         return int(self.rows)
 
-    def block(self, rows: slice) -> Array:
-        if self._matrix is None:
-            return stack_columns([_floats_or_singles(column[rows]) for column in self._columns])
-        return _floats_or_singles(self._matrix[rows])
+    def block(self, rows: slice) -> FeatureBlock:
+        if self._matrix is not None:
+            return _floats_or_singles(self._matrix[rows])
+        columns = [_floats_or_singles(column[rows]) for column in self._columns]
+        kind = np.result_type(*{column.dtype for column in columns})
+        views = [column.astype(kind, copy=False).view() for column in columns]
+        for view in views:
+            view.flags.writeable = False  # To a kernel, that is part of an array's type.
+        return views
 
     def refuse(self, rows: slice) -> InputError:
         """The error for a block whose sums were not finite."""
         block = self.block(rows)
+        block = stack_columns(block) if isinstance(block, list) else block
         bad = np.argwhere(~np.isfinite(block))
         if not len(bad):
             return InputError(TOO_LARGE)

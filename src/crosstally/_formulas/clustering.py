@@ -12,6 +12,8 @@ from crosstally._formulas.metric import NO_ROWS, Metric, by_name
 from crosstally._kernels.jit import Floats, Integers
 from crosstally._kernels.separation import Separation
 
+MOST_CLUSTERS = 50_000
+
 
 class DaviesBouldin(NamedTuple):
     value: float
@@ -24,11 +26,20 @@ def checked_power(power: object, name: str) -> float:
     raise InputError(f"{name} must be a number that is at least 1, not {shown(power)}.")
 
 
+def check_separable(clusters: int, what: str) -> None:
+    if clusters > MOST_CLUSTERS:
+        raise InputError(
+            f"Davies-Bouldin compares every pair of clusters, and the {clusters:,} in {what} are "
+            f"past the limit of {MOST_CLUSTERS:,}. Is it an id column?"
+        )
+
+
 def check_cluster_count(sizes: Integers, what: str) -> None:
     if len(sizes) < 2:
         raise InputError(
             f"Davies-Bouldin needs at least two clusters, but {what} has {len(sizes)}."
         )
+    check_separable(len(sizes), what)
     if sizes.max() == 1:
         raise InputError(
             f"Every row is its own cluster in {what}, so Davies-Bouldin means nothing. "

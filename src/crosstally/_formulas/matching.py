@@ -5,10 +5,12 @@ from fractions import Fraction
 import numpy as np
 
 from crosstally._errors import InputError
+from crosstally._kernels.assignment import assign
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Codes, Integers
 
 MOST_PAIRS = 25_000_000
+MOST_STEPS = 1_500_000_000
 
 
 def best_pairing(first: Codes, second: Codes, rows: Integers) -> tuple[float, Array, Array]:
@@ -17,8 +19,6 @@ def best_pairing(first: Codes, second: Codes, rows: Integers) -> tuple[float, Ar
     Kappa is a ratio, so one assignment on the counts does not maximise it. Dinkelbach's method
     solves the assignment on n·n_ij − (1 − λ)·r_i·c_j, sets λ to the kappa found, and repeats.
     """
-    from scipy.optimize import linear_sum_assignment
-
     shape = int(first.max(initial=-1)) + 1, int(second.max(initial=-1)) + 1
     if max(shape) < 2:
         return float("nan"), first, second
@@ -31,9 +31,20 @@ def best_pairing(first: Codes, second: Codes, rows: Integers) -> tuple[float, Ar
     counts[first, second] = rows
     r, c, n = count_by(first, shape[0], rows), count_by(second, shape[1], rows), int(rows.sum())
 
+    steps = MOST_STEPS
+
     def solve(kappa: Fraction) -> tuple[Fraction, Array, Array]:
-        gains = counts - np.outer(r * (float(1 - kappa) / n), c)
-        i, j = linear_sum_assignment(gains, maximize=True)
+        nonlocal steps
+        costs = np.outer(r * (float(1 - kappa) / n), c) - counts
+        i, j = np.arange(min(shape)), np.zeros(min(shape), np.int64)
+        steps = assign(costs if shape[0] <= shape[1] else costs.T.copy(), j, steps)
+        if steps < 0:
+            raise InputError(
+                f"Pairing {shape[0]:,} clusters with {shape[1]:,} is past the limit of "
+                f"{MOST_STEPS:,} steps, as it is when the two have little in common. Is one of "
+                "the assignments an id column?"
+            )
+        i, j = (i, j) if shape[0] <= shape[1] else (j, i)
         chance = sum(a * b for a, b in zip(r[i].tolist(), c[j].tolist(), strict=True))
         return Fraction(n * int(counts[i, j].sum()) - chance, n * n - chance), i, j
 

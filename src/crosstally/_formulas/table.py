@@ -151,3 +151,22 @@ class Table(ClassCounts):
         scores = self.layout.slot_scores
         order = np.lexsort((scores, self.layout.slot_group))
         return margins.distance_sums(margin, scores, order, self.layout.slot_starts)
+
+
+class Margins(ClassCounts):
+    """One group of unweighted rows, for the formulas that need no cells."""
+
+    def __init__(self, counts: Floats, low: int) -> None:
+        self.tp, self.fn, self.fp, self.tn = counts[0], counts[1], counts[2], counts[3]
+        self._counts, self._low = counts, low
+
+    @property
+    def labels(self) -> list[int]:
+        return [self._low + place for place in self._counts[4, 0].astype(np.int64).tolist()]
+
+    @property
+    def total(self) -> Floats:
+        return self.over_classes(self.tp + self.fn)
+
+    def over_classes(self, per_class: Floats) -> Floats:
+        return margins.segment_sums(per_class, np.array([0, per_class.shape[1]]))

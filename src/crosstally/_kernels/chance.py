@@ -7,7 +7,7 @@ from crosstally._kernels.jit import Integers, kernel
 _NEGLIGIBLE = 1e-20
 
 
-@kernel
+@kernel(1e4)
 def expected_information(
     sizes_a: Integers, times_a: Integers, sizes_b: Integers, times_b: Integers, n: float
 ) -> float:

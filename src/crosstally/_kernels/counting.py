@@ -48,7 +48,7 @@ def count_and_sum_by(
     return totals, sums + lost
 
 
-@kernel
+@kernel(1)
 def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> None:
     for row in range(len(ids)):
         place = _u64(ids[row])
@@ -57,7 +57,7 @@ def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> None:
         totals[place] += 1 if rows is None else rows[row]
 
 
-@kernel
+@kernel(2)
 def _count_and_sum_by(
     ids: Codes, rows: Integers | None, values: Array, totals: Integers, sums: Floats, lost: Floats
 ) -> None:

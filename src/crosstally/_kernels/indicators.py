@@ -9,7 +9,7 @@ import numpy as np
 from crosstally._kernels.jit import Array, Floats, kernel
 
 
-@kernel
+@kernel(4)
 def count_dense(truth: Array, predicted: Array, weights: Floats, by_row: bool, out: Array) -> None:
     for row in range(len(truth)):
         for column in range(truth.shape[1]):
@@ -21,7 +21,7 @@ def count_dense(truth: Array, predicted: Array, weights: Floats, by_row: bool, o
             out[3, at] += weight * ((t != 0) & (t == p))
 
 
-@kernel
+@kernel(4)
 def count_sparse(
     truth: tuple[Array, Array, Array],
     predicted: tuple[Array, Array, Array],
@@ -53,7 +53,7 @@ def count_sparse(
     return True
 
 
-@kernel
+@kernel(0.3)
 def has_only(values: Array, first: float, second: float) -> bool:
     others = 0
     for at in range(len(values)):

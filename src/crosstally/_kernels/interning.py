@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, Codes, kernel
+from crosstally._kernels.instructions import prefetch, word_at
+from crosstally._kernels.jit import Array, Codes, kernel, step
 
 # The table starts small enough for the fastest cache, and a pass that fills it starts again.
 _FIRST_TABLE_BITS = 12
-_GROWTH_BITS = 5
-_BLOCK = 256
+_GROWTH_BITS = 2
+_WORD_TABLE_BITS, _FEW_WORDS = 10, 256
+_BLOCK = 128
 # Values are nearby if a table of their range has at most this many places beyond one a row.
 _NEARBY_SLACK = 256
 _CACHED_KEYS = 1 << 13
@@ -26,6 +28,10 @@ def intern_integers(values: Array) -> tuple[Array, Array]:
 
 def intern_bytes(offsets: Array, data: Array) -> tuple[Array, Array]:
     """The same for byte strings, where row i is `data[offsets[i]:offsets[i + 1]]`."""
+    codes, first_rows = np.empty(len(offsets) - 1, np.int32), np.empty(_FEW_WORDS, np.int64)
+    table = np.zeros((3, 1 << _WORD_TABLE_BITS), np.uint64)
+    if (found := _intern_words(offsets, data, table, first_rows, codes)) >= 0:
+        return codes, first_rows[:found]
     return _intern(_intern_bytes, len(offsets) - 1, 3, offsets, data)
 
 
@@ -49,14 +55,18 @@ def _intern(fill: Callable[..., int], rows: int, words: int, *column: Array) -> 
     while True:
         room = 1 << bits - 1
         first_rows = np.empty(room, np.int64)
-        keys = np.empty((room, words), np.uint64)
+        keys = np.empty(room * words, np.uint64)
         found = fill(*column, np.zeros(1 << bits, np.int32), 64 - bits, keys, first_rows, codes)
         if found >= 0:
             return codes, first_rows[:found]
-        bits = min(bits + _GROWTH_BITS, enough_bits)
+        # Repeats among the first rows tell about how many values there are. A table that is far
+        # too large misses the cache more often.
+        seen = int(first_rows[-1]) + 1
+        expected = seen * seen // (2 * (seen - room) + 1)
+        bits = min(max(bits + _GROWTH_BITS, (3 * expected).bit_length()), enough_bits)
 
 
-@kernel
+@kernel(2)
 def _rank_nearby(values: Array, ranks: Codes, distinct: Array) -> int:
     """How many distinct values there are, or 0 if they are too far apart to each have a place."""
     if not len(values):
@@ -80,13 +90,13 @@ def _rank_nearby(values: Array, ranks: Codes, distinct: Array) -> int:
     return found
 
 
-@kernel
+@step
 def _mixed(word: Any) -> Any:
     word *= _SCRAMBLE
     return (word ^ (word >> _u64(32))) * _SCRAMBLE
 
 
-@kernel
+@kernel(3)
 def _intern_integers(
     values: Array, table: Array, shift: int, keys: Array, first_rows: Codes, codes: Codes
 ) -> int:
@@ -95,60 +105,80 @@ def _intern_integers(
     for row in range(len(values)):
         value = _u64(values[row])
         slot = _mixed(value) >> _u64(shift)
-        while table[slot] and keys[_u64(table[slot] - 1), 0] != value:
+        while table[slot] and keys[_u64(table[slot] - 1)] != value:
             slot = (slot + _u64(1)) & _u64(len(table) - 1)
         if not table[slot]:
             if found == len(keys):
                 return -1
-            keys[found, 0], first_rows[found] = value, row
+            keys[found], first_rows[found] = value, row
             found += 1
             table[slot] = found
         codes[row] = table[slot] - 1
     return found
 
 
-@kernel
-def _word(data: Array, at: Any) -> Any:
-    """The eight bytes from `at`, which the compiler reads with one instruction."""
+@kernel(3)
+def _intern_words(
+    offsets: Codes, data: Array, table: Array, first_rows: Codes, codes: Codes
+) -> int:
+    """For a few strings of at most eight bytes, as most labels are. Otherwise it returns -1.
+
+    The table's rows are a string's bytes, its length plus one, and its code.
+    """
+    found, end = 0, np.int64(offsets[0])
+    words, sizes, known = table[0], table[1], table[2]
+    for row in range(len(codes)):
+        start, end = end, np.int64(offsets[_u64(row + 1)])
+        size = _u64(end - start + 1)
+        if size > _u64(9):
+            return -1
+        word = _first_word(data, start, end)
+        slot = word * _SCRAMBLE >> _u64(64 - _WORD_TABLE_BITS)
+        while (words[slot] ^ word) | (sizes[slot] ^ size):
+            if sizes[slot]:
+                slot = (slot + _u64(1)) & _u64(len(words) - 1)
+            elif found == len(first_rows):
+                return -1
+            else:
+                words[slot], sizes[slot], known[slot], first_rows[found] = word, size, found, row
+                found += 1
+        codes[_u64(row)] = known[slot]
+    return found
+
+
+@step
+def _first_word(data: Array, start: Any, end: Any) -> Any:
+    if start + 8 <= len(data):
+        return word_at(data, start) & _BYTE_MASKS[min(_u64(end - start), _u64(8))]
     word = _u64(0)
-    for byte in range(8):
-        word |= _u64(data[_u64(at) + _u64(byte)]) << _u64(8 * byte)
+    for at in range(start, end):
+        word |= _u64(data[at]) << _u64(8 * (at - start))
     return word
 
 
-@kernel
-def _describe(offsets: Array, data: Array, shift: int, keys: Array, slots: Codes) -> None:
-    """A string's key is its first eight bytes, its last eight and its length."""
-    for row in range(len(offsets) - 1):
-        start, end = np.int64(offsets[row]), np.int64(offsets[row + 1])
-        length = _u64(end - start)
-        if start + 8 <= len(data):
-            mask = _BYTE_MASKS[min(length, _u64(8))]
-            head, tail = _word(data, start) & mask, _word(data, max(start, end - 8)) & mask
-        else:
-            head = _u64(0)
-            for at in range(start, end):
-                head |= _u64(data[at]) << _u64(8 * (at - start))
-            tail = head
-        digest = head * _SCRAMBLE + tail + length
-        if length > 16:
-            for at in range(start + 8, end - 8, 8):
-                digest = _mixed(digest) + _word(data, at)
-        keys[0, row], keys[1, row], keys[2, row] = head, tail, length
-        slots[row] = _mixed(digest) >> _u64(shift)
+@step
+def _describe(data: Array, start: Any, end: Any) -> tuple[Any, Any, Any]:
+    """A string's first eight bytes, its last eight, and its hash."""
+    length, head = end - start, _first_word(data, start, end)
+    tail = word_at(data, end - 8) if length > 8 else head
+    digest = head * _SCRAMBLE + tail
+    if length > 16:
+        for at in range(start + 8, end - 8, 8):
+            digest = _mixed(digest) + word_at(data, at)
+    return head, tail, (digest ^ (digest >> _u64(32))) * _SCRAMBLE
 
 
-@kernel
-def _middles_differ(data: Array, start: int, other: int, length: Any) -> Any:
+@step
+def _middles_differ(data: Array, start: Any, other: Any, length: Any) -> Any:
     differs = _u64(0)
-    for step in range(8, length - 8, 8):
-        differs |= _word(data, start + step) ^ _word(data, other + step)
+    for at in range(8, length - 8, 8):
+        differs |= word_at(data, start + at) ^ word_at(data, other + at)
     return differs
 
 
-@kernel
+@kernel(3)
 def _intern_bytes(
-    offsets: Array,
+    offsets: Codes,
     data: Array,
     table: Array,
     shift: int,
@@ -156,40 +186,49 @@ def _intern_bytes(
     first_rows: Codes,
     codes: Codes,
 ) -> int:
-    found, known = 0, keys.reshape(-1)
-    new, slots = np.empty((3, _BLOCK), np.uint64), np.empty(_BLOCK, np.uint64)
+    """A key is a string's first eight bytes, its last eight and its length."""
+    found, slots = 0, np.empty(_BLOCK, np.uint64)
     for first in range(0, len(codes), _BLOCK):
-        rows = min(_BLOCK, len(codes) - first)
-        _describe(offsets[first : first + rows + 1], data, shift, new, slots)
-        # These loads do not wait for each other, so a large table's cache misses overlap.
-        for at in range(rows if found > _CACHED_KEYS else 0):
-            codes[first + at] = known[_u64(3 * max(table[slots[at]] - 1, 0))]
-        for at in range(rows):
-            head, tail, length, slot = new[0, at], new[1, at], new[2, at], slots[at]
+        last = min(first + _BLOCK, len(codes))
+        if found > _CACHED_KEYS:  # These loads do not wait for each other, so their misses overlap.
+            for row in range(first, last):
+                start, end = np.int64(offsets[_u64(row)]), np.int64(offsets[_u64(row + 1)])
+                slots[row - first] = _describe(data, start, end)[2] >> _u64(shift)
+                prefetch(table, slots[row - first])
+            for at in range(last - first):
+                prefetch(keys, 3 * (table[slots[at]] - 1))
+        for row in range(first, last):
+            start, end = np.int64(offsets[_u64(row)]), np.int64(offsets[_u64(row + 1)])
+            (head, tail, digest), length = _describe(data, start, end), _u64(end - start)
+            slot = digest >> _u64(shift)
             entry = np.int64(table[slot])
             while entry:
                 key = _u64(3 * (entry - 1))
-                differs = (known[key] ^ head) | (known[key + _u64(1)] ^ tail)
-                differs |= known[key + _u64(2)] ^ length
+                differs = (
+                    (keys[key] ^ head)
+                    | (keys[key + _u64(1)] ^ tail)
+                    | (keys[key + _u64(2)] ^ length)
+                )
                 if length > 16 and not differs:
-                    own, other = offsets[first + at], offsets[first_rows[entry - 1]]
-                    differs = _middles_differ(data, own, other, np.int64(length))
+                    differs = _middles_differ(
+                        data, start, offsets[first_rows[entry - 1]], end - start
+                    )
                 if not differs:
                     break
                 slot = (slot + _u64(1)) & _u64(len(table) - 1)
                 entry = np.int64(table[slot])
             if not entry:
-                if found == len(keys):
+                if found == len(first_rows):
                     return -1
-                keys[found, 0], keys[found, 1], keys[found, 2] = head, tail, length
-                first_rows[found] = first + at
+                keys[3 * found], keys[3 * found + 1], keys[3 * found + 2] = head, tail, length
+                first_rows[found] = row
                 found += 1
                 table[slot], entry = found, np.int64(found)
-            codes[_u64(first + at)] = entry - 1
+            codes[_u64(row)] = entry - 1
     return found
 
 
-@kernel
+@kernel(0.1, plain=True)
 def are_single_bytes(offsets: Array) -> bool:
     others = 0
     for row in range(len(offsets) - 1):
@@ -197,7 +236,7 @@ def are_single_bytes(offsets: Array) -> bool:
     return others == 0
 
 
-@kernel
+@kernel(2)
 def row_digests(words: Array) -> Array:
     """A hash of each row of a matrix of unsigned integers."""
     digests = np.empty(len(words), np.uint64)

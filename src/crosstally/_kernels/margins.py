@@ -14,7 +14,7 @@ _ADJACENT = 1 + 1e-9
 _ROUNDING = 1e-15
 
 
-@kernel
+@kernel(1)
 def segment_sums(values: Array, starts: Codes) -> Array:
     """Compensated sums along the last axis, one for each group."""
     sums = np.empty((len(values), len(starts) - 1))
@@ -30,7 +30,7 @@ def segment_sums(values: Array, starts: Codes) -> Array:
     return sums
 
 
-@kernel
+@kernel(4)
 def one_against_rest(
     amounts: Floats, truth: Array, predicted: Array, slot_starts: Codes, out: Array
 ) -> None:
@@ -62,7 +62,7 @@ def one_against_rest(
                 rows, columns = rows + (tp[slot] + fn[slot]), columns + (tp[slot] + fp[slot])
 
 
-@kernel
+@kernel(8)
 def moments(
     amounts: Floats, truth: Array, predicted: Array, cell_starts: Codes, out: Array
 ) -> None:
@@ -89,7 +89,7 @@ def moments(
                     out[term, resample, group] += amount * terms[term]
 
 
-@kernel
+@kernel(4)
 def distance_sums(margin: Floats, scores: Floats, order: Codes, slot_starts: Codes) -> Array:
     """For each slot i, the sum over its group's slots j of margin[j] × |score i − score j|.
 

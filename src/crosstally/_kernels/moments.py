@@ -9,7 +9,7 @@ import numpy as np
 from crosstally._kernels.jit import Codes, Floats, Integers, kernel
 
 
-@kernel
+@kernel(4)
 def add_rows(
     ids: Codes,
     values: tuple[Floats, ...],
@@ -44,7 +44,7 @@ def add_rows(
             products[at, i * width + i] = max(products[at, i * width + i], 0.0)
 
 
-@kernel
+@kernel(4)
 def add_cells(
     ids: Codes,
     parts: tuple[Floats, Floats, Floats, Floats],

@@ -42,17 +42,22 @@ class Numbering:
 
     def keys(self, ids: Codes) -> list[Array]:
         """The columns' values that these ids stand for."""
-        rest = (ids if self._packed is None else self._packed[ids]).astype(np.int64)
+        kind: Any = np.int32 if self.size < 1 << 31 and self._packed is None else np.int64
+        rest: Codes = (ids if self._packed is None else self._packed[ids]).astype(kind)
         keys = []
         for low, span, values, earlier in reversed(self._digits):
-            digit = _take_digit(rest, span, low)
-            keys.append(digit if values is None else values[digit].astype(np.int64, copy=False))
-            if earlier is not None:
-                rest = earlier[rest].astype(np.int64, copy=False)
+            above = rest // span  # NumPy divides a whole array by one number without dividing.
+            digit = np.subtract(rest, above * span, out=rest)
+            if values is not None:
+                digit = values[digit].astype(np.int64, copy=False)
+            elif low:
+                digit = np.add(digit, low, dtype=np.int64)
+            keys.append(digit)
+            rest = above if earlier is None else earlier[above].astype(np.int64, copy=False)
         return keys[::-1]
 
     def _append(self, column: Array, most_places: int) -> _Digit:
-        low, high = bounds(column) if len(column) else (0, 0)
+        low, high = (int(column.min()), int(column.max())) if len(column) else (0, 0)
         span, values = high - low + 1, None
         if span > most_places and len(column):
             column, values = rank_integers(column)
@@ -79,15 +84,7 @@ def distinct_rows(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
     return rank.take(numbering.ids), numbering.keys(occurring)
 
 
-@kernel
-def bounds(column: Array) -> tuple[Any, Any]:
-    low = high = column[0]
-    for row in range(len(column)):
-        low, high = min(low, column[row]), max(high, column[row])
-    return low, high
-
-
-@kernel
+@kernel(1)
 def _mark(ids: Codes, occurs: Mask) -> None:
     """Stops as soon as every id has been seen, which for a few clusters is at once."""
     unseen = len(occurs)
@@ -100,17 +97,7 @@ def _mark(ids: Codes, occurs: Mask) -> None:
             return
 
 
-@kernel
+@kernel(1)
 def _append_digit(ids: Codes, span: int, column: Array, low: int) -> None:
     for row in range(len(ids)):
-        ids[row] = ids[row] * span + (column[row] - low)
-
-
-@kernel
-def _take_digit(ids: Codes, span: int, low: int) -> Array:
-    """Undo `_append_digit`."""
-    column = np.empty(len(ids), np.int64)
-    for row in range(len(ids)):
-        above = np.int64(np.uint64(ids[row]) // np.uint64(span))
-        ids[row], column[row] = above, ids[row] - above * span + low
-    return column
+        ids[row] = ids[row] * span + (np.int64(column[row]) - low)

@@ -63,7 +63,7 @@ class Separation:
         return map_in_order(on_tile, self._tiles, self._threads)
 
 
-@kernel
+@kernel(2)
 def _exact_distance(anchors: Floats, offsets: Floats, p: float, i: int, j: int) -> Any:
     largest = total = 0.0
     for column in range(anchors.shape[1]):
@@ -79,7 +79,7 @@ def _exact_distance(anchors: Floats, offsets: Floats, p: float, i: int, j: int) 
     return largest * total ** (1 / p)
 
 
-@kernel
+@kernel(100)
 def _distances_to_tile(
     centres: Floats,
     close: Floats,
@@ -112,7 +112,7 @@ def _distances_to_tile(
             out[j] = _exact_distance(anchors, offsets, p, i, first + j)
 
 
-@kernel
+@kernel(100)
 def _fill_matrix(
     centres: Floats,
     close: Floats,
@@ -130,7 +130,7 @@ def _fill_matrix(
             matrix[i, first + j] = matrix[first + j, i] = distances[j]
 
 
-@kernel
+@kernel(100)
 def _worst_ratios(
     centres: Floats,
     close: Floats,

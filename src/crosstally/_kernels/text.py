@@ -4,46 +4,44 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, kernel
+from crosstally._kernels.instructions import STRIDE, copy_stride, find_either, lowest_bit, word_at
+from crosstally._kernels.jit import Array, Codes, Floats, kernel, step, unsigned
 
-_LF, _CR, _QUOTE, _SPACE, _TAB, _ZERO, _NINE = b'\n\r" \t09'
+_LF, _CR, _QUOTE, _SPACE, _TAB, _ZERO, _NINE, _MINUS, _POINT = b'\n\r" \t09-.'
+_POWERS = np.array([float(10**power) for power in range(17)])
 
 # The columns of what `find_rows` returns.
 START, END, FIELDS, IS_BLANK, SWALLOWS_ROWS = range(5)
 # In place of a quote or an escape that the text does not have.
 NO_BYTE = 256
+_u64: Any = np.uint64
+_HIGH_NIBBLES = np.uint64(0xF0F0F0F0F0F0F0F0)
+_RUN = 1 << 18  # Bytes whose masks stay in the cache.
 
 
-@kernel
-def survey(data: Array, separator: int) -> tuple[int, int, int]:
-    """Counts of line ends, of bytes beyond ASCII, and of places that call for `find_rows`.
-
-    Such a place is a quote, or a line that starts as a blank row would.
-    """
-    lines = wide = irregular = 0
-    mark = np.uint8(separator)
-    # Narrow counters in short runs let the loop vectorise.
-    for start in range(0, len(data) - 1, 1 << 15):
-        run = data[start : start + (1 << 15) + 1]
-        run_lines: Any = np.uint16(0)
-        run_wide, run_irregular = run_lines, run_lines
-        for at in range(len(run) - 1):
-            byte, following = run[at], run[at + 1]
-            ends_line = (byte == _LF) | ((byte == _CR) & (following != _LF))
-            starts_blank = (following == mark) | (following == _SPACE) | (following == _TAB)
-            run_lines = np.uint16(run_lines + np.uint16(ends_line))
-            run_wide = np.uint16(run_wide + np.uint16(byte > 127))
-            is_irregular = (byte == _QUOTE) | (ends_line & starts_blank)
-            run_irregular = np.uint16(run_irregular + np.uint16(is_irregular))
-        lines, wide, irregular = lines + run_lines, wide + run_wide, irregular + run_irregular
-    if len(data):
-        lines += data[-1] == _LF or data[-1] == _CR
-        wide += data[-1] > 127
-        irregular += data[-1] == _QUOTE or data[0] == mark or data[0] in (_SPACE, _TAB)
-    return lines, wide, irregular
+def count_lines(text: bytes | bytearray) -> int:
+    """The number of line ends."""
+    data = np.frombuffer(text, np.uint8)
+    lines = sum(np.count_nonzero(data[at : at + _RUN] == _LF) for at in range(0, len(data), _RUN))
+    if b"\r" in text:
+        following = np.append(data[1:], np.uint8(0))
+        lines += np.count_nonzero((data == _CR) & (following != _LF))
+    return int(lines)
 
 
-@kernel
+def has_blank_start(text: bytes | bytearray, separator: int) -> bool:
+    """Whether some line starts as a blank row would: with a separator, a space or a tab."""
+    data = np.frombuffer(text, np.uint8)
+    starts = [byte for byte in {separator, _SPACE, _TAB} if byte in text]
+    for at in range(0, len(data), _RUN):
+        run = data[at : at + _RUN + 1]
+        ends_line = run[:-1] <= _CR if _TAB not in starts else (run[:-1] - _LF) <= _CR - _LF
+        if any((ends_line & (run[1:] == byte)).any() for byte in starts):
+            return True
+    return bool(text) and text[0] in starts
+
+
+@kernel(0.3, plain=True)
 def find_rows(
     data: Array, separator: int, quote: int, escape: int, width: int, lines: int
 ) -> tuple[Array, int, bool]:
@@ -58,7 +56,7 @@ def find_rows(
     while at < len(data):
         start, field_start, fields, is_blank, has_lines = at, at, 1, True, False
         while at < len(data):
-            byte = data[np.uint64(at)]
+            byte = data[unsigned(at)]
             if byte in (_LF, _CR):
                 break
             if byte == separator:
@@ -73,7 +71,7 @@ def find_rows(
                     at += 1
                     if at >= len(data):
                         return rows[:found], opened, True
-                    byte = data[np.uint64(at)]
+                    byte = data[unsigned(at)]
                     if byte == escape:
                         at += 1
                     elif byte == quote:
@@ -101,7 +99,7 @@ def find_rows(
     return rows[:found], -1, False
 
 
-@kernel
+@kernel(0.3, plain=True)
 def _has_width(text: Array, separator: int, width: int) -> bool:
     """Whether every line that is not empty has this many cells."""
     cells = 0
@@ -115,7 +113,7 @@ def _has_width(text: Array, separator: int, width: int) -> bool:
     return cells == width and width > 1
 
 
-@kernel
+@kernel(0.3, plain=True)
 def squeeze_blanks(data: Array, quote: int, escape: int) -> int:
     """Leave one space for each run of blanks between cells, and return the new length."""
     size, is_quoted, is_escaped, starts_cell, has_gap = 0, False, False, True, False
@@ -143,19 +141,19 @@ def squeeze_blanks(data: Array, quote: int, escape: int) -> int:
     return size
 
 
-@kernel
+@kernel(0.3, plain=True)
 def rows_starting_like(offsets: Array, data: Array, shortest: Array) -> Array:
     """The strings that are at least as long as `shortest` says for their first byte."""
     rows, found = np.empty(len(offsets), np.int64), 0
     for row in range(len(offsets) - 1):
         length = offsets[row + 1] - offsets[row]
-        if length and length >= shortest[data[np.uint64(offsets[row])]]:
+        if length and length >= shortest[data[unsigned(offsets[row])]]:
             rows[found] = row
             found += 1
     return rows[:found]
 
 
-@kernel
+@kernel(2)
 def natural_keys(offsets: Array, data: Array) -> tuple[Array, Array]:
     """Byte strings that sort as people expect: a run of digits goes by its length first.
 
@@ -187,9 +185,99 @@ def natural_keys(offsets: Array, data: Array) -> tuple[Array, Array]:
     return key_offsets, keys[:size]
 
 
-@kernel
-def has_byte(data: Array, byte: int) -> bool:
-    wanted, found = np.uint8(byte), False
-    for at in range(len(data)):
-        found |= data[at] == wanted
-    return found
+def gather(data: Array, starts: Codes, ends: Codes) -> tuple[Codes, Array]:
+    """These spans end to end, as Arrow holds text. `data` has `STRIDE` bytes after the last one."""
+    offsets = np.empty(len(starts) + 1, np.int32)
+    out = np.empty(int((ends - starts).sum(dtype=np.int32)) + STRIDE, np.uint8)
+    _gather(data, starts, ends, offsets, out)
+    return offsets, out[:-STRIDE]
+
+
+@kernel(0.15, plain=True)
+def _gather(data: Array, starts: Codes, ends: Codes, offsets: Codes, out: Array) -> None:
+    offsets[0] = size = 0
+    for row in range(len(starts)):
+        start, length = starts[row], ends[row] - starts[row]
+        copy_stride(data, start, out, size)
+        for more in range(STRIDE, length, STRIDE):
+            copy_stride(data, start + more, out, size + more)
+        size += length
+        offsets[unsigned(row + 1)] = size
+
+
+def split_plain(data: Array, separator: int, width: int, lines: int) -> Codes | None:
+    """For text with no quotes: the place before each line, and then that after each of its cells.
+
+    None unless it has this many lines, each of `width` cells and ended by a line feed.
+    """
+    bounds = np.empty((width + 1, lines), np.int32)
+    return bounds if _split(data, separator, bounds) else None
+
+
+@kernel(0.2, plain=True)
+def _split(data: Array, separator: int, bounds: Codes) -> bool:
+    width, lines = bounds.shape[0] - 1, bounds.shape[1]
+    row = column = 0
+    before = -1
+    for first in range(0, len(data) - STRIDE, STRIDE):
+        marks = find_either(data, first, separator, _LF)
+        while marks:
+            at = first + lowest_bit(marks)
+            marks &= marks - 1
+            column += 1
+            if row == lines or (data[unsigned(at)] == _LF) != (column == width):
+                return False
+            bounds[unsigned(column), unsigned(row)] = at
+            if column == width:
+                bounds[0, unsigned(row)] = before
+                bounds[unsigned(column), unsigned(row)] = at - (
+                    at > before + 1 and data[unsigned(at - 1)] == _CR
+                )
+                row, column, before = row + 1, 0, at
+    return row == lines and before == len(data) - STRIDE - 1
+
+
+@kernel(1.5, plain=True)
+def parse_decimals(offsets: Codes, data: Array, out: Floats) -> bool:
+    """False unless each is an optional minus and at most 15 digits, with or without a point.
+
+    Such digits and their power of ten are exact as floats, so one division rounds correctly.
+    """
+    for row in range(len(out)):
+        start, end = offsets[row], offsets[row + 1]
+        if not 0 < end - start <= 17:
+            return False
+        is_negative = data[unsigned(start)] == _MINUS
+        at, whole = start + is_negative, 0
+        while at < end and _ZERO <= data[unsigned(at)] <= _NINE:
+            at, whole = at + 1, 10 * whole + (data[unsigned(at)] - _ZERO)
+        decimals = max(end - at - 1, 0)
+        if not 0 < at - start - is_negative + decimals <= 15 or (
+            at < end and data[unsigned(at)] != _POINT
+        ):
+            return False
+        for first in range(end - decimals, end, 8):
+            count = min(end - first, 8)
+            digits = _value_of_digits(data, first, count)
+            if digits < 0:
+                return False
+            whole = whole * int(_POWERS[unsigned(count)]) + digits
+        out[row] = whole / _POWERS[unsigned(decimals)] * (1 - 2 * is_negative)
+    return True
+
+
+@step
+def _value_of_digits(data: Array, first: int, count: int) -> int:
+    """Of up to eight, or -1. They are taken as one word, since a loop's end is mispredicted."""
+    if first + 8 <= len(data):
+        word = word_at(data, first)
+    else:
+        word = _u64(0)
+        for at in range(count):
+            word |= _u64(data[first + at]) << _u64(8 * at)
+    word = (word ^ _u64(0x3030303030303030)) << _u64(64 - 8 * count)
+    if (word | (word + _u64(0x0606060606060606))) & _HIGH_NIBBLES:
+        return -1
+    word = (word * _u64(10) + (word >> _u64(8))) & _u64(0x00FF00FF00FF00FF)
+    word = (word * _u64(100) + (word >> _u64(16))) & _u64(0x0000FFFF0000FFFF)
+    return int(np.int64((word * _u64(10_000) + (word >> _u64(32))) & _u64(0xFFFFFFFF)))

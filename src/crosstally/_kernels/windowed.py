@@ -48,7 +48,7 @@ def count_in_window(columns: Sequence[Array]) -> Array | None:
     return None
 
 
-@kernel
+@kernel(1)
 def _reach(column: Array, step: int) -> tuple[int, int]:
     """The lowest of every `step`-th value, and the span up to the highest: 0 if it is too wide."""
     low = high = np.int64(column[0])
@@ -62,11 +62,15 @@ def _reach(column: Array, step: int) -> tuple[int, int]:
     return int(low), int(high - low + 1) if is_narrow else 0
 
 
-@kernel
+@kernel(4)
 def _pack(first: Codes, second: Codes, window: _Window, cells: Array) -> bool:
     """Whether every row is inside the window. Arithmetic stays narrow so that it vectorises."""
     a_type, b_type, cell_type = first.dtype.type, second.dtype.type, cells.dtype.type
-    low_a, low_b, stride = a_type(window[-2][0]), b_type(window[-1][0]), cell_type(window[-1][1])
+    low_a, low_b, stride = (
+        a_type(np.int64(window[-2][0])),
+        b_type(np.int64(window[-1][0])),
+        cell_type(window[-1][1]),
+    )
     most_a, most_b = a_type(0), b_type(0)
     for row in range(len(first)):
         a, b = a_type(first[row] - low_a), b_type(second[row] - low_b)
@@ -75,10 +79,14 @@ def _pack(first: Codes, second: Codes, window: _Window, cells: Array) -> bool:
     return bool(most_a < np.uint64(window[-2][1]) and most_b < np.uint64(window[-1][1]))
 
 
-@kernel
+@kernel(4)
 def _pack_groups(groups: Codes, window: _Window, cells: Array) -> bool:
     kind = groups.dtype.type
-    low, most, stride = kind(window[0][0]), kind(0), np.uint16(window[-2][1] * window[-1][1])
+    low, most, stride = (
+        kind(np.int64(window[0][0])),
+        kind(0),
+        np.uint16(window[-2][1] * window[-1][1]),
+    )
     for row in range(len(groups)):
         group = kind(groups[row] - low)
         most = max(most, group)
@@ -86,7 +94,7 @@ def _pack_groups(groups: Codes, window: _Window, cells: Array) -> bool:
     return bool(most < np.uint64(window[0][1]))
 
 
-@kernel
+@kernel(8)
 def _compare(first: Codes, second: Codes, window: _Window, table: Array) -> bool:
     buffer = np.empty(_BLOCK, np.uint8)
     for start in range(0, len(first), _BLOCK):
@@ -104,7 +112,7 @@ def _compare(first: Codes, second: Codes, window: _Window, table: Array) -> bool
     return True
 
 
-@kernel
+@kernel(4)
 def _index(
     groups: Codes | None, first: Codes, second: Codes, window: _Window, table: Array
 ) -> bool:
@@ -128,7 +136,7 @@ def _index(
     return True
 
 
-@kernel
+@kernel(0.5)
 def _occurring(table: Array, window: _Window) -> Array:
     found = 0
     for cell in range(len(table)):

@@ -16,7 +16,6 @@ from crosstally._encoding.numeric import first_bad_weight
 from crosstally._encoding.rules import DECIMAL_COMMA
 from crosstally._errors import InputError
 from crosstally._kernels.jit import Array
-from crosstally._kernels.text import has_byte
 from crosstally._sources.parts import Batch, cell_place
 
 
@@ -55,7 +54,9 @@ def check_nesting(batch: Batch, truth: LabelColumn, predictions: Sequence[LabelC
 
 def _may_be_nested(column: Any) -> bool:
     text = getattr(column, "dictionary", column)
-    return text.type == "string" and has_byte(text_buffers(text)[1], NESTED.encode()[0])
+    return bool(
+        text.type == "string" and text_buffers(text)[1].max(initial=0) >= NESTED.encode()[0]
+    )
 
 
 def _nesting(cells: Coded) -> tuple[Array, Array]:

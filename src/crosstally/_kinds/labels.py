@@ -34,6 +34,8 @@ from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import check_distinct
 
+# Beyond these, classes must be in proportion to the cells that occur.
+_FREE_CLASS_ROWS = 5_000_000
 _MOST_CLASS_ROWS = 50_000_000
 
 
@@ -98,10 +100,12 @@ class Labels:
         )
         real = len(classes.labels) - sum(isinstance(label, Mark) for label in classes.labels[-2:])
         scale = ClassScale(_as_written(classes.labels), classes.scores, real, len(label_set.listed))
-        if groups * scale.declared > _MOST_CLASS_ROWS:
+        limit = min(_FREE_CLASS_ROWS + 10 * max(map(len, cells.values())), _MOST_CLASS_ROWS)
+        if groups * scale.declared > limit:
             raise InputError(
                 f"{groups:,} groups of {scale.declared:,} declared labels are past the limit of "
-                f"{_MOST_CLASS_ROWS:,} classes in all. Is a --by column an id?"
+                f"{limit:,} classes in all for this log, since each gets result rows in every "
+                "group. Declare fewer --labels, or none. Is a --by column an id?"
             )
         prepare = functools.partial(Confusions.from_cells, groups=groups, units=units, scale=scale)
         ranks, subjects = iter(classes.ranks), []

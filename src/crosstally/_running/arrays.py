@@ -20,7 +20,10 @@ from crosstally._encoding.labels import (
 )
 from crosstally._encoding.numeric import Features, as_floats, as_weights, checked_weights
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Array, Floats, Mask
+from crosstally._formulas.table import Margins
+from crosstally._kernels import class_counts
+from crosstally._kernels.geometry import FeatureBlock
+from crosstally._kernels.jit import Integers, Mask, start_pass
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 from crosstally._tallies.centroids import CentroidSums, NotFinite, ParseKeys, ScatterSums
 from crosstally._tallies.counts import Counts
@@ -34,6 +37,8 @@ _SLICE_ROWS = 1 << 18
 _SLICE_FEATURES = 1 << 22
 # Integers that are read where they lie need no buffers, and count exactly in any slices.
 _DIRECT_SLICE_BYTES = 1 << 24
+_FEW_ROWS, _SAMPLE_ROWS = 1 << 14, 1 << 12
+_FEW_CLASSES, _MOST_CLASSES = 128, 1 << 20
 
 
 def count_arrays(
@@ -45,6 +50,7 @@ def count_arrays(
     trust_weights: bool = False,
 ) -> Counts:
     """Cross the columns. `read` turns a value into a label, in place of the usual rule."""
+    start_pass()
     weights = None if sample_weight is None else as_weights(sample_weight)
     length = check_same_length(
         columns if weights is None else {**columns, "sample_weight": weights}
@@ -71,6 +77,41 @@ def count_arrays(
         size = max(size, _even_share(length, threads, longest))
     parts = map_in_order(count, slices(length, size), threads)
     return add_up(parts, Counts.merge) if length else Counts.empty(list(columns))
+
+
+def count_margins(truth: Any, predicted: Any) -> Margins | None:
+    """For plain integer arrays that are short or have many classes. Elsewhere cells are quick."""
+    if not (is_direct(truth) and is_direct(predicted) and truth.shape == predicted.shape):
+        return None
+    if truth.ndim != 1 or not len(truth) or truth.dtype.kind == "b" or predicted.dtype.kind == "b":
+        return None
+    start_pass()
+    low, size = 0, _FEW_CLASSES
+
+    def count(rows: slice) -> Integers | None:
+        margins = np.zeros((size, 3), np.int64)
+        return (
+            margins
+            if class_counts.count_margins(truth[rows], predicted[rows], low, margins)
+            else None
+        )
+
+    if len(truth) <= _FEW_ROWS and (margins := count(slice(None))) is not None:
+        return Margins(class_counts.against_rest(margins), low)
+    sample = truth[:: len(truth) // _SAMPLE_ROWS + 1]
+    span = int(sample.max()) - int(sample.min()) + 1
+    if not _FEW_CLASSES < span <= min(len(truth), _MOST_CLASSES) or abs(int(sample[0])) > 1 << 62:
+        return None
+    low, size, threads = (
+        int(sample.min()) - span,
+        3 * span,
+        thread_count(None),
+    )  # Room for rare labels.
+    shares = slices(len(truth), max(-(-len(truth) // threads), _SLICE_ROWS))
+    parts = list(map_in_order(count, shares, threads))
+    if any(part is None for part in parts):
+        return None
+    return Margins(class_counts.against_rest(np.sum(parts, axis=0)), low)  # type: ignore[arg-type]
 
 
 def check_one_type(
@@ -113,12 +154,14 @@ class ClusteredRows:
         return CentroidSums.merge([self._tally(CentroidSums.from_rows, CentroidSums.empty())])
 
     def scatter(self, centroids: CentroidSums, q: float) -> ScatterSums:
-        def of(features: Floats, keys: Keys, parse_keys: ParseKeys) -> ScatterSums:
+        def of(features: FeatureBlock, keys: Keys, parse_keys: ParseKeys) -> ScatterSums:
             return ScatterSums.from_rows(features, keys, parse_keys, centroids, q)
 
         return self._tally(of, ScatterSums.empty(centroids, q))
 
-    def _tally(self, of: Callable[[Array, Keys, ParseKeys], _Tally], empty: _Tally) -> _Tally:
+    def _tally(
+        self, of: Callable[[FeatureBlock, Keys, ParseKeys], _Tally], empty: _Tally
+    ) -> _Tally:
         def tally(rows: slice) -> _Tally:
             keys = Keys(axes={"cluster": encode(self.columns["assignments"][rows])})
             try:
@@ -128,6 +171,7 @@ class ClusteredRows:
             except NotALabel:
                 raise _refusal(self.columns, rows, self._read or _undeclared) from None
 
+        start_pass()
         if not self._length:
             return empty
         size = min(_SLICE_ROWS, max(_SLICE_FEATURES // self.features.width, 1))

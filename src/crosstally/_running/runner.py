@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import pyarrow as pa
 
 from crosstally._errors import InputError
-from crosstally._kernels.jit import Codes
+from crosstally._kernels.jit import Codes, start_pass
 from crosstally._kernels.pool import map_in_order
 from crosstally._running.distributed import connected, map_and_merge
 from crosstally._sources.filter import RowFilter, add_values
@@ -108,6 +108,7 @@ class Runner:
         self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False
     ) -> tuple[Tally, list[Codes]]:
         """The tally, and the rows of any joined table that were used."""
+        start_pass()
         is_local = self.scheduler is None and source.frame is None
         scan = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
         if work.span[0] == 0:  # A later pass meets the same things again.

@@ -1,23 +1,39 @@
 """Take columns from a second table, by key."""
 
+import functools
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crosstally._encoding.arrow import joined_arrays, python_value, python_values
-from crosstally._encoding.columns import encode
-from crosstally._encoding.keys import as_keys, key_text
+from crosstally._encoding.coded import text_buffers
+from crosstally._encoding.keys import key_text, key_texts
 from crosstally._errors import InputError, listing, shown
+from crosstally._kernels import lookup
 from crosstally._kernels.jit import Array, Codes, Mask
-from crosstally._kernels.numbering import distinct_rows
+from crosstally._kernels.pool import map_in_order, slices
 from crosstally._sources.fields import cells_to_arrow, taken
 from crosstally._sources.names import matches
-from crosstally._sources.parts import Batch, Notice, Part, warn_of
+from crosstally._sources.parts import Batch, Part, Piece, warn_of
 from crosstally._sources.sources import Source
+
+# It stands between the cells of a key, and no UTF-8 text holds it.
+_BETWEEN_CELLS = b"\xff"
+_FINGERPRINT_ROWS = 1 << 16
+
+
+class _Keyed(NamedTuple):
+    """A batch of the joined table."""
+
+    batch: Batch
+    keys: Any
+    hashes: Array
+    is_key: Mask  # A key with a blank cell matches nothing.
 
 
 @dataclass(frozen=True)
@@ -27,42 +43,59 @@ class Lookup:
     name: str
     on: tuple[str, ...]
     columns: dict[str, Any]
-    row_of: dict[tuple[str, ...], int]
-    rows: int
-    fingerprint: str  # Of its keys in order, so that runs that joined the same rows can be told.
+    keys: Any
+    table: Array
 
     @classmethod
-    def read(cls, source: Source, on: tuple[str, ...], wanted: Sequence[str]) -> "Lookup":
-        row_of: dict[tuple[str, ...], int] = {}
-        every_key: list[tuple[str, ...]] = []
-        names = source.column_names([*on, *wanted])
-        chunks: dict[str, list[Any]] = {
-            name: [] for name in wanted if name not in on and matches(name, names)
-        }
-        notices: list[Notice] = []
-        pieces = (piece for part in source.parts for piece in part.pieces([*on, *chunks]))
-        for batch in (batch for piece in pieces for batch in piece.batches()):
-            notices += batch.notices
-            if not batch.rows:
-                continue
-            ids, keys = _keys(batch, on)
-            for row, key in enumerate(map(keys.__getitem__, ids.tolist())):
-                if key in row_of:
-                    raise InputError(
-                        f"{batch.locate(row)}: the key {listing(key)} is a duplicate in "
-                        "the joined file. Remove one, or name more columns in --on."
-                    )
-                if all(map(str.strip, key)):
-                    row_of[key] = len(every_key)
-                every_key.append(key)
-            for name, arrays in chunks.items():
-                arrays.append(batch.columns[name])
-        if not every_key:
+    def read(
+        cls, source: Source, on: tuple[str, ...], wanted: Sequence[str], threads: int
+    ) -> "Lookup":
+        known = source.column_names([*on, *wanted])
+        names = [name for name in dict.fromkeys(wanted) if name not in on and matches(name, known)]
+        pieces = (piece for part in source.parts for piece in part.pieces([*on, *names]))
+        read = [
+            x
+            for keyed in map_in_order(functools.partial(_keyed, on), pieces, threads)
+            for x in keyed
+        ]
+        warn_of(notice for own in read for notice in own.batch.notices)
+        if not (read := [own for own in read if own.batch.rows]):
             raise InputError(f"{source.name} has no data rows.")
-        warn_of(notices)
-        columns = {name: _one_array(arrays) for name, arrays in chunks.items()}
-        fingerprint = hashlib.sha256(repr(every_key).encode()).hexdigest()
-        return cls(source.name, on, columns, row_of, len(every_key), fingerprint)
+        batches, keys, hashes, is_key = zip(*read, strict=True)
+        keys = pa.concat_arrays(keys)
+        table = np.zeros(1 << (3 * len(keys) // 2).bit_length(), np.uint64)
+        row = lookup.insert(
+            np.concatenate(hashes), np.concatenate(is_key), *text_buffers(keys), table
+        )
+        for batch in batches:
+            if 0 <= row < batch.rows:
+                raise InputError(
+                    f"{batch.locate(row)}: the key {_key_at(batch, on, row)} is a duplicate in the "
+                    "joined file. Remove one, or name more columns in --on."
+                )
+            row -= batch.rows
+        columns = {name: _one_array([batch.columns[name] for batch in batches]) for name in names}
+        return cls(source.name, on, columns, keys, table)
+
+    @property
+    def rows(self) -> int:
+        return len(self.keys)
+
+    def fingerprint(self) -> str:
+        """The hash of the repr of its keys, as a list of tuples. Saved tallies hold it."""
+        digest = hashlib.sha256()
+        for run in slices(self.rows, _FINGERPRINT_ROWS):
+            cells = (key.split(_BETWEEN_CELLS) for key in self.keys[run].to_pylist())
+            text = repr([tuple(map(bytes.decode, key)) for key in cells])
+            digest.update(((", " if run.start else "[") + text[1:-1]).encode())
+        digest.update(b"]")
+        return digest.hexdigest()
+
+    def partners_of(self, batch: Batch) -> Codes:
+        keys = text_buffers(
+            _joined_cells([key_texts(batch.columns[name], name) for name in self.on])
+        )
+        return lookup.find(lookup.hash_strings(*keys), *keys, self.table, *text_buffers(self.keys))
 
     def rows_in_use(self, partners: Sequence[Codes]) -> Mask:
         is_used = np.zeros(self.rows, np.bool_)
@@ -95,15 +128,14 @@ class Join:
 
     def attach(self, batch: Batch, names: Sequence[str]) -> tuple[Batch, Codes]:
         """The batch with these columns of the joined table, and the rows of it that were used."""
-        ids, keys = _keys(batch, self.lookup.on)
-        partners = np.array([self.lookup.row_of.get(key, -1) for key in keys], np.int64)[ids]
+        partners = self.lookup.partners_of(batch)
         unmatched = partners < 0
-        rows = pa.array(partners, mask=unmatched)
+        is_whole = not unmatched.any()
+        rows = pa.array(partners, mask=None if is_whole else unmatched)
         added = {name: taken(self.lookup.columns[name], rows) for name in names}
-        lacking = unmatched if names and unmatched.any() else None
-        return replace(batch, columns={**batch.columns, **added}, unmatched=lacking), partners[
-            ~unmatched
-        ]
+        lacking = None if is_whole or not names else unmatched
+        batch = replace(batch, columns={**batch.columns, **added}, unmatched=lacking)
+        return batch, partners if is_whole else partners[~unmatched]
 
     def checked(self, batch: Batch, names: Sequence[str]) -> Batch:
         """Refuse the rows with no partner, or leave out those that cannot do without one."""
@@ -111,23 +143,38 @@ class Join:
             return batch
         if not self.allows_unmatched:
             row, on = int(batch.unmatched.argmax()), self.lookup.on
-            key = [key_text(python_value(batch.columns[name][row])) for name in on]
             raise InputError(
-                f"{batch.locate(row)}, column {listing(on)}: the key {listing(key)} has no partner "
-                f"in {self.lookup.name}. Leave such rows out with --invalid drop, or count them "
-                "with --invalid wrong."
+                f"{batch.locate(row)}, column {listing(on)}: the key {_key_at(batch, on, row)} has "
+                f"no partner in {self.lookup.name}. Leave such rows out with --invalid drop, "
+                "or count them with --invalid wrong."
             )
         return (
             batch.only(~batch.unmatched, "invalid") if self.essential.intersection(names) else batch
         )
 
 
-def _keys(batch: Batch, on: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:
-    """The distinct keys as text, and each row's position among them."""
-    columns = [as_keys(encode(batch.columns[name]), name) for name in on]
-    ids, codes = distinct_rows([column.codes for column in columns])
-    texts = [c.values.take(code).to_pylist() for c, code in zip(columns, codes, strict=True)]
-    return ids, list(zip(*texts, strict=True))
+def _keyed(on: Sequence[str], piece: Piece) -> list[_Keyed]:
+    def keyed(batch: Batch) -> _Keyed:
+        cells = [
+            key_texts(batch.columns[name], name) if batch.rows else pa.array([], pa.string())
+            for name in on
+        ]
+        is_blank = [pc.or_(pc.utf8_is_space(text), pc.equal(text, "")) for text in cells]
+        keys, is_key = _joined_cells(cells), ~np.logical_or.reduce(list(map(np.asarray, is_blank)))
+        return _Keyed(batch, keys, lookup.hash_strings(*text_buffers(keys)), is_key)
+
+    return list(map(keyed, piece.batches()))
+
+
+def _joined_cells(cells: Sequence[Any]) -> Any:
+    columns = [text.cast(pa.large_binary()) for text in cells]
+    if len(columns) == 1:
+        return columns[0]
+    return pc.binary_join_element_wise(*columns, pa.scalar(_BETWEEN_CELLS, pa.large_binary()))
+
+
+def _key_at(batch: Batch, on: Sequence[str], row: int) -> str:
+    return listing(key_text(python_value(batch.columns[name][row])) for name in on)
 
 
 def _one_array(arrays: list[Any]) -> Any:

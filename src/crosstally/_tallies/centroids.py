@@ -11,6 +11,7 @@ from crosstally._encoding.numeric import TOO_LARGE
 from crosstally._errors import InputError, shown
 from crosstally._kernels import geometry
 from crosstally._kernels.counting import count_and_sum_by
+from crosstally._kernels.geometry import FeatureBlock
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.numbering import Numbering, distinct_rows
 from crosstally._tallies.keys import Keys
@@ -43,7 +44,7 @@ class CentroidSums:
         )
 
     @classmethod
-    def from_rows(cls, features: Floats, keys: Keys, parse_keys: ParseKeys) -> "CentroidSums":
+    def from_rows(cls, features: FeatureBlock, keys: Keys, parse_keys: ParseKeys) -> "CentroidSums":
         numbering = Numbering([key.codes for key in keys.columns], _SPARE_PLACES)
         sizes, anchors, sums = geometry.anchored_sums(features, numbering.ids, numbering.size)
         if not np.isfinite(sums).all():
@@ -126,7 +127,7 @@ class ScatterSums:
     @classmethod
     def from_rows(
         cls,
-        features: Floats,
+        features: FeatureBlock,
         keys: Keys,
         parse_keys: ParseKeys,
         centroids: CentroidSums,
@@ -139,10 +140,9 @@ class ScatterSums:
         if not len(places):
             return cls.empty(centroids, q)
         clusters = centroids.find(parsed.take(keep))
-        if features.shape[1] != centroids.anchors.shape[1]:
+        if (width := geometry.width_of(features)) != centroids.anchors.shape[1]:
             raise InputError(
-                f"X has {features.shape[1]} features, but the centroids have "
-                f"{centroids.anchors.shape[1]}."
+                f"X has {width} features, but the centroids have {centroids.anchors.shape[1]}."
             )
         # Rows that are left out borrow the first centroid, and their sums are never read.
         centroid_of_place = np.zeros(numbering.size, np.int64)

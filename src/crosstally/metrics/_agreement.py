@@ -148,12 +148,15 @@ def cohen_kappa_score(
     is_valid = is_real(replace_undefined_by) and not abs(replace_undefined_by) > 1
     require(is_valid, "replace_undefined_by", "from -1 to 1, or NaN", replace_undefined_by)
     targets = read_labels(y1, y2, sample_weight)
-    positions, cells, classes = targets.only(labels, "y1")
-    amounts = targets.counts.amounts[cells]
+    if weights or labels is not None:
+        positions, cells, classes = targets.only(labels, "y1")
+        layout = Layout.for_one_group(positions, classes, np.arange(classes))
+        table = Table(layout, targets.counts.amounts[cells][None])
+    else:
+        table, classes = targets.table, len(targets.present)
     _warn_if_single(classes)
     if weights and labels is None:
         _warn_of_gaps(targets.present)
-    table = Table(Layout.for_one_group(positions, classes, np.arange(classes)), amounts[None])
     kappa = float(_KAPPAS[weights](table)[0, 0])
     if not math.isnan(kappa):
         return kappa

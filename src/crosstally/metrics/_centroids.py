@@ -26,6 +26,7 @@ def davies_bouldin_score(X: Any, labels: Any) -> float:
     0.2727272727272727
     """
     centroids, spreads = _measure(X, labels, 1)
+    clustering.check_separable(len(spreads), "labels")
     separation = Separation(centroids.anchors, centroids.offsets, 2, thread_count(None))
     value, coincident = clustering.davies_bouldin(separation, spreads)
     if not coincident:

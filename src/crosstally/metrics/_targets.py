@@ -1,18 +1,20 @@
 """A truth and a prediction, counted once: as labels, or as matrices of indicators."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from crosstally._encoding.classes import OPEN
+from crosstally._encoding.classes import OPEN, Classes
 from crosstally._encoding.labels import types_in
 from crosstally._errors import InputError, listing
 from crosstally._formulas.table import ClassCounts, Layout, Table
 from crosstally._kernels import indicators
-from crosstally._kernels.jit import Array, Floats
+from crosstally._kernels.jit import Array, Codes, Floats
 from crosstally._kernels.pool import map_in_order, slices, thread_count
-from crosstally._running.arrays import count_arrays
+from crosstally._running.arrays import count_arrays, count_margins
+from crosstally._tallies.counts import Counts
 from crosstally.metrics import _inputs
 from crosstally.metrics._conventions import (
     InputTypeError,
@@ -34,12 +36,25 @@ class LabelTargets:
             if isinstance(side, np.ndarray):
                 sides[name] = side if side.ndim == 1 else side[:, 0]
         self._sides = sides
-        self.counts = count_arrays(sides, None, weights, trust_weights=True)
-        if len(types_in(self.counts.keys.columns)) > 1:
+        self._margins = None if weights is not None else count_margins(*sides.values())
+        self.present: list[Any] = (
+            self._margins.labels if self._margins else self._classes.labels.tolist()
+        )
+
+    @cached_property
+    def counts(self) -> Counts:
+        counts = count_arrays(self._sides, None, self.weights, trust_weights=True)
+        if len(types_in(counts.keys.columns)) > 1:
             raise InputError("Mix of label input types (string and number) in the targets.")
-        classes = OPEN.arrange(self.counts.keys.columns)
-        self.present: list[Any] = classes.labels.tolist()
-        self.ranks = classes.ranks
+        return counts
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return OPEN.arrange(self.counts.keys.columns)
+
+    @property
+    def ranks(self) -> Sequence[Codes]:
+        return self._classes.ranks
 
     @property
     def type(self) -> str:
@@ -49,7 +64,7 @@ class LabelTargets:
     def names(self) -> list[str]:
         """In the truth's type, unless the predictions bring a label of their own."""
         sides = list(self._sides.values())
-        if len(np.unique(self.ranks[0])) == len(self.present):
+        if self._margins or len(np.unique(self.ranks[0])) == len(self.present):
             sides.pop()
         kinds = {side.dtype.kind if isinstance(side, np.ndarray) else "O" for side in sides}
         if not kinds <= set("biuf"):
@@ -58,12 +73,18 @@ class LabelTargets:
         return [str(convert(label)) for label in self.present]
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> Any:
+        """For the formulas that need only margins."""
+        if self._margins:
+            return self._margins
         layout = Layout.for_one_group(self.ranks, len(self.present), np.arange(len(self.present)))
         return Table(layout, self.counts.amounts[None])
 
     def mismatches(self) -> tuple[float, float, float]:
         """The weight of the right samples, of the wrong samples, and of the wrong labels."""
+        if self._margins:
+            wrong = float(self._margins.fn.sum())
+            return float(self._margins.tp.sum()), wrong, wrong
         agrees, amounts = self.ranks[0] == self.ranks[1], self.counts.amounts
         wrong = float(amounts @ ~agrees)
         return float(amounts @ agrees), wrong, wrong

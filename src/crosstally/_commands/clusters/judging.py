@@ -1,13 +1,20 @@
 """The `clusters` job: Davies-Bouldin for each assignment column, and kappa between them."""
 
 import functools
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from crosstally._commands.clusters.matching import match_clusters, warn_of_minus_one
-from crosstally._commands.clusters.passes import ClusterPlan, FirstPass, Pair, SecondPass
+from crosstally._commands.clusters.passes import (
+    KEPT_BYTES,
+    ClusterPlan,
+    FirstPass,
+    Pair,
+    SecondPass,
+)
 from crosstally._commands.clusters.selection import Procedure
 from crosstally._encoding.classes import OPEN
 from crosstally._errors import InputError, shown
@@ -15,6 +22,7 @@ from crosstally._formulas import clustering
 from crosstally._formulas.metric import Metric
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Codes, Floats, Integers
+from crosstally._kernels.pool import map_in_order
 from crosstally._kernels.separation import Separation
 from crosstally._kinds.mismatches import warn_of_null_words
 from crosstally._results.gates import Rule, apply_rules, parse_rules
@@ -24,14 +32,20 @@ from crosstally._results.rows import Block, Groups, Section
 from crosstally._running.runner import Pass, Runner
 from crosstally._sources.names import matches
 from crosstally._sources.sources import Source
+from crosstally._sources.text.files import TextFile
 from crosstally._tallies.centroids import CentroidSums
 from crosstally._tallies.counts import Counts
+from crosstally._tallies.running import add_up
 
 
 def judge_clusterings(
     source: Source, plan: ClusterPlan, procedure: Procedure, rules: Sequence[Rule], runner: Runner
 ) -> Outcome:
-    sums_of = functools.partial(FirstPass.from_batch, plan)
+    is_text = isinstance(source.parts, list) and all(map(_is_text, source.parts))
+    # Features seldom take less room than a third of their text, so a larger log would not fit.
+    keeps = is_text and runner.scheduler is None and (source.size or 0) <= 3 * KEPT_BYTES
+    stamps = _stamps(source)
+    sums_of = functools.partial(FirstPass.from_batch, plan, keeps)
     work = Pass(plan.columns, sums_of, FirstPass.merge, plan.row_filter, span=(0, 0.5))
     first = FirstPass.merge([runner.run(source, work)[0]])
     rows = first.account.as_dict(plan.assignments, is_filtered=bool(plan.row_filter.conditions))
@@ -51,11 +65,8 @@ def judge_clusterings(
                     centroids.sizes[members], _describe(name, groups, group)
                 )
 
-    scatter_of = functools.partial(SecondPass.from_batch, plan, first.centroids)
-    second = runner.run(
-        source, Pass(plan.columns, scatter_of, SecondPass.merge, plan.row_filter, span=(0.5, 1))
-    )[0]
-    if second.digest != first.digest:
+    second = _second_pass(source, plan, first, runner)
+    if second.digest != first.digest or (first.parsed and _stamps(source) != stamps):
         raise InputError(
             f"{source.name} changed between the two passes, which must see the same rows."
         )
@@ -74,6 +85,28 @@ def judge_clusterings(
     clusters = {name: int((group_of[name] == train).sum()) for name in plan.assignments}
     selection = procedure.select(section, train, clusters)
     return Outcome(plan.by, [section], rows, selection, None, apply_rules(rules, section))
+
+
+def _second_pass(source: Source, plan: ClusterPlan, first: FirstPass, runner: Runner) -> SecondPass:
+    if not first.parsed:
+        scatter_of = functools.partial(SecondPass.from_batch, plan, first.centroids)
+        work = Pass(plan.columns, scatter_of, SecondPass.merge, plan.row_filter, span=(0.5, 1))
+        return runner.run(source, work)[0]
+    scatter = functools.partial(SecondPass.from_rows, plan, first.centroids)
+    total = add_up(map_in_order(scatter, first.parsed, runner.threads), SecondPass.merge)
+    if runner.progress:
+        runner.progress(1.0)
+    return total
+
+
+def _is_text(part: Any) -> bool:
+    return isinstance(getattr(part, "part", part), TextFile)
+
+
+def _stamps(source: Source) -> list[tuple[int, int, int]]:
+    """Kept features are right for the file that was read, but that may no longer be the log."""
+    found = (os.stat(path) for path in sorted(source.files) if os.path.exists(path))
+    return [(x.st_ino, x.st_size, x.st_mtime_ns) for x in found]
 
 
 def parse_cluster_rules(require: Any) -> tuple[Rule, ...]:

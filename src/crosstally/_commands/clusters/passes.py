@@ -32,6 +32,8 @@ from crosstally._tallies.keys import Keys
 from crosstally._tallies.log import check_distinct
 
 Pair = tuple[str, str]
+# Features that were parsed from text are kept for the second pass if they take no more than this.
+KEPT_BYTES = 300_000_000
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,14 @@ class FirstPass:
     centroids: dict[str, CentroidSums] = field(default_factory=dict)
     crossed: dict[Pair, Counts] = field(default_factory=dict)
     first_labels: dict[str, FirstLabel | None] = field(default_factory=dict)
+    parsed: list["_Rows"] | None = None  # The batches themselves, while they fit the budget.
 
     @classmethod
-    def from_batch(cls, plan: ClusterPlan, batch: Batch) -> "FirstPass":
+    def from_batch(cls, plan: ClusterPlan, keeps: bool, batch: Batch) -> "FirstPass":
         rows = _Rows(plan, batch)
         splits = Keys(tuple(as_keys(encode(batch.columns[name]), name) for name in plan.by))
         groups = Counts.count(splits) if plan.by else Counts(splits, np.array([batch.rows]))
-        found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest())
+        found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest)
         with rows:
             for name, column in rows.assignments.items():
                 cells = Counts.count(rows.keys(cluster=name))
@@ -112,6 +115,7 @@ class FirstPass:
                 cells = Counts.count(rows.keys(a=a, b=b))
                 keys, keep = plan.parse_keys(cells.keys)
                 found.crossed[a, b] = cells.where(keep).regrouped(keys.take(keep))
+        found.parsed = [rows.without_text()] if keeps else None
         return found
 
     @classmethod
@@ -123,6 +127,11 @@ class FirstPass:
             else first.groups
         )
         total = cls(account, groups, _add_digests(parts))
+        if all(part.parsed is not None for part in parts):
+            parsed = [rows for part in parts for rows in part.parsed or ()]
+            total.parsed = (
+                parsed if sum(rows.features.nbytes for rows in parsed) <= KEPT_BYTES else None
+            )
         for name in first.centroids:
             total.first_labels[name] = earliest_label(part.first_labels[name] for part in parts)
             total.centroids[name] = CentroidSums.merge([part.centroids[name] for part in parts])
@@ -144,7 +153,12 @@ class SecondPass:
     def from_batch(
         cls, plan: ClusterPlan, centroids: dict[str, CentroidSums], batch: Batch
     ) -> "SecondPass":
-        rows = _Rows(plan, batch)
+        return cls.from_rows(plan, centroids, _Rows(plan, batch))
+
+    @classmethod
+    def from_rows(
+        cls, plan: ClusterPlan, centroids: dict[str, CentroidSums], rows: "_Rows"
+    ) -> "SecondPass":
         scatter = {}
         with rows:
             for name in plan.assignments:
@@ -152,7 +166,7 @@ class SecondPass:
                 scatter[name] = ScatterSums.from_rows(
                     rows.features, keys, plan.parse_keys, centroids[name], 1
                 )
-        return cls(scatter, rows.digest())
+        return cls(scatter, rows.digest)
 
     @classmethod
     def merge(cls, parts: Sequence["SecondPass"]) -> "SecondPass":
@@ -185,13 +199,19 @@ class _Rows:
             name: LabelColumn(name, encode(self.batch.columns[name]), plan.read)
             for name in plan.assignments
         }
+        self.digest = self._digest()
 
     def keys(self, **names: str) -> Keys:
         return Keys(
             self.groups, axes={axis: self.assignments[x].cells for axis, x in names.items()}
         )
 
-    def digest(self) -> int:
+    def without_text(self) -> "_Rows":
+        """The same, holding on to nothing but its arrays. They have been checked already."""
+        self.batch = Batch({}, self.batch.rows, str)
+        return self
+
+    def _digest(self) -> int:
         """A hash of the rows, in any order, by which the passes tell that they saw the same."""
         digests = row_digests(self.features.view(f"u{self.features.itemsize}"))
         for column in (*self.groups, *(column.cells for column in self.assignments.values())):

@@ -1,7 +1,8 @@
 """CSV and its relatives.
 
-The text is cut into blocks of whole rows, and pyarrow parses each block on the pool. Cutting also
-finds what pyarrow would pass over: an unclosed quote, and the line that a row is on.
+The text is cut into blocks of whole rows, which are parsed on the pool: by a kernel if they have no
+quotes, and otherwise by pyarrow. Cutting also finds what pyarrow would pass over: an unclosed
+quote, and the line that a row is on.
 """
 
 import csv
@@ -17,22 +18,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from crosstally._encoding.arrow import plain_array
+from crosstally._encoding.coded import text_array
 from crosstally._errors import InputError, shown
 from crosstally._kernels import text
+from crosstally._kernels.instructions import STRIDE
 from crosstally._kernels.jit import Array, Integers
-from crosstally._kernels.text import END, FIELDS, IS_BLANK, START, SWALLOWS_ROWS
+from crosstally._kernels.text import END, FIELDS, IS_BLANK, START, SWALLOWS_ROWS, count_lines
 from crosstally._sources.files import reading
 from crosstally._sources.names import find_column
 from crosstally._sources.parts import Batch, Notice, Piece, only_notices
 from crosstally._sources.text.dialect import BLANKS, Dialect
 from crosstally._sources.text.header import Header, find_header
-from crosstally._sources.text.lines import Lines, count_lines, decoded
+from crosstally._sources.text.lines import Lines, check_utf8, decoded
 from crosstally._sources.text.repeated_headers import repeated_headers
 from crosstally._sources.text.totals import titled_last_row
 
 _HEAD_BYTES = 1 << 18
 _TAIL_BYTES = 1 << 16
 _BLOCK_BYTES = 1 << 22
+_PADDING = bytes(STRIDE)
 _QUOTE_HINT = (
     "If quotes are plain text in this file, use --quote none, and if a backslash comes before "
     "those inside a cell, --escape '\\'."
@@ -91,14 +96,14 @@ class _Block:
     dialect: Dialect
     positions: dict[str, int]
     data: bytearray
-    is_ascii: bool = True
+    line_count: int = 0
     rows: Integers | None = None  # Known only where the text is irregular enough to need it.
 
     def cut(self, lines: Lines) -> int:
         """Give back a last row that is not whole, and return the number of lines kept."""
-        line_count, wide, irregular = text.survey(self._bytes(), ord(self.header.separator))
-        self.is_ascii = not wide
-        if not irregular and self.dialect.quote in ('"', None) and not self.dialect.escape:
+        line_count = self.line_count = count_lines(self.data)
+        has_marks = any(mark != text.NO_BYTE and mark in self.data for mark in self.dialect.marks)
+        if not (has_marks or text.has_blank_start(self.data, ord(self.header.separator))):
             return line_count
         if self.dialect.escape and lines.at_end:
             self.data += b"\n\n"  # Nothing follows an escape at the very end.
@@ -116,23 +121,12 @@ class _Block:
         return count_lines(self.data)
 
     def batches(self) -> Iterator[Batch]:
-        if not self.is_ascii:
-            decoded(self.data, self.name, self.first_line)
-        data = self._bytes()
-        if self.rows is not None and self.rows[:, IS_BLANK].any():
-            data = data[
-                np.repeat(self.rows[:, IS_BLANK] == 0, self.rows[:, END] - self.rows[:, START])
-            ]
-        if not len(data):
+        check_utf8(self.data, self.name, self.first_line)
+        cells = (self.rows is None and self._split()) or self._parse()
+        if not cells:
             return
-        with reading(self.name):
-            try:
-                table = self._parse(data)
-            except pa.ArrowInvalid:
-                self._check_widths()
-                raise
-        columns = {name: self._cells(table, at) for name, at in self.positions.items()}
-        batch = self._without_headers(Batch(columns, table.num_rows, self._locate))
+        columns = {name: self._trimmed(cells[at], at) for name, at in self.positions.items()}
+        batch = self._without_headers(Batch(columns, len(next(iter(cells.values()))), self._locate))
         if self.dialect.decimal == ",":
             batch.columns = {name: _with_decimal_points(batch, name) for name in columns}
         if self.rows is not None and len(
@@ -145,7 +139,41 @@ class _Block:
             batch.notices += (Notice(self._place(starts[0]), advice, len(starts)),)
         yield batch
 
-    def _parse(self, data: Array) -> pa.Table:
+    def _split(self) -> dict[int, Any] | None:
+        """The wanted columns by position, if the block is nothing but whole rows with no quotes."""
+        separator, width = ord(self.header.separator), len(self.header.names)
+        if width == 1 or self.line_count * width > len(self.data):
+            return None  # An empty line would pass for a cell, or there are too few cells.
+        data = np.frombuffer(self.data + _PADDING, np.uint8)
+        if (bounds := text.split_plain(data, separator, width, self.line_count)) is None:
+            return None
+        return {
+            at: text_array(*text.gather(data, bounds[at] + 1, bounds[at + 1]))
+            for at in self.positions.values()
+        }
+
+    def _parse(self) -> dict[int, Any] | None:
+        """The same for any block. None if it has only blank rows."""
+        data = self._bytes()
+        if self.rows is not None and self.rows[:, IS_BLANK].any():
+            data = data[
+                np.repeat(self.rows[:, IS_BLANK] == 0, self.rows[:, END] - self.rows[:, START])
+            ]
+        if not len(data):
+            return None
+        with reading(self.name):
+            try:
+                table = self._read_csv(data)
+            except pa.ArrowInvalid:
+                self._check_widths()
+                raise
+        return (
+            {at: plain_array(table[str(at)]) for at in self.positions.values()}
+            if len(table)
+            else None
+        )
+
+    def _read_csv(self, data: Array) -> pa.Table:
         wanted = list(dict.fromkeys(map(str, self.positions.values())))
         if self.dialect.escape == "\\":  # Databases write a null as \N, which must not become N.
             edge = b"[^\r\n%s]" % re.escape(self.header.separator).encode()
@@ -161,7 +189,7 @@ class _Block:
             pyarrow.csv.ParseOptions(
                 delimiter=self.header.separator,
                 quote_char=(self.rows is not None and self.dialect.quote) or False,
-                escape_char=self.dialect.escape or False,
+                escape_char=(self.rows is not None and self.dialect.escape) or False,
                 newlines_in_values=self.rows is not None,
             ),
             pyarrow.csv.ConvertOptions(
@@ -171,9 +199,7 @@ class _Block:
             ),
         )
 
-    def _cells(self, table: pa.Table, position: int) -> Any:
-        cells = table.column(str(position))
-        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    def _trimmed(self, cells: Any, position: int) -> Any:
         if position and self.header.is_spaced:
             # After a space, pyarrow takes quotes for part of the text.
             return pc.replace_substring_regex(cells, '^ (?:"(.*)"|(.*))$', r"\1\2")

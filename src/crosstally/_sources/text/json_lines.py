@@ -1,96 +1,208 @@
-"""JSON Lines, parsed by jiter: pyarrow's reader refuses a field that mixes numbers and text."""
+"""JSON Lines. A kernel finds the wanted fields, and nothing else is decoded."""
 
-import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import jiter
+import numpy as np
+import pyarrow as pa
 
+from crosstally._encoding.cells import numbers_in
+from crosstally._encoding.coded import coded_text, text_array
 from crosstally._errors import InputError, shown
-from crosstally._sources.fields import Path, cells_at, cells_to_arrow, name_of, record_paths
+from crosstally._kernels import json_text
+from crosstally._kernels.instructions import STRIDE
+from crosstally._kernels.jit import Codes
+from crosstally._kernels.json_text import BOOLEAN, FRACTION, INTEGER, NULL, TEXT
+from crosstally._kernels.text import count_lines, gather
+from crosstally._sources.fields import Path, cells_to_arrow, name_of, record_paths
 from crosstally._sources.names import find_column, matches
 from crosstally._sources.parts import Batch, Piece
-from crosstally._sources.text.lines import Lines, count_lines, decoded
+from crosstally._sources.text.lines import Lines, check_utf8
 
-# Python objects take many times the room of their text.
-_BLOCK_BYTES = 1 << 20
-_parse = functools.partial(jiter.from_json, cache_mode="keys", catch_duplicate_keys=True)
+_BLOCK_BYTES = 1 << 22
+_HEAD_BYTES = 1 << 20
+_FIRST_LINES = 4
+_MOST_DOTS = 6
+_PADDING = b"\n" + b" " * STRIDE
+_FILLED_LINE = re.compile(rb"[ \t]*[^ \t\r\n][^\r\n]*")
+_FAULTS = {
+    json_text.INVALID: "is cut off or is not valid JSON, at character {}.",
+    json_text.NOT_AN_OBJECT: "is not a JSON object.",
+    json_text.TOO_DEEP: f"is nested past the limit of {json_text.DEEPEST} levels.",
+    json_text.REPEATED_KEY: "has a duplicate key, whose value is at character {}.",
+}
 
 
 def names(lines: Lines, wanted: Sequence[str]) -> list[str]:
-    return list(_fields(lines.peek(_BLOCK_BYTES), lines, wanted))
+    return list(_early_fields(lines, wanted))
 
 
 def pieces(
     lines: Lines, columns: Sequence[str], look_ahead: Callable[[], Iterator[Lines]]
 ) -> Iterator[Piece]:
-    head = lines.peek(_BLOCK_BYTES)
-    if not head.strip():
+    fields = _early_fields(lines, columns)
+    if not fields and not lines.peek(_HEAD_BYTES).strip():
         return
-    fields = _fields(head, lines, columns)
     if not all(matches(name, list(fields)) for name in columns):
         for again in look_ahead():
             _find_late_fields(again, columns, fields)
     known = list(fields)
     paths = {name: fields[known[find_column(name, known, lines.name)]] for name in columns}
-    for block in lines.blocks(_BLOCK_BYTES):
-        batches = functools.partial(_batches, bytes(block), lines.name, lines.line, paths)
-        lines.line += count_lines(block)
-        yield Piece(batches, lines.bytes_read())
+    for block in _blocks(lines, _Tree(paths.values())):
+        yield Piece(functools.partial(block.batches, paths), lines.bytes_read())
+
+
+class _Tree:
+    """Paths, as the kernel takes them."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        prefixes = {path[:length]: None for path in paths for length in range(1, len(path) + 1)}
+        order: list[Path] = [()]
+        rows, keys = [], bytearray(b" ")
+        for path in order:  # It grows, with each node's children side by side.
+            step = path[-1] if path else ""
+            key, first_child = str(step).encode(errors="backslashreplace"), len(order)
+            order += {(*path, str(x[-1])): None for x in prefixes if _text(x[:-1]) == path}
+            position = int(key) if key.isdigit() and len(key) < 10 else -1
+            rows.append([len(keys), len(keys) + len(key), position, first_child, len(order)])
+            keys += key
+        self.nodes, self.keys = np.array(rows, np.int64), np.frombuffer(keys, np.uint8)
+        self._node_of = {path: node for node, path in enumerate(order)}
+
+    def node(self, path: Path) -> int:
+        return self._node_of[_text(path)]
+
+
+def _text(path: Path) -> Path:
+    """One node stands for both the key "0" and a list's first entry."""
+    return tuple(map(str, path))
+
+
+@dataclass
+class _Block:
+    name: str
+    first_line: int
+    line_count: int
+    text: bytearray
+    tree: _Tree
+    _spans: tuple[Codes, Codes] | None = None
+
+    def batches(self, paths: Mapping[str, Path]) -> Iterator[Batch]:
+        columns = {name: self._cells(self.tree.node(path)) for name, path in paths.items()}
+        yield Batch(columns, self.spans[0].shape[1], self._locate)
+
+    def record(self, row: int) -> Any:
+        starts, ends = self.spans
+        # Only its keys are wanted, and Python refuses a very long integer.
+        return json.loads(self.text[starts[0, row] : ends[0, row]], parse_int=len)
+
+    @property
+    def spans(self) -> tuple[Codes, Codes]:
+        """For each node and row, where the value starts and ends."""
+        # Before Python 3.12, `cached_property` would let only one thread in at a time.
+        self._spans = self._spans or self._walk()
+        return self._spans
+
+    def _walk(self) -> tuple[Codes, Codes]:
+        check_utf8(self.text, self.name, self.first_line)
+        self.text += _PADDING
+        starts, ends = np.zeros((2, len(self.tree.nodes), self.line_count + 1), np.int32)
+        data = np.frombuffer(self.text, np.uint8)
+        status, rows, at = json_text.find_fields(
+            data, self.tree.nodes, self.tree.keys, starts, ends
+        )
+        if status != json_text.DONE:
+            start = max(self.text.rfind(end, 0, at) for end in (b"\n", b"\r")) + 1
+            line = self.text[start:].splitlines()[0].decode()
+            fault = _FAULTS[status].format(len(self.text[start:at].decode(errors="replace")) + 1)
+            raise InputError(
+                f"{self._place(start)}: {shown(line)} {fault} JSON Lines has one whole object on "
+                "each line."
+            )
+        return starts[:, :rows], ends[:, :rows]
+
+    def _cells(self, node: int) -> Any:
+        starts, ends = (span[node] for span in self.spans)
+        data, rows = np.frombuffer(self.text, np.uint8), len(starts)
+        types, integers = np.empty(rows, np.uint8), np.empty(rows, np.int64)
+        seen = json_text.classify(data, starts, ends, types, integers)
+        is_null = types == NULL if seen & NULL else None
+        seen &= ~NULL
+        if seen in (0, INTEGER, BOOLEAN):
+            return pa.array(
+                integers.astype(np.bool_) if seen == BOOLEAN else integers, mask=is_null
+            )
+        if seen == TEXT:
+            inside = (
+                (starts + 1, ends - 1)
+                if is_null is None
+                else (starts + 1, np.where(is_null, starts + 1, ends - 1))
+            )
+            offsets, out = gather(data, *inside)
+            if (out == ord("\\")).any():
+                json_text.unescape_all(data, *inside, offsets, out)
+            return text_array(offsets, out[: offsets[-1]], is_null)
+        text = text_array(*gather(data, starts, ends), is_null)
+        if seen in (FRACTION, FRACTION | INTEGER):
+            return pa.array(numbers_in(text), mask=is_null)
+        distinct = coded_text(text.fill_null("null"))
+        values = [json.loads(value, parse_int=_integer) for value in distinct.values.to_pylist()]
+        return pa.DictionaryArray.from_arrays(distinct.codes, cells_to_arrow(values))
+
+    def _locate(self, row: int) -> str:
+        return self._place(self.spans[0][0, row])
+
+    def _place(self, offset: int) -> str:
+        return f"{self.name}, the row on line {self.first_line + count_lines(self.text[:offset])}"
+
+
+def _integer(digits: str) -> int | float:
+    """One that is too long for a float is infinite, as it is with an exponent."""
+    return int(digits) if len(digits) < 309 else float(digits)
+
+
+def _blocks(lines: Lines, tree: _Tree) -> Iterator[_Block]:
+    for text in lines.blocks(_BLOCK_BYTES):
+        block = _Block(lines.name, lines.line, count_lines(text), text, tree)
+        lines.line += block.line_count
+        yield block
+
+
+def _early_fields(lines: Lines, wanted: Sequence[str]) -> dict[str, Path]:
+    """Those of the first few rows if they have all that are wanted, or else of the file's head."""
+    head = lines.peek(_HEAD_BYTES)
+    first_lines = list(itertools.islice(_FILLED_LINE.finditer(head), _FIRST_LINES))
+    for text in (head[: first_lines[-1].end()] if first_lines else b"", head):
+        block = _Block(lines.name, lines.line, count_lines(text), bytearray(text), _Tree([]))
+        records = map(block.record, range(block.spans[0].shape[1]))
+        fields = {name_of(path): path for path in record_paths(records, wanted)}
+        if all(name in fields for name in wanted):
+            break
+    return fields
 
 
 def _find_late_fields(lines: Lines, columns: Sequence[str], fields: dict[str, Path]) -> None:
-    """A rare field may first occur far into the file. Only blocks that spell it are parsed."""
-    for block in lines.blocks(_BLOCK_BYTES):
-        missing = [name for name in columns if not matches(name, list(fields))]
-        if not missing:
+    """A rare field may first occur far into the file."""
+    missing = [name for name in columns if not matches(name, list(fields))]
+    tree = _Tree(paths := [path for name in missing for path in _readings(name)])
+    for block in _blocks(lines, tree):
+        found = [block.spans[1][tree.node(path)].nonzero()[0] for path in paths]
+        records = (block.record(rows[0]) for rows in found if len(rows))
+        fields |= {name_of(path): path for path in record_paths(records, columns)}
+        if all(matches(name, list(fields)) for name in missing):
             return
-        if any(name.rstrip(".0123456789").rpartition(".")[2].encode() in block for name in missing):
-            fields.update(_fields(bytes(block), lines, columns))
-        lines.line += count_lines(block)
 
 
-def _fields(block: bytes, lines: Lines, wanted: Sequence[str]) -> dict[str, Path]:
-    records = _records(block, lines.name, lines.line)
-    return {name_of(path): path for path in record_paths(records, wanted)}
-
-
-def _batches(
-    block: bytes, name: str, first_line: int, paths: Mapping[str, Path]
-) -> Iterator[Batch]:
-    def locate(row: int) -> str:
-        numbered = enumerate(block.splitlines(), first_line)
-        filled = (number for number, line in numbered if line.strip())
-        return f"{name}, the row on line {next(itertools.islice(filled, row, None))}"
-
-    records = _records(block, name, first_line)
-    columns = {column: cells_to_arrow(cells_at(records, path)) for column, path in paths.items()}
-    yield Batch(columns, len(records), locate)
-
-
-def _records(block: bytes, name: str, first_line: int) -> list[Any]:
-    lines = block.splitlines()
-    with contextlib.suppress(ValueError):
-        records = list(map(_parse, filter(bytes.strip, lines)))
-        if set(map(type, records)) <= {dict}:
-            return records
-    number, line, fault = next(
-        (number, line, fault)
-        for number, line in enumerate(lines, first_line)
-        if line.strip() and (fault := _fault(line))
-    )
-    raise InputError(
-        f"{name}, the row on line {number}: {shown(decoded(line, name, number))} {fault} JSON "
-        "Lines has one whole object on each line."
-    )
-
-
-def _fault(line: bytes) -> str | None:
-    try:
-        return None if type(_parse(line)) is dict else "is not a JSON object."
-    except ValueError as error:
-        if "recursion" in str(error):
-            return "is nested past the limit of 200 levels."
-        return f"is cut off or is not valid JSON: {str(error).replace('line 1 ', '')}."
+def _readings(name: str) -> Iterator[Path]:
+    """A dot may lead into a field, or be part of a key."""
+    first, *rest = name.split(".")
+    for joins in itertools.product((False, True), repeat=min(len(rest), _MOST_DOTS)):
+        steps = [first]
+        for step, is_joined in itertools.zip_longest(rest, joins):
+            steps.append(f"{steps.pop()}.{step}" if is_joined else step)
+        yield tuple(steps)

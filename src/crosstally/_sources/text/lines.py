@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from crosstally._errors import InputError
-from crosstally._kernels.text import squeeze_blanks, survey
+from crosstally._kernels.text import count_lines, squeeze_blanks
 from crosstally._sources.files import ENCODING_HINT, File, reading
 
 LONGEST_ROW = 32 << 20
@@ -91,8 +92,15 @@ class Lines:
         return block
 
 
-def count_lines(data: bytes | bytearray | memoryview) -> int:
-    return survey(np.frombuffer(data, np.uint8), 0)[0]
+def check_utf8(data: bytes | bytearray, name: str, first_line: int) -> None:
+    """Arrow checks without a copy, and without the GIL."""
+    offsets = pa.py_buffer(np.array([0, len(data)]))
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)]).validate(
+            full=True
+        )
+    except pa.ArrowInvalid:
+        decoded(data, name, first_line)
 
 
 def decoded(data: bytes | bytearray, name: str, first_line: int) -> str:

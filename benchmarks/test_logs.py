@@ -1,0 +1,216 @@
+"""Logs as users have them: JSON Lines, small files, joins, many groups and wide features."""
+
+import functools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+from logfiles import FOLDER, MILLION, answer_of, responses, write_log
+from publishing import duration
+from racing import OURS, Race, each_contender, kappa_of, labels, ours, run
+from sklearn.metrics import davies_bouldin_score
+from test_arrays import blobs, plain_davies_bouldin
+from test_files import file_race, kappas_of_cells, score
+
+import crosstally as ct
+
+LOGS = Path(__file__).parents[2] / "shared" / "logs"
+SENTENCE = 'the model said "x = 3" so\nthat café \\frac{a}{b} is one of many longer answers to'
+WORDS = SENTENCE.split(" ")
+
+
+def harness_log():
+    """Rows of 3 KB, as an evaluation harness writes them."""
+    table, counts = responses(100_000, 200)
+    random = np.random.default_rng(0)
+    texts = [" ".join(random.choice(WORDS, 140)) for _ in range(500)]
+    with open(path := FOLDER / "harness.jsonl", "w") as file:
+        for at, row in enumerate(table.to_pylist()):
+            prompt, question, reply = (texts[(at * step) % 500] for step in (1, 3, 7))
+            record = {"doc_id": at, "doc": {"question": question, "item": row["item"]}}
+            record["arguments"] = [{"prompt": prompt, "until": ["\n\n", "</s>"], "top_p": 0.95}]
+            record |= {"resps": [[reply]], "logprobs": random.normal(size=8).round(4).tolist()}
+            print(json.dumps(record | {"human": row["human"], "model": row["model"]}), file=file)
+    return str(path), counts
+
+
+def harness_with_duckdb(path, _):
+    query = f"select doc.item, human, model, count(*) from '{path}' group by all"
+    return functools.partial(kappas_of_cells, duckdb.sql(query).to_arrow_table())
+
+
+def harness_with_polars(path, _):
+    cells = pl.scan_ndjson(path).group_by(pl.col("doc").struct.field("item"), "human", "model")
+    return functools.partial(kappas_of_cells, cells.len().collect())
+
+
+def two_files():
+    human, model = labels(5 * MILLION, 3)
+    keys = pa.array(np.char.add("response-", np.arange(len(human)).astype(str)))
+    shuffled = np.random.default_rng(0).permutation(len(human))
+    log = write_log(pa.table({"id": keys, "model": model}), "model.parquet")
+    other = write_log(pa.table({"id": keys, "human": human}).take(shuffled), "human.parquet")
+    return log, other, kappa_of(np.bincount(3 * human + model).reshape(3, 3))
+
+
+def joined(log, other, _, **options):
+    options |= {"join": other, "on": "id", "metrics": "kappa"}
+    return ct.score(log, truth="human", predicted="model", **options).to_dicts()[0]["value"]
+
+
+def joined_with_duckdb(log, other, _):
+    query = f"select count(*) from '{log}' join '{other}' using (id) group by human, model"
+    return kappa_of(np.reshape(duckdb.sql(f"{query} order by human, model").fetchall(), (3, 3)))
+
+
+def wide_csv():
+    X, first = blobs(MILLION, 36, 8)
+    X, second = X.round(6), np.where(np.arange(MILLION) % 50, first, 0)
+    columns = {f"z{at}": column for at, column in enumerate(X.T)}
+    path = write_log(pa.table(columns | {"a_8": first, "b_8": second}), "wide.csv")
+    return path, (plain_davies_bouldin(X, first), plain_davies_bouldin(X, second))
+
+
+def indices(path, _, **options):
+    rows = ct.clusters(path, features="z*", assignments="*_8", **options).to_dicts()
+    return rows[0]["value"], rows[1]["value"]
+
+
+def indices_with_polars(path, _):
+    frame = pl.read_csv(path)
+    X = frame.select("^z.*$").to_numpy(order="c")
+    return tuple(davies_bouldin_score(X, frame[name].to_numpy()) for name in ("a_8", "b_8"))
+
+
+ASAP_SCRIPT = """
+import sys, pandas as pd
+from sklearn import metrics
+log = pd.read_csv(sys.argv[1])
+for item, own in [*log.groupby("item"), ("all", log)]:
+    print(metrics.accuracy_score(own.h1, own.svm))
+    print(metrics.recall_score(own.h1, own.svm, average=None))
+    print(metrics.cohen_kappa_score(own.h1, own.svm))
+    print(round(metrics.cohen_kappa_score(own.h1, own.svm, weights="quadratic"), 3))
+"""
+WINE_SCRIPT = """
+import sys, pandas as pd
+from sklearn import metrics
+for split, own in pd.read_csv(sys.argv[1]).groupby("split"):
+    for k in range(3, 11):
+        ids = own[f"kmeans_{k}"], own[f"som_{k}"]
+        print(*(f"{metrics.davies_bouldin_score(own.iloc[:, 1:14], x):.3f}" for x in ids))
+        print(metrics.cohen_kappa_score(*ids))
+"""
+
+
+def new_process(*arguments, is_cold=False):
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if is_cold else {})
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(
+            command, env=environment, capture_output=True, text=True, check=True
+        ).stdout
+
+
+def small_races(name, log, script, arguments, figure):
+    """`figure` is one that both sides must print."""
+    for ending, is_cold in [("", False), (", with an empty kernel cache", True)] * LOGS.exists():
+        command = ("-m", "crosstally", arguments[0], LOGS / log, *arguments[1:])
+        contenders = {
+            OURS: lambda command=command, cold=is_cold: (
+                figure in new_process(*command, is_cold=cold)
+            ),
+            "a script": lambda: figure in new_process("-c", script, LOGS / log),
+        }
+        yield Race("logs", name + ending, tuple, lambda: True, contenders, {"a script": 1.5})
+
+
+PEERS = {"DuckDB": 1.3, "Polars": 1.3}
+RACES = [
+    file_race(
+        "logs",
+        "`score`, 3M short rows of JSON Lines, 200 groups",
+        "log.jsonl",
+        3 * MILLION,
+        200,
+        PEERS,
+    ),
+    Race(
+        "logs",
+        "`score`, 100,000 rows of 3 KB of JSON Lines",
+        harness_log,
+        lambda _, counts: answer_of(counts),
+        ours(functools.partial(score, by="doc.item"))
+        | {"DuckDB": harness_with_duckdb, "Polars": harness_with_polars},
+        PEERS,
+    ),
+    Race(
+        "logs",
+        "`score --join`, 5M text keys, Parquet",
+        two_files,
+        lambda *given: given[-1],
+        ours(joined) | {"DuckDB": joined_with_duckdb},
+        {"DuckDB": 0.6},
+    ),
+    file_race(
+        "logs",
+        "`score`, kappa of 5M rows in 250,000 groups",
+        "many.parquet",
+        5 * MILLION,
+        250_000,
+        {"DuckDB": 1},
+        metrics="kappa",
+    ),
+    Race(
+        "logs",
+        "`clusters`, two columns, 1M × 36 in CSV",
+        wide_csv,
+        lambda _, expected: expected,
+        ours(indices) | {"Polars with scikit-learn": indices_with_polars},
+        {"Polars with scikit-learn": 1.5},
+    ),
+    *small_races(
+        "The whole `score` command, 17,026 rows",
+        "asap_short_answers.csv",
+        ASAP_SCRIPT,
+        ("score", "--truth=h1", "--predicted=svm", "--by=item"),
+        "0.735",
+    ),
+    *small_races(
+        "The whole `clusters` command, 178 rows",
+        "wine_som_kmeans.csv",
+        WINE_SCRIPT,
+        ("clusters", "--features=[acfhnopt]*,m*", "--assignments=*_[0-9]*", "--by=split"),
+        "1.419",
+    ),
+]
+
+
+@each_contender(RACES)
+def test_race(benchmark, race, contender):
+    run(benchmark, race, contender)
+
+
+@pytest.mark.parametrize("name", ["CSV", "JSON Lines", "Parquet"])
+def test_first_large_run(record, name):
+    extension = {"JSON Lines": "jsonl"}.get(name, name.lower())
+    path = write_log(responses(MILLION, 200)[0], f"first.{extension}")
+    command = ("-m", "crosstally", "score", path, "--truth=human", "--predicted=model", "--by=item")
+    times = []
+    for is_cold in (False, False, True):
+        start = time.perf_counter()
+        assert "1,000,000 used" in new_process(*command, is_cold=is_cold)
+        times.append(time.perf_counter() - start)
+    row = {"`score` on 1M rows of": name, "With the cache": duration(times[1])}
+    record(
+        "first run", row | {"More with an empty one (goal 6.5 s)": duration(times[2] - times[1])}
+    )

@@ -1,0 +1,40 @@
+"""Each class against the rest, straight from two columns of nearby integers.
+
+Most metrics need only these margins. With thousands of classes they fit the cache where the cells
+do not, and for a few rows they spare every step of a tally.
+"""
+
+import numpy as np
+
+from crosstally._kernels.jit import Codes, Floats, Integers, kernel, unsigned
+
+
+@kernel(1)
+def count_margins(truth: Codes, predicted: Codes, low: int, margins: Integers) -> bool:
+    """Add each class's hits, misses and false alarms. False if a label is outside the table."""
+    size = np.uint64(len(margins))
+    for row in range(len(truth)):
+        t, p = np.uint64(np.int64(truth[row]) - low), np.uint64(np.int64(predicted[row]) - low)
+        if t >= size or p >= size:
+            return False
+        is_wrong = np.int64(t != p)
+        margins[t, unsigned(is_wrong)] += 1
+        margins[p, 2] += is_wrong
+    return True
+
+
+@kernel(1)
+def against_rest(margins: Integers) -> Floats:
+    """TP, FN, FP, TN and the place in the table, for each class that occurs."""
+    rows = found = 0
+    for place in range(len(margins)):
+        rows += margins[place, 0] + margins[place, 1]
+        found += margins[place, 0] + margins[place, 1] + margins[place, 2] > 0
+    counts, found = np.empty((5, 1, found)), 0
+    for place in range(len(margins)):
+        tp, fn, fp = margins[place, 0], margins[place, 1], margins[place, 2]
+        if tp + fn + fp:
+            for at, count in enumerate((tp, fn, fp, rows - tp - fn - fp, place)):
+                counts[at, 0, found] = count
+            found += 1
+    return counts

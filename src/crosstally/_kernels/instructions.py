@@ -1,0 +1,143 @@
+"""Single instructions that kernels use, each beside what it means in plain Python.
+
+They are compiled into their callers, whose cache does not see this file. After a change here,
+delete `__pycache__`.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from crosstally._kernels.jit import Array, primitive
+
+STRIDE = 32  # How many bytes one instruction takes.
+_PLAIN = re.compile(rb'[^"\\\x00-\x1f]*').match
+
+
+def _intrinsic(result: str, generate: Callable[..., Any]) -> Callable[[], Any]:
+    """`generate` gets llvmlite's `ir`, a builder, and the arguments as 64-bit integers.
+
+    An array and the index that follows it are given as the address of that entry.
+    """
+
+    def make() -> Any:
+        from llvmlite import ir
+        from numba import extending, types
+
+        def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            given, kinds = [], signature.args[0]
+            for at, kind in enumerate(kinds):
+                value = builder.extract_value(arguments[0], at)
+                if isinstance(kind, types.Array):
+                    given.append(context.make_array(kind)(context, builder, value).data)
+                    continue
+                value = context.cast(builder, value, kind, types.int64)
+                is_index = at and isinstance(kinds[at - 1], types.Array)
+                given.append(builder.gep(given.pop(), [value]) if is_index else value)
+            return generate(ir, builder, *given)
+
+        def typed(_: Any, *arguments: Any) -> Any:
+            return getattr(types, result)(types.StarArgTuple.from_types(arguments)), lower
+
+        return extending.intrinsic(typed)
+
+    return make
+
+
+def _load(ir: Any, builder: Any, address: Any) -> Any:
+    kind = ir.VectorType(ir.IntType(8), STRIDE)
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+
+def _bits_where(ir: Any, builder: Any, text: Any, *tests: tuple[str, Any]) -> Any:
+    """A bit for each byte that passes any of the tests."""
+    bits = ir.IntType(STRIDE)(0)
+    for sign, byte in tests:
+        value = (
+            text.type.element(byte)
+            if isinstance(byte, int)
+            else builder.trunc(byte, text.type.element)
+        )
+        one = builder.insert_element(text.type(None), value, ir.IntType(32)(0))
+        every = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), STRIDE)(None))
+        bits = builder.or_(
+            bits, builder.bitcast(builder.icmp_unsigned(sign, text, every), bits.type)
+        )
+    return bits
+
+
+def _emit_word(ir: Any, builder: Any, address: Any) -> Any:
+    return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+
+@primitive(_intrinsic("uint64", _emit_word))
+def word_at(data: Array, at: Any) -> Any:
+    """The eight bytes from `at`, the first of them lowest."""
+    return np.frombuffer(data, np.uint64, 1, at)[0]
+
+
+def _emit_copy(ir: Any, builder: Any, source: Any, target: Any) -> Any:
+    text = _load(ir, builder, source)
+    builder.store(text, builder.bitcast(target, text.type.as_pointer()), align=1)
+    return ir.IntType(64)(0)
+
+
+@primitive(_intrinsic("int64", _emit_copy))
+def copy_stride(data: Array, at: Any, out: Array, to: Any) -> None:
+    """Copy `STRIDE` bytes. Both arrays must have room for them."""
+    out[to : to + STRIDE] = data[at : at + STRIDE]
+
+
+def emit_prefetch(ir: Any, builder: Any, address: Any) -> Any:
+    start, flag = builder.bitcast(address, ir.IntType(8).as_pointer()), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [start.type, flag, flag, flag])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+    builder.call(function, [start, flag(0), flag(3), flag(1)])
+    return ir.IntType(64)(0)
+
+
+@primitive(_intrinsic("int64", emit_prefetch))
+def prefetch(array: Array, at: Any) -> None:
+    """Start to bring an entry into the cache. It need not exist."""
+
+
+def _emit_lowest_bit(ir: Any, builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@primitive(_intrinsic("int64", _emit_lowest_bit))
+def lowest_bit(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1
+
+
+def _emit_either(ir: Any, builder: Any, address: Any, first: Any, second: Any) -> Any:
+    bits = _bits_where(ir, builder, _load(ir, builder, address), ("==", first), ("==", second))
+    return builder.zext(bits, ir.IntType(64))
+
+
+@primitive(_intrinsic("int64", _emit_either))
+def find_either(data: Array, at: int, first: int, second: int) -> int:
+    """A bit for each of the next `STRIDE` bytes that is one of these two."""
+    return int(bytes(data[at : at + STRIDE]).translate(_as_bits(first, second))[::-1], 2)
+
+
+@functools.cache
+def _as_bits(*wanted: int) -> bytes:
+    return bytes(ord("1" if byte in wanted else "0") for byte in range(256))
+
+
+def _emit_plain(ir: Any, builder: Any, address: Any) -> Any:
+    tests = ("==", ord('"')), ("==", ord("\\")), ("<", ord(" "))
+    bits = _bits_where(ir, builder, _load(ir, builder, address), *tests)
+    return builder.zext(_emit_lowest_bit(ir, builder, bits), ir.IntType(64))
+
+
+@primitive(_intrinsic("int64", _emit_plain))
+def plain_bytes(data: Any, at: Any) -> int:
+    """How many of the next `STRIDE` bytes come before a quote, a backslash or a control byte."""
+    if at + STRIDE > len(data):
+        raise IndexError("the text is not padded")
+    return _PLAIN(data, at, at + STRIDE).end() - at  # type: ignore[no-any-return, union-attr]
