@@ -37,7 +37,10 @@ def test_reference_errors_and_intervals():
         for name in ("kappa", "linear_kappa", "quadratic_kappa"):
             with undefined_allowed():
                 low, high = tally.interval(name, level=stats.norm.cdf(1) - stats.norm.cdf(-1))
-            assert_close((high - low) / 2, table[name]["standard_error"])
+            if table[name]["standard_error"] == 0:
+                assert low < high
+            else:
+                assert_close((high - low) / 2, table[name]["standard_error"])
 
 
 @pytest.mark.parametrize("unit", [None, "u"])
@@ -148,7 +151,10 @@ def test_a_difference_uses_the_rows_valid_for_both():
 
 def test_weak_intervals_say_so():
     rows = score({"t": [0] * 9 + [1], "p": [0] * 9 + [1]}, metrics="kappa,mcc", ci=True).to_dicts()
-    assert "fewer than 30 disagreements" in pick(rows, "kappa")["note"]
+    assert (
+        "30 disagreements, and may be too narrow: try --interval robust"
+        in pick(rows, "kappa")["note"]
+    )
     assert (pick(rows, "mcc")["low"], "over 1%" in pick(rows, "mcc")["note"]) == (None, True)
     assert "fewer than 30 units" in pick(score(unit="g", ci=True), "kappa")["note"]
 
@@ -172,11 +178,8 @@ def test_gates(rule, passed):
     assert all(row["summary"] is None for row in results.gates[0]["failures"])
 
 
-def test_undefined_values_and_zero_widths_fail():
+def test_undefined_values_fail():
     assert score({"t": [1], "p": [1]}, require="kappa<=1").passed is False
-    for predicted in ([0, 1, 2] * 5, [0] * 15):
-        results = score({"t": [0, 1, 2] * 5, "p": predicted}, require="quadratic_kappa.low>-1")
-        assert (results.passed, "zero width" in str(results)) == (False, True)
     log = {"x": [0, 2, 10, 14], "a": [0, 0, 1, 1]}
     assert (
         ct.clusters(log, features="x", assignments="a", require="davies_bouldin<0.2").passed

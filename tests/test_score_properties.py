@@ -145,6 +145,7 @@ def test_every_result_row_matches_naive(data, frame, path):
             metrics=list(METRICS),
             ci=None if options["weight"] else 0.9,
             resamples=4,
+            interval=None if options["weight"] else data.draw(st.sampled_from([None, "robust"])),
             **options,
             **joining,
         )
@@ -157,6 +158,7 @@ def test_every_result_row_matches_naive(data, frame, path):
         assert_close(row["value"], figure, 1e-10)
         assert row["n"] == len(own)
         assert figure is not None or row["note"]
+        assert row["low"] is None or row["low"] < row["high"]
         if figure is not None and row["method"] == "fleiss_cohen_everitt":
             interval = naive.kappa_interval(own, COSTS[row["metric"]], 0.9)
             assert (row["low"], row["high"]) == pytest.approx(interval, abs=1e-7)

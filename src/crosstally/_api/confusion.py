@@ -17,9 +17,7 @@ from crosstally._formulas.metric import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
 from crosstally._kernels.jit import Array, Mask
-from crosstally._kernels.pool import thread_count
 from crosstally._kinds.confusions import Confusions
-from crosstally._results.evaluation import figure_block
 from crosstally._results.intervals import NO_WEIGHTS, Intervals
 from crosstally._results.prepared import Figure
 from crosstally._running.arrays import check_one_type, count_arrays
@@ -229,6 +227,7 @@ class Confusion:
         average: Average = None,
         resamples: int = 2000,
         seed: int = 0,
+        interval: Literal["textbook", "robust"] = "textbook",
     ) -> tuple[Any, Any]:
         """The low and high ends of a metric's confidence interval, for independent rows.
 
@@ -242,12 +241,16 @@ class Confusion:
         level : the share of samples in which the interval should cover the true value.
         average : None for each class, or "macro" for their mean.
         resamples, seed : of a bootstrap.
+        interval : "robust" for one that holds on small and nearly perfect samples too.
 
         >>> [round(end, 3) for end in Confusion.from_counts([[20, 5], [10, 15]]).interval("kappa")]
         [0.151, 0.649]
         """
+        from crosstally._results.evaluation import figure_block  # It needs pyarrow.
+
         metric, _ = self._checked(name, average)
-        intervals = Intervals.from_options(level, resamples, seed, thread_count(None), "level")
+        options = {"resamples": resamples, "seed": seed, "interval": interval}
+        intervals = Intervals.from_options(level, options, ("textbook", "robust"), "level")
         if self._observed()[0].weights is not None:
             raise InputError(NO_WEIGHTS)
         prepared = Confusions.for_one_group(*self._observed()[:2])

@@ -51,6 +51,7 @@ def score(
     on: Names | None = None,
     ci: float | bool | None = None,
     unit: str | None = None,
+    interval: str | None = None,
     resamples: int = 2000,
     seed: int = 0,
     baseline: str | None = None,
@@ -97,6 +98,8 @@ def score(
     metrics : the metrics' names. By default those of the kind of scoring.
     mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
     ci : True for 95% intervals, or their level.
+    interval : "robust" for intervals that hold on small and nearly perfect samples too, or
+        "textbook", which is the default for labels. It turns intervals on.
     resamples, seed : of bootstrap intervals.
     require : rules that every group must meet, such as "kappa>=0.7". See `Results.passed`.
     save : a file in which to keep the tally, for `merge`.
@@ -136,6 +139,7 @@ def merge(
     mean_over: str | None = None,
     ci: float | bool | None = None,
     unit: str | None = None,
+    interval: str | None = None,
     resamples: int = 2000,
     seed: int = 0,
     baseline: str | None = None,
@@ -152,6 +156,8 @@ def merge(
     metrics : the metrics' names. By default those of the kind of scoring.
     mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
     ci : True for 95% intervals, or their level.
+    interval : "robust" for intervals that hold on small and nearly perfect samples too, or
+        "textbook", which is the default for labels. It turns intervals on.
     resamples, seed : of bootstrap intervals.
     require : rules that every group must meet, such as "kappa>=0.7". See `Results.passed`.
     save : a file in which to keep the tally, for `merge`.

@@ -53,6 +53,11 @@ FIGURES: Flags = {
 }
 INTERVALS: Flags = {
     "ci": Flag("[LEVEL]", "Add confidence intervals, by default at 0.95.", float),
+    "interval": Flag(
+        "textbook|robust",
+        "robust holds on small and nearly perfect samples too. Labels have textbook by default, "
+        "and all else has only robust.",
+    ),
     "unit": Flag("COL", "Rows come in these units, such as students, and are not independent."),
     "resamples": Flag("N", "Of a bootstrap. By default 2000.", int),
     "seed": Flag("N", "Of a bootstrap. By default 0.", int),

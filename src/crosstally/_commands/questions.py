@@ -9,7 +9,6 @@ from crosstally._commands.plan import Plan
 from crosstally._encoding.classes import NEEDS_ORDER
 from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._formulas.metric import Metric, metric_named
-from crosstally._kernels.pool import thread_count
 from crosstally._kinds.kind import Kind, Scored
 from crosstally._results.gates import Rule, parse_rules
 from crosstally._results.intervals import DEFAULT_LEVEL, NO_WEIGHTS, Intervals
@@ -28,9 +27,12 @@ class Questions:
         known, ci = plan.kind.metrics, options["ci"]
         rules = parse_rules(options["require"], known)
         level = DEFAULT_LEVEL if ci is None or isinstance(ci, bool) else ci
-        threads = thread_count(options["threads"])
-        intervals = Intervals.from_options(level, options["resamples"], options["seed"], threads)
-        is_wanted = bool(ci) or any(rule.field != "value" for rule in rules)
+        intervals = Intervals.from_options(level, options, plan.kind.intervals)
+        is_wanted = (
+            bool(ci)
+            or (ci is None and options["interval"] is not None)
+            or any(rule.field != "value" for rule in rules)
+        )
         metrics = tuple(metric_named(x, known) for x in names_in(options["metrics"], "--metrics"))
         mean_over = one_name(options["mean_over"], "--mean-over")
         questions = cls(metrics, mean_over, intervals if is_wanted else None, rules)

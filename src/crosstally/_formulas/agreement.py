@@ -27,9 +27,14 @@ def quadratic_kappa(table: Table) -> Floats:
 
 
 def mcc(table: Table) -> Floats:
+    return _cosine(_beyond_chance(table), *class_variances(table))
+
+
+def class_variances(table: Table) -> tuple[Floats, Floats]:
+    """n² (1 − Σ share²), of the truth and of the prediction."""
     truth = table.over_classes((table.tp + table.fn) * (table.tn + table.fp))
     predicted = table.over_classes((table.tp + table.fp) * (table.tn + table.fn))
-    return _cosine(_beyond_chance(table), truth, predicted)
+    return truth, predicted
 
 
 def correlation(table: Table) -> Floats:

@@ -46,6 +46,7 @@ METRICS = by_name(
         best="high",
         range=_SHARE,
         importance=1,
+        is_agreement=True,
         share=lambda table: (table.over_classes(table.tp), table.total),
     ),
     Metric(

@@ -28,6 +28,7 @@ class Metric:
     per_class: bool = False
     needs_order: bool = False
     is_paired: bool = False  # Whether it exists only for two subjects together.
+    is_agreement: bool = False  # Whether it is the share of rows that are right.
     has_fisher_mean: bool = False
     has_interval: bool = True
     error_of: Metric | None = None  # The metric of which this is the standard error.

@@ -36,4 +36,4 @@ def expected_information(
                         odds *= overlap * rest / ((a - overlap + 1) * (b - overlap + 1))
                     overlap += step
             expected += times_a[i] * times_b[j] * information / mass
-    return expected / n
+    return float(expected / n)

@@ -1,9 +1,10 @@
 """The confusion matrices of one subject, one for each group."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from crosstally._errors import shown
 from crosstally._formulas import uncertainty
 from crosstally._formulas.table import Layout, Table
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
+from crosstally._kinds.extra_row import with_class_row, with_spread_row
 from crosstally._results.influence import Bounds
 from crosstally._results.prepared import Figure, Prepared, Reason
 from crosstally._tallies.counts import Counts
@@ -80,22 +82,33 @@ class Confusions(Prepared):
         if figure.metric.per_class and not figure.per_class:
             yield np.ones(self.groups, np.bool_), functools.partial(self._notes_on_classes, figure)
 
-    def closed_form(self, figure: Figure, value: Floats, level: float) -> Bounds | None:
+    def closed_form(
+        self, figure: Figure, value: Floats, level: float, is_robust: bool
+    ) -> Bounds | None:
         metric, table = figure.metric, self.sides[0]
-        if self.by_unit is not None or self.subject.versus:
+        if self.by_unit is not None:
             return None
+        if self.subject.versus:
+            if not (is_robust and metric.is_agreement):
+                return None
+            return Bounds(
+                *uncertainty.paired_shares(*self.wins_and_losses, self.n, level), "exact_paired"
+            )
         if metric.share and figure.per_class == metric.per_class:
             hits, trials = metric.share(table)
             return Bounds(
                 *uncertainty.clopper_pearson(hits[0], trials[0], level), "clopper_pearson"
             )
-        if metric.standard_error:
+        if metric.standard_error and not is_robust:
             ends = uncertainty.around_kappa(value, metric.standard_error(table)[0], level)
             return Bounds(*ends, "fleiss_cohen_everitt")
         return None
 
     def resampled(self, amounts: Floats) -> list[Table]:
         return [Table(self.layout, amounts, at) for at in range(1, len(self.layout.columns))]
+
+    def with_extra_row(self, weight: Floats, per_class: bool) -> Sequence[Any]:
+        return (with_class_row if per_class else with_spread_row)(self.sides, weight)
 
     @property
     def width(self) -> int:

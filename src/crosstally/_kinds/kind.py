@@ -44,6 +44,7 @@ class Kind(Protocol):
     # The keywords that only some kinds take. The first names the subjects, and selects the kind.
     keywords: ClassVar[tuple[str, ...]]
     metrics: ClassVar[Mapping[str, Metric]]
+    intervals: ClassVar[tuple[str, ...]]  # What `--interval` may be. The first is the default.
 
     @property
     def subjects(self) -> tuple[str, ...]: ...

@@ -46,6 +46,7 @@ class Labels:
     name: ClassVar[str] = "labels"
     keywords: ClassVar[tuple[str, ...]] = ("predicted", "truth", "labels", "round", "as_text")
     metrics: ClassVar[Mapping[str, Metric]] = METRICS | PAIRED_METRICS
+    intervals: ClassVar[tuple[str, ...]] = ("textbook", "robust")
 
     subjects: tuple[str, ...]
     baseline: str | None

@@ -26,6 +26,7 @@ class Values:
     name: ClassVar[str] = "values"
     keywords: ClassVar[tuple[str, ...]] = ("value",)
     metrics: ClassVar[Mapping[str, Metric]] = METRICS
+    intervals: ClassVar[tuple[str, ...]] = ("robust",)
 
     subjects: tuple[str, ...]
     baseline: str | None
@@ -81,7 +82,7 @@ def scale_of(subject: Subject, notes: CellNotes) -> Scale:
     is_share = low >= 0 and high <= 1
     low, high = (0, 1) if is_share else (low, high)
     if subject.versus:
-        return Scale(low - high, high - low, False, is_share and not has_fractions)
+        low, high = low - high, high - low
     return Scale(low, high, is_share, is_share and not has_fractions)
 
 
@@ -101,7 +102,9 @@ class Samples(Prepared):
         sums = self._for_groups(self.cells.totals, 0), self._means, self._squares, variance
         return [Sample(*(array[None] for array in sums))]
 
-    def closed_form(self, figure: Figure, value: Floats, level: float) -> Bounds | None:
+    def closed_form(
+        self, figure: Figure, value: Floats, level: float, is_robust: bool
+    ) -> Bounds | None:
         if self.by_unit is not None or not self.scale.is_binary:
             return None
         total = np.rint(value * self.n)

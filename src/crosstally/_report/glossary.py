@@ -1,5 +1,7 @@
 """A line of definition for each term that a run's rows use."""
 
+from typing import NamedTuple
+
 from crosstally._results.outcome import Outcome
 
 _MEAN_OVER_CLASSES = " Its single figure is the plain mean over the classes in the truth."
@@ -8,14 +10,39 @@ _SUMMARIES = {
     "mean": "The plain mean of the groups' figures.",
     "fisher_mean": "tanh(mean(atanh(x))) of the groups' figures, clipped to ±0.999.",
 }
-_METHODS = {
-    "clopper_pearson": "The exact interval of a share.",
-    "fleiss_cohen_everitt": "A kappa ± z × its large-sample standard error.",
-    "bootstrap": "A percentile interval, from resampling the rows within each group.",
-    "unit_bootstrap": "A percentile interval, from resampling whole units.",
-    "korn_graubard": "The exact interval of a share, on the effective number of rows.",
-    "student_t": "The mean ± Student's t × its standard error.",
-    "exact_paired": "An interval that excludes 0 exactly when the exact McNemar test rejects.",
+
+
+class Method(NamedTuple):
+    name: str
+    definition: str
+
+
+_EXTRA_ROW = "with one more row than was seen, on the side of each end."
+METHODS = {
+    "clopper_pearson": Method("the exact binomial", "Clopper and Pearson's interval of a share."),
+    "fleiss_cohen_everitt": Method(
+        "the standard error of kappa",
+        "A kappa ± z × the large-sample error of Fleiss, Cohen and Everitt.",
+    ),
+    "bootstrap": Method("resampling rows", "A percentile interval, within each group."),
+    "unit_bootstrap": Method("resampling units", "A percentile interval, from whole units."),
+    "bayesian_bootstrap": Method("reweighting rows", f"The Bayesian bootstrap, {_EXTRA_ROW}"),
+    "unit_bayesian_bootstrap": Method(
+        "reweighting units",
+        f"The Bayesian bootstrap of units, widened as Student's t is, {_EXTRA_ROW}",
+    ),
+    "unseen_row": Method(
+        "room for unseen rows",
+        "Where the rows never vary: the figure with as many unlike rows as could have been missed.",
+    ),
+    "korn_graubard": Method(
+        "the exact binomial on the effective size",
+        "Korn and Graubard's interval of a mean of shares.",
+    ),
+    "student_t": Method("Student's t", "The mean ± t × its standard error."),
+    "exact_paired": Method(
+        "the exact paired test", "It excludes 0 exactly when the exact McNemar test rejects."
+    ),
 }
 
 
@@ -26,4 +53,4 @@ def definitions(outcome: Outcome) -> dict[str, str]:
         terms[metric.name] = metric.definition + (_MEAN_OVER_CLASSES if metric.per_class else "")
     summaries = (section.summary for section in outcome.sections if section.blocks)
     terms |= {f"({summary})": _SUMMARIES[summary] for summary in summaries if summary}
-    return terms | {block.method: _METHODS[block.method] for block in blocks if block.method}
+    return terms | dict(METHODS[method] for block in blocks for method in block.methods)

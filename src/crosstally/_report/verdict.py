@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from crosstally._report.glossary import METHODS
 from crosstally._report.sheets import figure_text, row_name
 from crosstally._results.gates import Gate, Rule
 from crosstally._results.outcome import Outcome
@@ -23,8 +24,8 @@ def interval_lines(outcome: Outcome) -> list[str]:
     if not outcome.level:
         return []
     blocks = (block for section in outcome.sections for block in section.blocks)
-    methods = ", ".join(sorted({block.method for block in blocks if block.method}))
-    return [f"Intervals: {outcome.level * 100:g}%, by {methods}."]
+    methods = "; ".join(sorted({METHODS[x].name for block in blocks for x in block.methods}))
+    return [f"Intervals: {outcome.level * 100:g}%, by {methods}."] if methods else []
 
 
 def gate_lines(gate: Gate) -> Iterator[str]:
@@ -43,8 +44,6 @@ def _shortfall(rule: Rule, row: dict[str, Any]) -> str:
     found = row[rule.field]
     if found is None:
         return str(row["note"])
-    if rule.field != "value" and row["low"] == row["high"]:
-        return f"{figure_text(found)}, but an interval of zero width shows nothing"
     side = "under" if ">" in rule.sign else "over"
     return f"{figure_text(found)}, which is {figure_text(abs(found - rule.limit))} {side} the limit"
 

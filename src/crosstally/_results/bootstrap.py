@@ -1,4 +1,4 @@
-"""Percentile bootstraps. Resampled cells are one more leading axis of the same formulas."""
+"""Bootstraps. Resampled cells are one more leading axis of the same formulas."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from crosstally._errors import InputError
+from crosstally._formulas.rates import ratio
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Floats
+from crosstally._kernels.margins import segment_sums
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._kernels.pool import map_in_order, slices
 from crosstally._results.prepared import Prepared
@@ -20,9 +22,19 @@ _MOST_UNDEFINED = 0.01
 
 
 def resample(
-    prepared: Prepared, statistics: Sequence[Statistic], resamples: int, seed: int, threads: int
+    prepared: Prepared,
+    statistics: Sequence[Statistic],
+    resamples: int,
+    seed: int,
+    threads: int,
+    *,
+    is_bayesian: bool,
 ) -> list[Floats]:
-    """Each statistic's values, with a row for each resample."""
+    """Each statistic's values, with a row for each resample.
+
+    The Bayesian bootstrap gives each row or unit a weight from the exponential distribution, in
+    place of a number of draws. So no resample loses a class.
+    """
     widths = [statistic(prepared.sides).shape[1] for statistic in statistics]
     if resamples * sum(widths) > _MOST_KEPT_VALUES:
         raise InputError(
@@ -31,10 +43,20 @@ def resample(
         )
     kept = [np.empty((resamples, width)) for width in widths]
     size = max(prepared.width, 1)
-    draw = _draw_cells(prepared, seed) if prepared.by_unit is None else _draw_units(prepared, seed)
+    if prepared.by_unit is not None:
+        draw = _draw_units(prepared, seed, is_bayesian)
+    else:
+        draw = (_weigh_cells if is_bayesian else _draw_cells)(prepared, seed)
+
+    sizes = count_by(prepared.cells.keys.group, prepared.groups)
+    starts = np.concatenate([[0], sizes.cumsum()])
 
     def fill(block: slice) -> None:
-        sides = prepared.resampled(draw(block))
+        amounts = draw(block)
+        if is_bayesian:  # Each group keeps its n, on which a divisor of n − 1 depends.
+            amounts = np.ascontiguousarray(amounts)
+            amounts *= np.repeat(ratio(prepared.n, segment_sums(amounts, starts)), sizes, axis=1)
+        sides = prepared.resampled(amounts)
         for values, statistic in zip(kept, statistics, strict=True):
             values[block] = statistic(sides)
 
@@ -76,7 +98,18 @@ def _draw_cells(prepared: Prepared, seed: int) -> Callable[[slice], Floats]:
     return draw
 
 
-def _draw_units(prepared: Prepared, seed: int) -> Callable[[slice], Floats]:
+def _weigh_cells(prepared: Prepared, seed: int) -> Callable[[slice], Floats]:
+    def draw(block: slice) -> Floats:
+        random, rows = (
+            np.random.default_rng([seed, prepared.first_group, block.start]),
+            prepared.cells.rows,
+        )
+        return random.standard_gamma(rows, (block.stop - block.start, len(rows)))
+
+    return draw
+
+
+def _draw_units(prepared: Prepared, seed: int, is_bayesian: bool) -> Callable[[slice], Floats]:
     """Draws of whole units. They depend on nothing but the seed, so every figure shares them."""
     from scipy.sparse import csr_array
 
@@ -88,11 +121,15 @@ def _draw_units(prepared: Prepared, seed: int) -> Callable[[slice], Floats]:
 
     def times_drawn(block: slice) -> Iterator[Floats]:
         for run in range(block.start // per_seed, -(-block.stop // per_seed)):
-            drawn = np.random.default_rng([seed, run]).integers(
-                0, units, (per_seed, units), np.int32
-            )
-            for one in drawn[max(block.start - run * per_seed, 0) : block.stop - run * per_seed]:
-                yield count_by(one, units)
+            random, shape = np.random.default_rng([seed, run]), (per_seed, units)
+            wanted = slice(max(block.start - run * per_seed, 0), block.stop - run * per_seed)
+            if is_bayesian:
+                yield from random.standard_exponential(shape, np.float32)[wanted]
+            else:
+                yield from (
+                    count_by(one, units)
+                    for one in random.integers(0, units, shape, np.int32)[wanted]
+                )
 
     def draw(block: slice) -> Floats:
         times = np.array(list(times_drawn(block)), np.float64)

@@ -95,10 +95,7 @@ class Rule:
         )
 
     def holds(self, block: Block) -> Mask:
-        holds: Mask = meets(getattr(block, self.field), self.sign, self.limit)
-        if self.field != "value":
-            holds &= block.low != block.high  # A zero width shows too little data, not certainty.
-        return holds
+        return meets(getattr(block, self.field), self.sign, self.limit)
 
 
 @dataclass(frozen=True)

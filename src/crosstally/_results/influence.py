@@ -11,6 +11,8 @@ from crosstally._formulas.rates import ratio
 from crosstally._kernels.jit import Codes, Floats
 from crosstally._kernels.numbering import distinct_rows
 
+_NEAR_AN_END = 5  # Rows' worth of distance.
+
 
 class Bounds(NamedTuple):
     low: Floats
@@ -23,8 +25,12 @@ class Scale(NamedTuple):
 
     low: float
     high: float
-    is_share: bool = False  # Whether that is known to be from 0 to 1.
+    is_bounded: bool = False  # Whether those are the ends of a scale, or only the furthest seen.
     is_binary: bool = False
+
+    @property
+    def is_share(self) -> bool:
+        return self.is_bounded and self.low == 0
 
 
 @dataclass(frozen=True)
@@ -85,12 +91,22 @@ class Influence:
             freedom = ratio(variance**2, self._sum(ratio(squares**2, self.size - 1)))
         else:
             freedom = np.maximum(self._trials - 1, 1)
-        low, high, is_share, is_binary = self.scale
-        if is_share:
-            most = self.rows if is_binary else np.inf
-            ends = uncertainty.korn_graubard(value, variance, freedom, self.rows, most, level)
-        else:
-            ends = uncertainty.around_mean(value, variance, freedom, level)
+        (low, high, is_bounded, is_binary), is_share = self.scale, self.scale.is_share
+        # Units, and rows whose mean is near an end of its scale, may well lack the rare values at
+        # the far end. So one such row is allowed for.
+        allowance: Floats | float = float(is_bounded and self.unit is not None)
+        if is_share and self.unit is None:
+            allowance = np.maximum(1 - self.rows * np.minimum(value, 1 - value) / _NEAR_AN_END, 0)
+        ends = []
+        for side, extreme in enumerate((low, high)):
+            wider = variance + allowance * ratio(extreme - value, self.rows) ** 2
+            if is_share:
+                most = self.rows if is_binary else np.inf
+                ends.append(
+                    uncertainty.korn_graubard(value, wider, freedom, self.rows, most, level)[side]
+                )
+            else:
+                ends.append(uncertainty.around_mean(value, wider, freedom, level)[side])
         # Values that never varied still leave room for one that was not seen.
         unseen = uncertainty.unseen_share(self._trials, level) if low < high else np.nan
         is_flat = np.sqrt(variance) <= 1e-15 * np.abs(value)

@@ -1,17 +1,19 @@
 """Give blocks of result rows their intervals, each by the method that suits it."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Codes, Floats
+from crosstally._errors import InputError, listing, shown
+from crosstally._kernels.jit import Codes, Floats, Mask
+from crosstally._kernels.pool import thread_count
 from crosstally._results.bootstrap import Statistic, percentiles, resample
 from crosstally._results.influence import Bounds
 from crosstally._results.prepared import Figure, Prepared
+from crosstally._results.robust import ExtraRow, Target
 from crosstally._results.rows import Block
 
 DEFAULT_LEVEL = 0.95
@@ -20,9 +22,14 @@ NO_WEIGHTS = (
     "and they give different intervals. Leave out the weights."
 )
 _NO_SPREAD = "there is one row or unit, or the values never vary"
+_BIASED = "the mean is over many small groups, so its interval may be too narrow"
 _FEW = 30
+_ROUNDING = 1e-13
 _MOST_RESAMPLES = 1_000_000
 _VALUES_AT_ONCE = 1 << 24
+
+
+_Targets = Sequence[tuple[Target, Block]]
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,17 @@ class Intervals:
     resamples: int
     seed: int
     threads: int
+    is_robust: bool
 
     @classmethod
     def from_options(
-        cls, level: Any, resamples: Any, seed: Any, threads: int, level_name: str = "--ci"
+        cls,
+        level: Any,
+        options: Mapping[str, Any],
+        methods: Sequence[str],
+        level_name: str = "--ci",
     ) -> "Intervals":
+        resamples, seed = options["resamples"], options["seed"]
         if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
             raise InputError(f"{level_name} must be between 0 and 1, not {shown(level)}.")
         if not (isinstance(resamples, numbers.Integral) and 2 <= int(resamples) <= _MOST_RESAMPLES):
@@ -46,23 +59,30 @@ class Intervals:
             raise InputError(
                 f"--seed must be a whole number that is not negative, not {shown(seed)}."
             )
-        return cls(float(level), int(resamples), int(seed), threads)
+        interval = methods[0] if options["interval"] is None else options["interval"]
+        if interval not in methods:
+            raise InputError(
+                f"--interval must be one of {listing(methods)} here, not {shown(interval)}."
+            )
+        threads = thread_count(options.get("threads"))
+        return cls(float(level), int(resamples), int(seed), threads, interval == "robust")
 
     def add_to_groups(self, prepared: Prepared, blocks: Sequence[tuple[Figure, Block]]) -> None:
-        blocks, drawn = [pair for pair in blocks if pair[0].metric.has_interval], []
+        closed, drawn = [], []
         for figure, block in blocks:
-            if bounds := prepared.closed_form(figure, block.value, self.level):
+            if not figure.metric.has_interval:
+                continue
+            if bounds := prepared.closed_form(figure, block.value, self.level, self.is_robust):
                 _set_bounds(block, bounds)
+                closed.append((_target(figure, figure.across, prepared), block))
             elif influence := prepared.influence(figure):
                 _set_bounds(block, influence.interval(block.value, self.level), _NO_SPREAD)
             else:
-                drawn.append((figure.across, block))
-        if drawn:
-            width = self.resamples * sum(len(block.value) for _, block in drawn)
-            size = max(prepared.groups * _VALUES_AT_ONCE // max(width, 1), 1)
-            self._bootstrap(list(prepared.split(size)), drawn)
-        for _, block in blocks:
-            _note_if_narrow(block, prepared)
+                drawn.append((_target(figure, figure.across, prepared), block))
+        width = self.resamples * sum(len(block.value) for _, block in drawn)
+        size = max(prepared.groups * _VALUES_AT_ONCE // max(width, 1), 1)
+        self._bootstrap(prepared, size, None, drawn)
+        self._finish(prepared, None, closed + drawn)
 
     def add_to_means(
         self,
@@ -71,31 +91,114 @@ class Intervals:
         groups: int,
         blocks: Sequence[tuple[Figure, Statistic, Block]],
     ) -> None:
-        blocks, drawn = [entry for entry in blocks if entry[0].metric.has_interval], []
+        drawn = []
         for figure, statistic, block in blocks:
+            if not figure.metric.has_interval:
+                continue
             if influence := prepared.influence(figure):
                 bounds = influence.averaged(coarser, groups).interval(block.value, self.level)
                 _set_bounds(block, bounds, _NO_SPREAD)
             else:
-                drawn.append((statistic, block))
-        if drawn:
-            self._bootstrap([prepared], drawn)
-        pooled = prepared.pooled(coarser, groups)
-        for *_, block in blocks:
-            _note_if_narrow(block, pooled)
+                drawn.append((_target(figure, statistic, prepared), block))
+        self._bootstrap(prepared, prepared.groups, coarser, drawn)
+        self._finish(prepared, coarser, drawn)
 
     def _bootstrap(
-        self, runs: Sequence[Prepared], drawn: Sequence[tuple[Statistic, Block]]
+        self, prepared: Prepared, size: int, coarser: Codes | None, drawn: _Targets
     ) -> None:
-        def ends(run: Prepared) -> list[tuple[Floats, Floats]]:
-            statistics = [statistic for statistic, _ in drawn]
-            kept = resample(run, statistics, self.resamples, self.seed, self.threads)
-            return [percentiles(values, self.level) for values in kept]
+        def ends(run: Prepared) -> Iterator[tuple[Floats, Floats]]:
+            statistics = [target.statistic for target, _ in drawn]
+            kept = resample(
+                run, statistics, self.resamples, self.seed, self.threads, is_bayesian=self.is_robust
+            )
+            if not self.is_robust:
+                return (percentiles(values, self.level) for values in kept)
+            extra = ExtraRow(run, self.level, coarser)
+            return (
+                extra.with_draws(target, *_entries(block, run, coarser), values, self.seed)
+                for (target, block), values in zip(drawn, kept, strict=True)
+            )
 
-        method = "bootstrap" if runs[0].by_unit is None else "unit_bootstrap"
-        for (_, block), *parts in zip(drawn, *map(ends, runs), strict=True):
+        if not drawn:
+            return
+        method = "bayesian_bootstrap" if self.is_robust else "bootstrap"
+        method = method if prepared.by_unit is None else f"unit_{method}"
+        why = "over 1% of the resamples are undefined"
+        if self.is_robust:
+            why = "there are too few rows or units"
+        for (_, block), *parts in zip(
+            drawn, *(list(ends(run)) for run in prepared.split(size)), strict=True
+        ):
             low, high = map(np.concatenate, zip(*parts, strict=True))
-            _set_bounds(block, Bounds(low, high, method), "over 1% of the resamples are undefined")
+            _set_bounds(block, Bounds(low, high, method), why)
+
+    def _finish(self, prepared: Prepared, coarser: Codes | None, targets: _Targets) -> None:
+        if not targets:
+            return
+        if flat := [pair for pair in targets if _is_flat(pair[1]).any()]:
+            self._widen(prepared, coarser, flat)
+        pooled = prepared if coarser is None else prepared.pooled(coarser, int(coarser.max()) + 1)
+        for _, block in targets:
+            assert block.low is not None
+            for note, groups in self._warnings(pooled, prepared, coarser).items():
+                block.add_note(groups[block.group] & ~np.isnan(block.low), note)
+
+    def _widen(self, prepared: Prepared, coarser: Codes | None, flat: _Targets) -> None:
+        """An interval of zero width shows too little data, not certainty."""
+        size = prepared.groups
+        if coarser is None:
+            size = max(size * _VALUES_AT_ONCE // (100 * max(prepared.width, 1)), 1)
+        extras = ((run, ExtraRow(run, self.level, coarser)) for run in prepared.split(size))
+        ends = [
+            [extra.alone(target, *_entries(block, run, coarser)) for target, block in flat]
+            for run, extra in extras
+        ]
+        for (_, block), *parts in zip(flat, *ends, strict=True):
+            is_flat, (low, high) = _is_flat(block), map(np.concatenate, zip(*parts, strict=True))
+            assert block.low is not None
+            assert block.high is not None
+            has_room = low < high
+            for end, own in ((block.low, low), (block.high, high)):
+                end[is_flat] = np.where(has_room, own, np.nan)[is_flat]
+            block.method = np.where(is_flat, "unseen_row", np.array(block.method, object))
+            block.add_note(is_flat & ~has_room, "no interval: there are too few rows or units")
+
+    def _warnings(
+        self, pooled: Prepared, prepared: Prepared, coarser: Codes | None
+    ) -> dict[str, Mask]:
+        """By note, the groups whose intervals may be too narrow."""
+        if not self.is_robust:
+            ending = "and may be too narrow: try --interval robust"
+            scarce = pooled.scarce().items()
+            return {
+                f"the interval rests on fewer than {_FEW} {what}, {ending}": n < _FEW
+                for what, n in scarce
+            }
+        if coarser is None:
+            return {}
+        # The figure of a small group is biased, and a mean keeps that bias while its error shrinks.
+        members = np.bincount(coarser)
+        return {_BIASED: pooled.n < _FEW * members * np.sqrt(members)}
+
+
+def _target(figure: Figure, statistic: Statistic, prepared: Prepared) -> Target:
+    low, high = figure.metric.range
+    ends = (low - high, high - low) if prepared.subject.versus else (low, high)
+    return Target(statistic, figure.per_class, ends)
+
+
+def _entries(block: Block, run: Prepared, coarser: Codes | None) -> tuple[Floats, Codes]:
+    """The block's values for a run of groups, and their groups within it."""
+    if coarser is not None:
+        return block.value, block.group
+    own = slice(*block.group.searchsorted([run.first_group, run.first_group + run.groups]))
+    return block.value[own], block.group[own] - run.first_group
+
+
+def _is_flat(block: Block) -> Mask:
+    assert block.low is not None
+    assert block.high is not None
+    return block.high - block.low <= _ROUNDING
 
 
 def _set_bounds(block: Block, bounds: Bounds, why_absent: str = "") -> None:
@@ -103,10 +206,3 @@ def _set_bounds(block: Block, bounds: Bounds, why_absent: str = "") -> None:
     block.low, block.high = (np.where(is_undefined, np.nan, end) for end in bounds[:2])
     block.method = bounds.method
     block.add_note(np.isnan(block.low) & ~is_undefined, f"no interval: {why_absent}")
-
-
-def _note_if_narrow(block: Block, prepared: Prepared) -> None:
-    assert block.low is not None
-    for what, amounts in prepared.scarce().items():
-        note = f"the interval rests on fewer than {_FEW} {what}, and may be too narrow"
-        block.add_note((amounts < _FEW)[block.group] & ~np.isnan(block.low), note)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from crosstally._formulas.metric import Metric
-from crosstally._formulas.rates import mean_over_classes
+from crosstally._formulas.rates import mean_over_classes, ratio
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.numbering import distinct_rows
@@ -75,7 +75,9 @@ class Prepared:
         """Why some values may be undefined, where the metric's own reason is not the one."""
         return iter(())
 
-    def closed_form(self, figure: Figure, value: Floats, level: float) -> Bounds | None:
+    def closed_form(
+        self, figure: Figure, value: Floats, level: float, is_robust: bool
+    ) -> Bounds | None:
         return None
 
     def influence(self, figure: Figure) -> Influence | None:
@@ -83,6 +85,10 @@ class Prepared:
         return None
 
     def resampled(self, amounts: Floats) -> Sequence[Any]:
+        raise NotImplementedError
+
+    def with_extra_row(self, weight: Floats, per_class: bool) -> Sequence[Any]:
+        """As `resampled`, for a few ways in which rows of this weight could join each group."""
         raise NotImplementedError
 
     @property
@@ -110,10 +116,22 @@ class Prepared:
 
     @cached_property
     def units_in_group(self) -> Integers:
+        return count_by(self._unit_sizes[0], self.groups)
+
+    @cached_property
+    def effective_units(self) -> Floats:
+        """How many units of one size would be worth as much as each group's."""
+        group, sizes = self._unit_sizes
+        return ratio(self.n.astype(np.float64) ** 2, np.bincount(group, sizes**2, self.groups))
+
+    @cached_property
+    def _unit_sizes(self) -> tuple[Codes, Floats]:
+        """For each unit within each group, that group and the unit's rows in it."""
         assert self.by_unit is not None
         keys = self.by_unit.keys
         assert keys.unit is not None
-        return count_by(distinct_rows([keys.group, keys.unit.codes])[1][0], self.groups)
+        ids, (group, _) = distinct_rows([keys.group, keys.unit.codes])
+        return group, np.bincount(ids, self.by_unit.rows)
 
     @cached_property
     def every_group(self) -> Codes:

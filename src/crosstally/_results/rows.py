@@ -41,14 +41,22 @@ class Block:
     versus: str | None = None
     low: Floats | None = None
     high: Floats | None = None
-    method: str | None = None
+    method: str | Array | None = None  # One for all entries, or one for each.
     note: Array | None = None  # Objects: text or None.
 
     def take(self, entries: Array | slice) -> "Block":
-        names = ("group", "value", "label", "low", "high", "note")
+        names = ("group", "value", "label", "low", "high", "method", "note")
         arrays = {name: getattr(self, name) for name in names}
-        taken = {name: array[entries] for name, array in arrays.items() if array is not None}
+        taken: dict[str, Any] = {
+            name: array[entries] for name, array in arrays.items() if isinstance(array, np.ndarray)
+        }
         return replace(self, **taken)
+
+    @property
+    def methods(self) -> list[str]:
+        if isinstance(self.method, np.ndarray):
+            return sorted(set(self.method.tolist()))
+        return [self.method] if self.method else []
 
     def add_note(self, entries: Mask, text: str | Array) -> None:
         """`text` is one note, or one for each entry that the mask selects."""
@@ -139,8 +147,14 @@ class Section:
             "note": None if note is None else encode(note),
         }
         fields["metric"] = each_block([block.metric.name for block in blocks])
-        for name in ("subject", "versus", "method"):
+        for name in ("subject", "versus"):
             fields[name] = each_block([getattr(block, name) for block in blocks])
+        methods: list[Any] = [block.method for block in blocks]
+        if any(isinstance(method, np.ndarray) for method in methods):
+            each = [np.full(len(b.value), b.method, object) for b in blocks]
+            fields["method"] = encode(np.concatenate(each)[order])
+        else:
+            fields["method"] = each_block(methods)
         for name in ("value", "low", "high"):
             fields[name] = each_entry([getattr(block, name) for block in blocks], np.nan)
         keys = {name: key[group[order]] for name, key in self.groups.keys.items()}

@@ -176,7 +176,10 @@ def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) ->
     targets = read_labels(y_true, y_pred, sample_weight)
     _warn_if_single(len(targets.present))
     value = float(agreement.mcc(targets.table)[0, 0])
-    return 0.0 if math.isnan(value) else value
+    # Negative weights can make a variance negative, and then it stays NaN.
+    return (
+        0.0 if math.isnan(value) and not np.all(agreement.class_variances(targets.table)) else value
+    )
 
 
 def class_likelihood_ratios(

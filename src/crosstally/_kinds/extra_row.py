@@ -1,0 +1,74 @@
+"""Confusion matrices with one more row than was seen, in each of a few directions.
+
+A small sample may hold none of the rows that would move a figure most, such as an error in a rare
+class. A robust interval leaves room for one. Each direction is an entry of the leading axis.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crosstally._formulas.table import ClassCounts, Layout, Table
+from crosstally._kernels.jit import Codes, Floats
+
+# A row is spread evenly over the classes of the truth. It is predicted right, as a neighbouring
+# class, as the lowest class, as the highest, as the further of those, or as no class at all.
+_PREDICTIONS = 7
+_DIRECTIONS = np.array(
+    [[1, 0, 0, 0, 0, 0, 0], [0, 0.5, 0.5, 0, 0, 0, 0], *np.eye(_PREDICTIONS)[3:]], np.float64
+)
+# For TP, FN, FP and TN, what the same row is for a subject that said the opposite.
+_OPPOSITE = [1, 0, 3, 2]
+
+
+def with_class_row(sides: Sequence[Table], weight: Floats) -> list[ClassCounts]:
+    """Each class against the rest, with `weight` of its group added to one of its four counts."""
+    added = np.eye(4)[:, :, None] * weight[sides[0].layout.slot_group]
+    return [
+        ClassCounts(*(np.array([side.tp, side.fn, side.fp, side.tn]) + own))
+        for side, own in zip(sides, (added, added[:, _OPPOSITE]), strict=False)
+    ]
+
+
+def with_spread_row(sides: Sequence[Table], weight: Floats) -> list[Table]:
+    """Whole tables with `weight` added to each group. Of a pair, one side at a time is right."""
+    layout = sides[0].layout
+    truth = np.flatnonzero(sides[0].tp[0] + sides[0].fn[0])
+    group = layout.slot_group[truth]
+    wider, order = _with_pseudo_cells(layout, truth)
+    shares = weight[group] / np.bincount(group, minlength=layout.groups)[group]
+    directions = [_DIRECTIONS]
+    if len(sides) > 1:
+        right = np.repeat(_DIRECTIONS[:1], len(_DIRECTIONS) - 1, axis=0)
+        directions = [np.vstack([_DIRECTIONS[1:], right]), np.vstack([right, _DIRECTIONS[1:]])]
+    tables = []
+    for column, (side, own) in enumerate(zip(sides, directions, strict=True), 1):
+        amounts = np.hstack([side.amounts.repeat(len(own), axis=0), np.kron(own, shares)])
+        tables.append(Table(wider, amounts[:, order], column))
+    return tables
+
+
+def _with_pseudo_cells(layout: Layout, truth: Codes) -> tuple[Layout, Codes]:
+    """A layout in which each of these slots has a cell for each of the predictions.
+
+    Also the order that sorts the real cells, followed by those, by group.
+    """
+    group, scores = layout.slot_group[truth], layout.class_scores
+    first, count = layout.slot_starts[group], np.diff(layout.slot_starts)[group]
+    places = [(truth - first + step) % count for step in (0, 1, -1)] + [0, count - 1]
+    places.append(np.where(2 * places[0] < count, count - 1, 0))
+    no_class = int(layout.slot_class.max(initial=0)) + 1 if scores is None else len(scores)
+    predicted = [
+        *(layout.slot_class[first + place] for place in places),
+        np.full(len(truth), no_class),
+    ]
+    added = [np.tile(layout.slot_class[truth], _PREDICTIONS), np.concatenate(predicted)]
+    groups = np.concatenate([layout.cell_group, np.tile(group, _PREDICTIONS)])
+    order = groups.argsort(kind="stable")
+    columns = [
+        np.concatenate([layout.slot_class[slots], added[min(at, 1)]])[order]
+        for at, slots in enumerate(layout.columns)
+    ]
+    wider = Layout.for_groups(groups[order], layout.groups, columns, 0, None)
+    return replace(wider, class_scores=None if scores is None else np.append(scores, np.nan)), order
