@@ -74,6 +74,7 @@ def at(record, path):
 
 
 @given(records, st.booleans(), st.sampled_from([(",", ":"), (" ,\t", " : ")]), edits, paths)
+@example([{"a": math.inf}], True, (",", ":"), [], "usual")
 def test_json_lines_reads_as_python_does(write, rows, is_ascii, separators, changes, path):
     lines = [json.dumps(row, ensure_ascii=is_ascii, separators=separators) for row in rows]
     lines = [line.replace("/", "\\/").encode(errors="backslashreplace").decode() for line in lines]

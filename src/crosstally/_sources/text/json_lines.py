@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from crosstally._encoding.cells import numbers_in
-from crosstally._encoding.coded import coded_text, text_array
+from crosstally._encoding.coded import coded_text, text_array, text_buffers
 from crosstally._errors import InputError, shown
 from crosstally._kernels import json_text
 from crosstally._kernels.instructions import STRIDE
 from crosstally._kernels.jit import Codes
 from crosstally._kernels.json_text import BOOLEAN, FRACTION, INTEGER, NULL, TEXT
-from crosstally._kernels.text import count_lines, gather
+from crosstally._kernels.text import count_lines, gather, parse_decimals
 from crosstally._sources.fields import Path, cells_to_arrow, name_of, record_paths
 from crosstally._sources.names import find_column, matches
 from crosstally._sources.parts import Batch, Piece
@@ -149,7 +148,9 @@ class _Block:
             return text_array(offsets, out[: offsets[-1]], is_null)
         text = text_array(*gather(data, starts, ends), is_null)
         if seen in (FRACTION, FRACTION | INTEGER):
-            return pa.array(numbers_in(text), mask=is_null)
+            numbers = np.empty(rows)
+            is_short = is_null is None and parse_decimals(*text_buffers(text), numbers)
+            return pa.array(numbers) if is_short else text.cast(pa.float64())
         distinct = coded_text(text.fill_null("null"))
         values = [json.loads(value, parse_int=_integer) for value in distinct.values.to_pylist()]
         return pa.DictionaryArray.from_arrays(distinct.codes, cells_to_arrow(values))
