@@ -41,7 +41,19 @@ def clustered_cases(random):
             yield [split, *row, *ids]
 
 
+def benchmark_runs(random):
+    """Four simulated models answer the same 400 questions. Tuesday's is worse at algebra."""
+    yield ["model", "task", "question", "correct"]
+    skills = {"large": (1.6, 1.6), "monday": (0.9, 0.9), "tuesday": (0.3, 0.9), "small": (0.5, 0.5)}
+    difficulties = random.normal(0, 1.5, (2, 200))
+    for model, own in skills.items():
+        for task, skill, difficulty in zip(("algebra", "reading"), own, difficulties, strict=True):
+            is_right = skill + random.normal(0, 0.4, 200) > difficulty
+            yield from ([model, task, at, int(x)] for at, x in enumerate(is_right, start=1))
+
+
 if __name__ == "__main__":
-    for name, rows in (("scores", scored_responses), ("clusters", clustered_cases)):
+    logs = {"scores": scored_responses, "clusters": clustered_cases, "runs": benchmark_runs}
+    for name, rows in logs.items():
         with open(HERE / f"synthetic_{name}.csv", "w", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(rows(np.random.default_rng(2018)))

@@ -234,6 +234,16 @@ def value_figures(rows):
     return figures
 
 
+def pass_at(k, samples):
+    """The share of all choices of k samples in which one passes."""
+    return divide(sum(map(any, itertools.combinations(samples, k))), math.comb(len(samples), k))
+
+
+def holm(ps):
+    ordered = sorted(ps)
+    return [min(max((len(ps) - at) * q for at, q in enumerate(ordered) if q <= p), 1) for p in ps]
+
+
 def minkowski(a, b, p):
     p = Fraction(p)
     return power(sum(power(abs(x - y), p) for x, y in zip(a, b, strict=True)), 1 / p)

@@ -45,6 +45,7 @@ SMALL_SIZES = {
     "_sources.parquet._PIECE_ROWS": 4,
     "_sources.parts._LONGEST_BATCH": 3,
     "_tallies.running._MOST_WAITING": 3,
+    "_tallies.moments._MANY_CELLS": 2,
 }
 SPARSE_SIZES = {
     "_kernels.numbering._DENSE_PLACES_PER_ROW": 0,

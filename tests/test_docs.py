@@ -64,7 +64,9 @@ def test_links_lead_somewhere():
 
 def test_every_public_name_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
-    helps = "".join(command(name, "--help").stdout for name in ("score", "clusters", "merge"))
+    helps = "".join(
+        command(name, "--help").stdout for name in ("score", "compare", "clusters", "merge")
+    )
     names = [f"ct.{name}" for name in ct.__all__] + re.findall(r"--[a-z-]+", helps)
     names += [f"`{name}`" for name in (*METRICS, *ct.metrics.__all__)]
     assert [name for name in names if name not in manual] == []

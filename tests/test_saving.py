@@ -29,6 +29,7 @@ PLAN = {
 PLAN |= {"labels": "0..2", "map": "Tie=0", "round": True}
 
 VALUES = {"value": "p", "baseline": "b", "by": "g", "unit": "u", "invalid": "drop", "where": "u<6"}
+RUNS = {"id": "u", "run": "g", "value": "b", "samples": True, "invalid": "drop"}
 pytestmark = pytest.mark.filterwarnings("ignore:No cell matches|The baseline 'b'|rows.clipped")
 
 
@@ -43,6 +44,7 @@ def save_one_of_each(folder):
     ct.Scatter(centroids, q=2).update(X, IDS).save(folder / "scatter.tally")
     ct.score(LOG, **PLAN, join={"u": range(9)}, on="u", save=folder / "log.tally")
     ct.score(LOG, **VALUES, save=folder / "values.tally")
+    ct.compare(LOG, **RUNS, save=folder / "runs.tally")
 
 
 @pytest.mark.parametrize("version", ["v1", "v2", "new"])
@@ -66,6 +68,9 @@ def test_each_kind_opens_whole(tmp_path, version, carry):
     if version != "v1":
         values = carry(ct.load(folder / "values.tally"))
         assert_same_results(ct.merge(values, ci=True), ct.score(LOG, **VALUES, ci=True))
+        assert_same_results(
+            ct.merge(carry(ct.load(folder / "runs.tally"))), ct.compare(LOG, **RUNS)
+        )
 
 
 def test_empty_tallies_and_huge_counts(tmp_path):

@@ -146,7 +146,7 @@ def test_a_cut_file_gives_an_error_or_what_its_bytes_say(write, rows, path, data
         ("a.jsonl", '{"t": 1, "p": 1}\n\n{"t": 1, "p"', "line 3.*cut off"),
         ("a.jsonl", '{"t": 1, "p": 1}\n\n{"t": 1}\n', "line 3, column 'p'.*missing"),
         ("a.jsonl", '{"t": 1, "p": 1, "p": 2}\n', "duplicate key"),
-        ("a.json", '[{"t": 1, "p": 1}]', "not a JSON object"),
+        ("a.jsonl", '{"t": 1, "p": 1}\n[1]', "not a JSON object"),
         ("a.jsonl", '{"t": 1, "p": 1, "x": ' + "[" * 999 + "]" * 999 + "}", "limit of 200"),
         ("a.parquet", "t,p\n1,1\n", "damaged"),
         ("a.xlsx", "PK", "Save or unpack it as CSV"),

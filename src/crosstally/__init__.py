@@ -16,7 +16,7 @@ if _typing.TYPE_CHECKING:
     )
     from crosstally._api.clustering import Centroids, Scatter, davies_bouldin
     from crosstally._api.confusion import Confusion
-    from crosstally._api.logs import clusters, merge, score
+    from crosstally._api.logs import clusters, compare, merge, score
     from crosstally._api.matching import ClusterMatch, cluster_kappa
     from crosstally._api.results import Results
     from crosstally._api.saved import LogTally, load
@@ -34,6 +34,7 @@ __all__ = [
     "balanced_accuracy",
     "cluster_kappa",
     "clusters",
+    "compare",
     "davies_bouldin",
     "kappa",
     "load",
@@ -49,7 +50,7 @@ _NAMES_BY_MODULE = {
     "clustering": ("Centroids", "Scatter", "davies_bouldin"),
     "matching": ("ClusterMatch", "cluster_kappa"),
     "confusion": ("Confusion",),
-    "logs": ("clusters", "merge", "score"),
+    "logs": ("clusters", "compare", "merge", "score"),
     "saved": ("LogTally", "load"),
     "results": ("Results",),
 }

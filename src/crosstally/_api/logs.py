@@ -1,7 +1,8 @@
 """Score logs. Each command is one call of a function here."""
 
+import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from crosstally._api.results import Results
@@ -13,17 +14,25 @@ from crosstally._commands.clusters.judging import (
 )
 from crosstally._commands.clusters.passes import ClusterPlan
 from crosstally._commands.clusters.selection import Procedure
+from crosstally._commands.compare.tallying import (
+    FILE_RUN,
+    RunKeys,
+    column_that_differs,
+    plan_comparison,
+)
+from crosstally._commands.compare.verdict import Contest, judge_runs
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.merge import merge_runs
-from crosstally._commands.options import names_in, one_name
+from crosstally._commands.options import flag_of, names_in, one_name
 from crosstally._commands.plan import Plan
 from crosstally._commands.questions import Questions
 from crosstally._commands.recipe import Recipe
 from crosstally._commands.score import answer, tally_log
-from crosstally._destinations import check_destination
+from crosstally._destinations import check_destination, write_atomically
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._kernels.pool import thread_count
+from crosstally._report.records import changes_text
 from crosstally._results.outcome import Outcome
 from crosstally._running.runner import Progress, Runner
 from crosstally._sources.filter import RowFilter
@@ -66,6 +75,7 @@ def score(
     quote: str | None = None,
     escape: str | None = None,
     decimal: str | None = None,
+    records: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -110,6 +120,7 @@ def score(
     quote : the quote character, or "none".
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
+    records : the list that holds the rows of a JSON document, such as "samples".
     encoding : of text that is not UTF-8, such as "cp1252".
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
     scheduler : a Dask `Client` or its address, to read the log on its workers.
@@ -125,11 +136,120 @@ def score(
     plan = Plan.from_options(options, inputs.column_names)
     questions = Questions.from_options(options, plan)
     runner, files = Runner(thread_count(threads), progress, scheduler), inputs.files
-    if save is not None:
-        check_destination(save, files)
+    _check_destinations(options, files)
     tally = tally_log(inputs, plan, runner, is_saved=save is not None)
-    outcome = _conclude(tally, plan, questions, save)
-    return Results(outcome, Recipe.from_options("score", options, files), runner.threads)
+    outcome = answer(tally, plan, questions, is_saved=save is not None)
+    return _concluded(outcome, tally, Recipe.from_options("score", options, files), options)
+
+
+def compare(
+    source: Any,
+    *,
+    id: Names,
+    value: Names | None = None,
+    truth: str | None = None,
+    predicted: Names | None = None,
+    run: str | None = None,
+    baseline: Any = None,
+    by: Names | None = None,
+    unit: str | None = None,
+    samples: bool = False,
+    pass_at: Any = None,
+    best: str = "high",
+    changes: Any = None,
+    metrics: Names | None = None,
+    labels: Any = None,
+    invalid: str = "error",
+    map: Any = None,
+    round: bool = False,
+    join: Any = None,
+    on: Names | None = None,
+    ci: float | bool | None = None,
+    interval: str | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    require: Names | None = None,
+    save: Any = None,
+    where: Names | None = None,
+    missing: Any = None,
+    as_text: bool = False,
+    join_columns: Names | None = None,
+    columns: Names | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
+    decimal: str | None = None,
+    records: str | None = None,
+    encoding: str | None = None,
+    threads: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Results:
+    """Pair benchmark runs by question, and give a leaderboard and the differences between them.
+
+    Each run gets its `mean`, `stderr` and `rank`. Each pair gets the mean of its differences, their
+    `stderr`, `wins`, `losses`, a paired `p`, and `p_holm`. A pair with no question in common is
+    None, with a note. A run is a value of `run`; or else each of several columns; or else each log,
+    or each file of a lone folder or glob.
+
+    Parameters
+    ----------
+    source : as for `score`. In a path, `{name}` matches as `*` does, and gives a column.
+    id : the columns that identify a question.
+    value : columns of numbers or booleans.
+    truth, predicted : or else columns of labels. A question's value is whether they agree.
+    run : the column that names each row's run.
+    baseline : the run against which each other is set. By default there is every pair.
+    by : columns whose combinations are compared apart, and pooled.
+    unit : a column of units, such as passages, whose questions are not independent.
+    samples : whether a question may have several rows, which are averaged.
+    pass_at : each k for which to give pass@k. It implies `samples`.
+    best : "high", or "low" for a value such as a cost.
+    changes : a file for `Results.changes`, as CSV, or as JSON Lines if it ends in .jsonl.
+    metrics : confusion metrics to add, with `truth` and `predicted`.
+    invalid : for a bad cell, or a question that a run lacks: "error", "drop", or "wrong" for 0.
+    ci : the level of the intervals, by default 0.95, or False for none.
+    interval : only "robust".
+    require : rules that each run but the baseline must meet, such as "mean.diff.low>-0.02".
+    labels : every valid label, in order, as a list or as text such as "0..3".
+    map : translations of cells, as a dict or as text such as "Tie=0".
+    round : whether to round predictions to the nearest label, ties up.
+    as_text : whether to compare labels as typed, so that 0117 is not 117.
+    join, on : a second log, and the key columns by which to take columns from it.
+    join_columns : as `columns`, for the joined file.
+    resamples, seed : of bootstrap intervals.
+    save : a file in which to keep the tally, for `merge`.
+    where : keep only the rows that meet these rules, such as "split!=train" or "seconds<60".
+    missing : more cells that count as missing, such as [0, 99].
+    columns : the names of the columns, for a text file with no header.
+    separator : one character, "tab", or "space" for any run of blanks. By default the header tells.
+    quote : the quote character, or "none".
+    escape : a character that makes the next one plain text.
+    decimal : "," for numbers such as 2,5.
+    records : the list that holds the rows of a JSON document, such as "samples".
+    encoding : of text that is not UTF-8, such as "cp1252".
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    scheduler : a Dask `Client` or its address, to read the log on its workers.
+    progress : called with the share that has been read, or with None if the size is not known.
+
+    >>> log = {"q": [1, 2, 3, 4], "old": [1, 0, 0, 1], "new": [1, 1, 1, 0]}
+    >>> results = compare(log, id="q", value="old,new", baseline="old")
+    >>> {row["metric"]: row["value"] for row in results.to_dicts() if row["versus"]}["wins"]
+    2.0
+    >>> [change["id.q"] for change in results.changes()]
+    ['4', '2', '3']
+    """
+    options = dict(locals())
+    inputs = Inputs(options)
+    plan, keys = plan_comparison(options, inputs)
+    contest = Contest.from_options(options, plan.kind, keys)
+    runner, files = Runner(thread_count(threads), progress, scheduler), inputs.files
+    _check_destinations(options, files)
+    tally = tally_log(inputs, plan, runner, is_saved=save is not None)
+    tally.options = {**keys.options(), **tally.options}
+    explain = functools.partial(column_that_differs, inputs.log, plan)
+    outcome = judge_runs(tally, plan, keys, contest, explain)
+    return _concluded(outcome, tally, Recipe.from_options("compare", options, files), options)
 
 
 def merge(
@@ -145,6 +265,9 @@ def merge(
     baseline: str | None = None,
     require: Names | None = None,
     save: Any = None,
+    pass_at: Any = None,
+    best: str | None = None,
+    changes: Any = None,
     threads: int | None = None,
 ) -> Results:
     """The results of scoring all the rows behind some saved tallies at once.
@@ -152,7 +275,9 @@ def merge(
     Parameters
     ----------
     source : a path, a glob or a `LogTally`, or a list of these.
-    unit, baseline : these can only repeat what was saved.
+    unit, best : these can only repeat what was saved.
+    baseline : the same for tallies of `score`. For those of `compare`, any run.
+    pass_at, changes : as in `compare`.
     metrics : the metrics' names. By default those of the kind of scoring.
     mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
     ci : True for 95% intervals, or their level.
@@ -173,22 +298,47 @@ def merge(
     options = dict(locals())
     entries = tally_entries(source)
     tally = merge_runs(named_tallies(entries))
-    plan = Plan.from_options(tally.options)
-    for name in ("unit", "baseline"):
+    plan, of_runs = Plan.from_options(tally.options), "id" in tally.options
+    for name in ("unit", "best" if of_runs else "baseline"):
         if options[name] not in (None, saved := tally.options[name]):
             raise InputError(f"--{name} is fixed when a tally is saved, and here it was {saved!r}.")
-    outcome = _conclude(tally, plan, Questions.from_options(options, plan), save)
+    for name in ("mean_over",) if of_runs else ("pass_at", "best", "changes"):
+        if options[name] is not None:
+            raise InputError(
+                f"{flag_of(name)} does not go with tallies of {'compare' if of_runs else 'score'}."
+            )
     files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
-    recipe = Recipe.from_options("merge", options, files, tally.options)
-    return Results(outcome, recipe, thread_count(threads))
+    _check_destinations({"changes": changes}, files)
+    saved = dict(tally.options)
+    if of_runs:
+        keys = RunKeys.from_saved(tally.options)
+        saved |= {"by": keys.by, "run": None if keys.run == FILE_RUN else keys.run}
+        outcome = judge_runs(
+            tally, plan, keys, Contest.from_options(options, plan.kind, keys), lambda _: None
+        )
+    else:
+        outcome = answer(
+            tally, plan, Questions.from_options(options, plan), is_saved=save is not None
+        )
+    return _concluded(outcome, tally, Recipe.from_options("merge", options, files, saved), options)
 
 
-def _conclude(tally: LogCells, plan: Plan, questions: Questions, save: Any) -> Outcome:
-    """Answer the questions, and only then save, so that a run that is refused saves nothing."""
-    outcome = answer(tally, plan, questions, is_saved=save is not None)
-    if save is not None:
-        LogTally(tally).save(save)
-    return outcome
+def _check_destinations(options: Mapping[str, Any], inputs: Collection[str]) -> None:
+    paths = [options[name] for name in ("save", "changes") if options.get(name) is not None]
+    if len({check_destination(path, inputs) for path in paths}) < len(paths):
+        raise InputError("--save and --changes must be different files.")
+
+
+def _concluded(
+    outcome: Outcome, tally: LogCells, recipe: Recipe, options: Mapping[str, Any]
+) -> Results:
+    """Write the files that were asked for. They come last, so that a refused run writes nothing."""
+    if options["save"] is not None:
+        LogTally(tally).save(options["save"])
+    results = Results(outcome, recipe, thread_count(options["threads"]))
+    if (path := options.get("changes")) is not None:
+        write_atomically(path, changes_text(results.changes(), os.fspath(path)).encode())
+    return results
 
 
 def clusters(
@@ -209,6 +359,7 @@ def clusters(
     quote: str | None = None,
     escape: str | None = None,
     decimal: str | None = None,
+    records: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -238,6 +389,7 @@ def clusters(
     quote : the quote character, or "none".
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
+    records : the list that holds the rows of a JSON document, such as "samples".
     encoding : of text that is not UTF-8, such as "cp1252".
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
     scheduler : a Dask `Client` or its address, to read the log on its workers.

@@ -1,4 +1,4 @@
-"""What `score` and `clusters` return."""
+"""What the commands return."""
 
 import copy
 import io
@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from crosstally._commands.recipe import Recipe
 from crosstally._destinations import check_destination, write_atomically
-from crosstally._errors import MissingPackage, requiring
+from crosstally._errors import InputError, MissingPackage, requiring
 from crosstally._report import records
 from crosstally._report.markdown import write_markdown
 from crosstally._results.outcome import Outcome
@@ -49,7 +49,7 @@ class Results:
     def gates(self) -> list[dict[str, Any]]:
         """For each rule: the `rule`, whether it `passed`, and the rows that are its `failures`."""
         return [
-            {"rule": gate.rule.text, "passed": gate.passed, "failures": list(gate.failures.dicts())}
+            {"rule": gate.rule.text, "passed": gate.passed, "failures": list(gate.dicts())}
             for gate in self._outcome.gates
         ]
 
@@ -57,6 +57,16 @@ class Results:
     def level(self) -> float | None:
         """The level of the intervals, or None if there are none."""
         return self._outcome.level
+
+    def changes(self) -> list[dict[str, Any]]:
+        """Of `compare`: the questions on which a run differs from the baseline, worst first.
+
+        Each has any `group.<name>`, each `id.<name>`, `subject`, `versus`, `value`,
+        `baseline_value` and `difference`. Without a baseline it is an `InputError`.
+        """
+        if not self._outcome.comparison:
+            raise InputError("Only the results of compare have changes.")
+        return self._outcome.comparison.changes(None)
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """The `results` of `--format json`. An infinite value is `math.inf`."""

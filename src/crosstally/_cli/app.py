@@ -36,6 +36,20 @@ COMMANDS = {
             "Running": flags.RUNNING,
         },
     ),
+    "compare": Command(
+        "Pair benchmark runs by question, for a leaderboard, the regressions and a verdict.",
+        flags.LOGS,
+        {
+            "Runs and questions": flags.RUNS,
+            "Figures and gates": flags.CONTEST | flags.RUN_FIGURES | flags.GATES,
+            "Intervals": flags.RUN_INTERVALS,
+            "Rows and cells": flags.ROWS | flags.CELLS,
+            "A second file": flags.JOIN,
+            "Text files": flags.TEXT,
+            "Output": flags.OUTPUT | flags.SAVE,
+            "Running": flags.RUNNING,
+        },
+    ),
     "clusters": Command(
         "Select the clustering with the lowest Davies-Bouldin index on which methods agree.",
         flags.LOGS,
@@ -49,10 +63,10 @@ COMMANDS = {
         },
     ),
     "merge": Command(
-        "Score saved tallies as one log. --unit and --baseline can only repeat what was saved.",
+        "Add up tallies that score or compare saved, and give the results of one log.",
         Flag("SAVED", "Files from --save."),
         {
-            "Figures and gates": flags.FIGURES | flags.GATES,
+            "Figures and gates": flags.FIGURES | flags.RUN_FIGURES | flags.GATES,
             "Intervals": flags.INTERVALS,
             "Output": flags.OUTPUT | flags.SAVE,
             "Running": flags.THREADS,
@@ -92,7 +106,8 @@ def _run(arguments: Sequence[str]) -> int:
 
 def _overview() -> _Parser:
     parser = _Parser(
-        "crosstally", description="Score response logs, and choose between clusterings."
+        "crosstally",
+        description="Score response logs, compare benchmark runs, and choose between clusterings.",
     )
     parser.add_argument("--version", action="version", version=f"crosstally {__version__}")
     commands = parser.add_subparsers(title="Commands", metavar="COMMAND", required=True)

@@ -31,7 +31,9 @@ class Flag(NamedTuple):
 Flags = dict[str, Flag]
 
 LOGS = Flag(
-    "LOG", "CSV, JSON Lines, Parquet or Arrow files, globs or folders. - is standard input."
+    "LOG",
+    "CSV, JSON, Parquet, Arrow or .eval files, globs or folders. {name} matches as * does, and "
+    "gives a column. - is standard input.",
 )
 
 SUBJECTS: Flags = {
@@ -66,7 +68,8 @@ GATES: Flags = {
     "require": Flag(
         "RULE",
         "Exit with 1 unless it holds in every group: METRIC[LABEL][.diff][.low|.high], then a "
-        "comparison, as in 'kappa>=0.7'. May be repeated.",
+        "comparison, as in 'kappa>=0.7', 'mean.diff.low>-0.02', 'n>=500', 'abs(smd)<=0.15' or "
+        "'pooled:kappa>=0.7'. May be repeated.",
         list,
     ),
 }
@@ -102,6 +105,7 @@ TEXT: Flags = {
     "quote": Flag("CHAR", "Or none, if quotes are plain text."),
     "escape": Flag("CHAR", "Makes the next character plain text."),
     "decimal": Flag("CHAR", "A comma, for numbers such as 2,5."),
+    "records": Flag("NAME", "The list that holds the rows of a JSON document, such as samples."),
     "encoding": Flag("NAME", "Of text that is not UTF-8, such as cp1252."),
 }
 OUTPUT: Flags = {
@@ -118,6 +122,31 @@ THREADS: Flags = {
 }
 RUNNING: Flags = THREADS | {
     "scheduler": Flag("ADDRESS", "Read the log on a Dask cluster's workers.")
+}
+
+RUNS: Flags = {
+    "id": Flag("COL,...", "The columns that identify a question.", is_required=True),
+    "value": Flag("COL,...", "Columns of numbers or booleans. Several columns are several runs."),
+    "truth": Flag("COL", "Or else a column of true labels."),
+    "predicted": Flag("COL,...", "With it, a question's value is whether these agree with it."),
+    "run": Flag("COL", "The column that names each row's run. By default each file is one."),
+    "by": Flag("COL,...", "Compare in each group, and in all groups pooled."),
+    "samples": Flag("", "A question may have several rows, which are averaged.", bool),
+}
+RUN_FIGURES: Flags = {
+    "pass_at": Flag("K,...", "Of runs: add pass@k. It implies --samples."),
+    "best": Flag("high|low", "Of runs: which values are better. By default high."),
+    "changes": Flag(
+        "FILE", "Of runs: write the questions that differ from the baseline, worst first."
+    ),
+}
+CONTEST: Flags = {
+    "baseline": Flag("RUN", "Set each other run against it. By default there is every pair."),
+    "metrics": Flag("NAME,...", "Confusion metrics to add, with --truth and --predicted."),
+}
+RUN_INTERVALS: Flags = INTERVALS | {
+    "ci": Flag("[LEVEL]", "By default 0.95.", float),
+    "interval": Flag("robust", "The only choice."),
 }
 
 CLUSTERINGS: Flags = {

@@ -40,4 +40,6 @@ def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
 def _comparable(tally: LogCells) -> dict[str, Any]:
     """The order of the subjects does not matter."""
     subjects = KINDS[tally.kind].keywords[0]
-    return {**tally.options, subjects: sorted(tally.options[subjects])}
+    options = {**tally.options, subjects: sorted(tally.options[subjects])}
+    # The group keys of `compare` end with its ids and its run, so those are compared first.
+    return {name: options.get(name) for name in ("id", "run")} | options

@@ -28,6 +28,7 @@ class Plan:
     unit: str | None
     weight: str | None
     row_filter: RowFilter
+    has_runs: bool = False  # Whether the last of `by` names each row's run.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], columns: ColumnNames | None = None) -> "Plan":
@@ -67,7 +68,9 @@ class Plan:
         groups = tuple(encode_keys(batch.columns[name], name) for name in self.by)
         keys = Keys(groups, encode_keys(batch.columns[self.unit], self.unit) if self.unit else None)
         weights = read_weights(batch, self.weight) if self.weight else None
-        rows = Rows(batch, keys, weights, RowAccount(batch.read, batch.filtered), CellNotes())
+        rows = Rows(
+            batch, keys, weights, RowAccount(batch.read, batch.filtered), CellNotes(), self.has_runs
+        )
         cells = {subject: _with_text_keys(own) for subject, own in self.kind.tally(rows).items()}
         for name in predictions_of(self.kind):
             rows.account.record(name, 0, batch.invalid)

@@ -10,7 +10,7 @@ from crosstally._encoding.classes import NEEDS_ORDER
 from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._formulas.metric import Metric, metric_named
 from crosstally._kinds.kind import Kind, Scored
-from crosstally._results.gates import Rule, parse_rules
+from crosstally._results.gates import SIZE, Rule, parse_rules
 from crosstally._results.intervals import DEFAULT_LEVEL, NO_WEIGHTS, Intervals
 
 
@@ -49,7 +49,7 @@ class Questions:
     def metrics_for(self, kind: Kind, scored: Scored) -> list[Metric]:
         """Those asked for, those of the rules, and last those that every pair gets."""
         chosen = [*(self.metrics or map(kind.metrics.__getitem__, scored.default_metrics))]
-        chosen += [rule.metric for rule in self.rules]
+        chosen += [rule.metric for rule in self.rules if rule.metric is not SIZE]
         for metric in chosen:
             if metric.needs_order and not scored.is_ordered:
                 raise InputError(f"{metric.name} {NEEDS_ORDER}")
@@ -67,6 +67,8 @@ class Questions:
             if metric.is_paired and not has_pairs:
                 raise InputError(f"{metric.name} needs a --baseline.")
         for rule in self.rules:
+            if rule.summary not in (None, "pooled") and self.mean_over is None:
+                raise rule.refusal("is about a mean over groups, so it needs --mean-over.")
             if rule.is_paired and not has_pairs:
                 raise rule.refusal("needs a --baseline, and another column to compare with it.")
             if rule.label is not None and allowed and not rule.matches(list(allowed)).any():

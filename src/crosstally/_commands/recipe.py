@@ -10,7 +10,7 @@ from crosstally._commands.options import flag_of
 
 IN_MEMORY = "TABLE_IN_MEMORY"
 # These say how the work is done or where it goes, and never change a figure.
-_NO_EFFECT = ("source", "save", "threads", "scheduler", "progress")
+_NO_EFFECT = ("source", "save", "changes", "threads", "scheduler", "progress")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Recipe:
         saved: Mapping[str, Any] | None = None,
     ) -> "Recipe":
         """From the keywords of the function of that name."""
-        save = [] if options.get("save") is None else [os.path.expanduser(options["save"])]
+        written = (options.get(name) for name in ("save", "changes"))
+        save = [os.path.expanduser(path) for path in written if path is not None]
         return cls(
             command,
             _paths(options["source"]),

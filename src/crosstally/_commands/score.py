@@ -40,7 +40,7 @@ def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> 
 
 def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool) -> Outcome:
     kind, intervals = plan.kind, questions.intervals
-    rows = _account_for_rows(tally, plan)
+    rows = account_for_rows(tally, plan)
     if not any(rows["used"].values()):
         _refuse_if_no_truth(tally, plan, is_saved)
     warn_of_cells(kind.rules, tally.notes)
@@ -52,7 +52,7 @@ def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool)
     metrics = questions.metrics_for(kind, scored)
     evaluation = Evaluation(scored.subjects, groups, scored.labels, metrics, intervals)
     sections = evaluation.sections(questions.mean_over)
-    gates = apply_rules(questions.rules, sections[0])
+    gates = apply_rules(questions.rules, sections)
     level = intervals.level if intervals else None
     return Outcome(tuple(groups.keys), sections, rows, None, level, gates, scored.cross_tables)
 
@@ -94,7 +94,7 @@ def _refuse_if_no_truth(tally: LogCells, plan: Plan, is_saved: bool) -> None:
     warn(message if rows else "The log has no data rows.", InputWarning)
 
 
-def _account_for_rows(tally: LogCells, plan: Plan) -> dict[str, Any]:
+def account_for_rows(tally: LogCells, plan: Plan) -> dict[str, Any]:
     kind = plan.kind
     rows = tally.account.as_dict(kind.subjects, is_filtered=bool(plan.row_filter.conditions))
     if kind.baseline:

@@ -25,6 +25,7 @@ class Metric:
     title: str = ""  # For a chart, if the name will not do.
     # Groups are called worst by the metric with the highest of these.
     importance: int = 0
+    is_count: bool = False  # Whether it is shown as a whole number.
     per_class: bool = False
     needs_order: bool = False
     is_paired: bool = False  # Whether it exists only for two subjects together.

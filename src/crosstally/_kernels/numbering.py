@@ -36,9 +36,15 @@ class Numbering:
 
     def occurring(self) -> Array:
         """The ids that some row has, in ascending order."""
+        return self._occurs().nonzero()[0]
+
+    def count(self) -> int:
+        return int(np.count_nonzero(self._occurs()))
+
+    def _occurs(self) -> Mask:
         occurs = np.zeros(self.size, np.bool_)
         _mark(self.ids, occurs)
-        return occurs.nonzero()[0]
+        return occurs
 
     def keys(self, ids: Codes) -> list[Array]:
         """The columns' values that these ids stand for."""

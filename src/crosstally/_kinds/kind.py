@@ -5,14 +5,16 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from crosstally._encoding.keys import integers_as_keys
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
 from crosstally._formulas.metric import Metric
-from crosstally._kernels.jit import Array, Floats, Mask
+from crosstally._kernels.counting import count_by
+from crosstally._kernels.jit import Array, Floats, Integers, Mask
 from crosstally._results.outcome import CrossTables
 from crosstally._results.prepared import Prepared
 from crosstally._sources.parts import Batch
-from crosstally._tallies.account import RowAccount
+from crosstally._tallies.account import RowAccount, run_key
 from crosstally._tallies.keys import Cells, Keys, Subject
 
 # Gives the columns that an option names, by the option's keyword.
@@ -25,8 +27,26 @@ class Rows(NamedTuple):
     batch: Batch
     keys: Keys  # Each row's groups and unit, as its cells stand.
     weights: Floats | None
-    account: RowAccount  # The kind records each of its columns here,
-    notes: CellNotes  # and what it notices here.
+    account: RowAccount
+    notes: CellNotes  # For what the kind notices.
+    has_runs: bool = False  # Whether the last group key names each row's run.
+
+    def record(
+        self, name: str, keys: Keys, rows: Integers | None, is_invalid: Mask, is_wrong: Mask
+    ) -> None:
+        """Count a column's fates. An entry of the keys stands for so many rows, or for one."""
+        fates = ~is_invalid, is_invalid, is_wrong
+        self.account.record(
+            name, *(np.count_nonzero(x) if rows is None else rows.sum(where=x) for x in fates)
+        )
+        if self.has_runs:
+            runs = integers_as_keys(keys.groups[-1])
+            counts = [
+                count_by(runs.codes, len(runs.values), x if rows is None else rows * x)
+                for x in fates
+            ]
+            for run, *own in zip(runs.values.to_pylist(), *counts, strict=True):
+                self.account.record(run_key(run), *own)
 
 
 class Scored(NamedTuple):

@@ -4,7 +4,7 @@ Rows are counted as their cells stand, and only the distinct values are then rea
 """
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -18,7 +18,7 @@ from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._formulas.labels import METRICS, ORDINAL_METRIC, PAIRED_METRICS, REFERENCE_METRICS
 from crosstally._formulas.metric import Metric
-from crosstally._kernels.jit import Array, Mask
+from crosstally._kernels.jit import Array, Codes, Mask
 from crosstally._kinds.bad_cells import (
     LabelColumn,
     check_nesting,
@@ -95,12 +95,9 @@ class Labels:
     def prepare(
         self, cells: Mapping[Subject, Counts], groups: int, units: int, notes: CellNotes
     ) -> Scored:
-        label_set = self.rules.label_set.with_orders(notes.orders)
-        classes = label_set.arrange(
-            [key for own in cells.values() for key in own.keys.axes.values()]
+        scale, ranks = self.arrange(
+            [key for own in cells.values() for key in own.keys.axes.values()], notes
         )
-        real = len(classes.labels) - sum(isinstance(label, Mark) for label in classes.labels[-2:])
-        scale = ClassScale(_as_written(classes.labels), classes.scores, real, len(label_set.listed))
         limit = min(_FREE_CLASS_ROWS + 10 * max(map(len, cells.values())), _MOST_CLASS_ROWS)
         if groups * scale.declared > limit:
             raise InputError(
@@ -109,7 +106,7 @@ class Labels:
                 "group. Declare fewer --labels, or none. Is a --by column an id?"
             )
         prepare = functools.partial(Confusions.from_cells, groups=groups, units=units, scale=scale)
-        ranks, subjects = iter(classes.ranks), []
+        subjects, real = [], scale.real
         for subject, own in cells.items():
             axes = {name: Coded(next(ranks)) for name in own.keys.axes}
             alone = {name: axes[name] for name in ("truth", "predicted")}
@@ -125,6 +122,15 @@ class Labels:
         own_cells = {x.subject.name: x.cells for x in subjects if not x.subject.versus}
         tables = CrossTables(own_cells, scale.labels, scale.declared)
         return Scored(subjects, metrics, scale.labels[:real], is_ordered, tables)
+
+    def arrange(
+        self, columns: Sequence[Coded], notes: CellNotes
+    ) -> tuple[ClassScale, Iterator[Codes]]:
+        """The classes of these columns, and each column as positions among them."""
+        label_set = self.rules.label_set.with_orders(notes.orders)
+        labels, ranks, scores = label_set.arrange(columns)
+        real = len(labels) - sum(isinstance(label, Mark) for label in labels[-2:])
+        return ClassScale(_as_written(labels), scores, real, len(label_set.listed)), iter(ranks)
 
     def _count(
         self, subject: str, truth: LabelColumn, predictions: Mapping[str, LabelColumn], rows: Rows
@@ -148,8 +154,8 @@ class Labels:
             if name in rows.account.used:
                 continue  # The baseline is in every subject's cells.
             is_used = has_truth & other_than(predicted, Mark.LEFT_OUT)
-            fates = is_used, ~is_used, is_used & ~other_than(predicted, Mark.WRONG)
-            rows.account.record(name, *(cells.rows.sum(where=fate) for fate in fates))
+            is_wrong = is_used & ~other_than(predicted, Mark.WRONG)
+            rows.record(name, cells.keys, cells.rows, ~is_used, is_wrong)
             if rules.clips:
                 rules.note_clipping(name, cells.keys.axes[axis], cells.rows * is_used, rows.notes)
         if all(labels[axis] is key for axis, key in cells.keys.axes.items()):

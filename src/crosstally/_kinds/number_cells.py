@@ -1,7 +1,5 @@
 """Read a column of a batch as numbers, under the rules for cells."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from crosstally._encoding.cells import MISSING, NESTED, decimal_comma, numbers_in
@@ -16,20 +14,15 @@ from crosstally._sources.fields import taken
 from crosstally._sources.parts import Batch, cell_place
 
 
-class Numbers(NamedTuple):
-    values: Floats  # NaN where a cell is invalid.
-    invalid: int
-
-
-def read_numbers(batch: Batch, name: str, rules: CellRules, notes: CellNotes) -> Numbers:
-    """Booleans are 1 and 0. Only the cells that are not plain numbers are read one by one."""
+def read_numbers(batch: Batch, name: str, rules: CellRules, notes: CellNotes) -> Floats:
+    """Booleans are 1 and 0, and an invalid cell is NaN. Only odd cells are read one by one."""
     column = batch.columns[name]
     numbers = numbers_in(column)
     is_odd = ~np.isfinite(numbers)
     if rules.map or rules.missing:
         is_odd |= rules.names_any_of(numbers)
     if not is_odd.any():
-        return Numbers(numbers, 0)
+        return numbers
     rows = is_odd.nonzero()[0]
     cells = encode(column if len(rows) == len(column) else taken(column, rows)).compact()
     parsed = []
@@ -39,9 +32,9 @@ def read_numbers(batch: Batch, name: str, rules: CellRules, notes: CellNotes) ->
         except NotALabel as reason:
             row = int(rows[(cells.codes == code).argmax()])
             raise InputError(f"{cell_place(batch, row, name)} {reason.args[0]}") from None
-    numbers, odd = numbers.astype(np.float64), np.array(parsed)[cells.codes]
-    numbers[rows] = odd
-    return Numbers(numbers, int(np.isnan(odd).sum()))
+    numbers = numbers.astype(np.float64)
+    numbers[rows] = np.array(parsed)[cells.codes]
+    return numbers
 
 
 def note_span(name: str, values: Floats, notes: CellNotes) -> None:

@@ -65,12 +65,11 @@ class Values:
         return Scored(subjects, DEFAULT_METRICS)
 
     def _read(self, name: str, rows: Rows) -> Floats:
-        values, invalid = read_numbers(rows.batch, name, self.rules, rows.notes)
-        if self.rules.invalid == "wrong":
-            values = np.nan_to_num(values, nan=0.0) if invalid else values
-            rows.account.record(name, len(values), 0, invalid)
-        else:
-            rows.account.record(name, len(values) - invalid, invalid)
+        values = read_numbers(rows.batch, name, self.rules, rows.notes)
+        is_bad, is_scored = np.isnan(values), self.rules.invalid == "wrong"
+        rows.record(name, rows.keys, None, is_bad & (not is_scored), is_bad & is_scored)
+        if is_scored:
+            values = np.where(is_bad, 0.0, values)
         note_span(name, values, rows.notes)
         return values.astype(np.float64, copy=False)
 

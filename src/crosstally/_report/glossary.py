@@ -39,6 +39,7 @@ METHODS = {
         "the exact binomial on the effective size",
         "Korn and Graubard's interval of a mean of shares.",
     ),
+    "holm": Method("Holm's correction for ranks", "Only clear differences count."),
     "student_t": Method("Student's t", "The mean ± t × its standard error."),
     "exact_paired": Method(
         "the exact paired test", "It excludes 0 exactly when the exact McNemar test rejects."

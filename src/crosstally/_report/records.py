@@ -2,6 +2,7 @@
 
 import csv
 import functools
+import io
 import itertools
 import json
 import math
@@ -33,7 +34,7 @@ def write_json(outcome: Outcome, out: TextIO) -> None:
     for at, gate in enumerate(outcome.gates):
         rule, passed = json.dumps(gate.rule.text), json.dumps(gate.passed)
         out.write(f'{", " * bool(at)}{{"rule": {rule}, "passed": {passed}, "failures": ')
-        _write_json_rows(gate.failures.dicts(), out)
+        _write_json_rows(gate.dicts(), out)
         out.write("}")
     selection = outcome.selection and outcome.selection.as_dict()
     out.write(
@@ -58,6 +59,23 @@ def write_csv(outcome: Outcome, out: TextIO) -> None:
     for row in result_dicts(outcome):
         cells = (*map(row.pop("group").get, outcome.by), *row.values())
         writer.writerow([escaped(cell) if type(cell) is str else cell for cell in cells])
+
+
+def changes_text(changes: list[dict[str, Any]], path: str) -> str:
+    """JSON Lines or CSV, as the path's extension says."""
+    if path.lower().endswith((".jsonl", ".ndjson", ".jsonlines")):
+        return "".join(json.dumps(change) + "\n" for change in changes)
+    if path.lower().endswith(".json"):
+        return json.dumps(changes, indent=1) + "\n"
+    out = io.StringIO()
+    header = (
+        changes[0] if changes else ("subject", "versus", "value", "baseline_value", "difference")
+    )
+    for row in (header, *(change.values() for change in changes)):
+        csv.writer(out, lineterminator="\n").writerow(
+            [for_spreadsheet(x) if type(x) is str else x for x in row]
+        )
+    return out.getvalue()
 
 
 def to_arrow(outcome: Outcome, threads: int) -> pa.Table:

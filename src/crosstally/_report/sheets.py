@@ -4,12 +4,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from crosstally._report.leaderboard import (
+    is_lost_to_correction,
+    runs_in_order,
+    verdict_of,
+    with_neighbours_only,
+)
 from crosstally._report.worst import by_importance, worst_classes, worst_groups
-from crosstally._results.outcome import Outcome
+from crosstally._results.outcome import Comparison, Outcome
 from crosstally._results.rows import Section
 
 EVERYTHING = "--format csv or json has every row."
 _MOST_NOTES = 8
+_FEW_CHANGES, _MANY_CHANGES = 5, 50
 
 
 @dataclass
@@ -30,25 +37,61 @@ class Sheet:
 
 def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
     """With `most_lines`, a sheet keeps the worst groups and classes, and says what it left out."""
-    sheets = []
+    sheets, every, comparison = [], outcome.sections, outcome.comparison
+    if comparison and comparison.baseline is None:
+        every = list(map(with_neighbours_only, every))
     for versus in (False, True):
         for per_class in (False, True):
-            sections = [section.only(versus, per_class) for section in outcome.sections]
+            sections = [section.only(versus, per_class) for section in every]
             if sections := [section for section in sections if section.blocks]:
                 sheets.append(_sheet(outcome, sections, most_lines))
+    if comparison:
+        sheets[0].remarks += comparison.remarks
+        if comparison.changed:
+            sheets.append(
+                _changes_sheet(
+                    comparison, _FEW_CHANGES if (most_lines or 0) < 100 else _MANY_CHANGES
+                )
+            )
     return sheets
+
+
+def _changes_sheet(comparison: Comparison, most: int) -> Sheet:
+    changes, figures = comparison.changes(most), ["value", "baseline_value", "difference"]
+    keys = [name for name in changes[0] if name not in (*figures, "versus")]
+    lines: list[tuple[list[str], list[dict[str, Any] | None]]] = [
+        (
+            [key_shown(change[key]) for key in keys],
+            [{"value": change[x], "low": None, "note": None} for x in figures],
+        )
+        for change in changes
+    ]
+    sheet = Sheet(
+        "Changes from the baseline, worst first",
+        [key.split(".", 1)[-1] for key in keys],
+        figures,
+        lines,
+    )
+    if comparison.changed > most:
+        sheet.remarks.append(
+            f"Left out: {comparison.changed - most:,} more. --changes FILE has them all."
+        )
+    return sheet
 
 
 def figure_text(value: float | None) -> str:
     if value is None:
         return "n/a"
+    if isinstance(value, int):
+        return f"{value:,}"
     return f"{value:.3f}" if value == 0 or 5e-4 <= abs(value) < 1e6 else f"{value:.1e}"
 
 
 def interval_text(row: dict[str, Any]) -> str:
     if row["low"] is None:
         return ""
-    return f"[{row['low']:.3f}, {row['high']:.3f}]"
+    spec = "," if isinstance(row["low"], int) else ".3f"
+    return f"[{row['low']:{spec}}, {row['high']:{spec}}]"
 
 
 def key_shown(key: str) -> str:
@@ -69,6 +112,9 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
     title = "Per class" if per_class else "Figures"
     if has_versus:
         title = "Agreement" if outcome.selection else f"{title}, minus the baseline's"
+    if outcome.comparison and not per_class:
+        other = "the baseline" if outcome.comparison.baseline else "the next"
+        title = f"Each run against {other}" if has_versus else "Leaderboard"
     fields = {"subject": "subject"}  # By heading.
     if has_versus:
         fields["versus"] = "versus"
@@ -76,14 +122,22 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
         fields["class"] = "label"
     keys = [*outcome.by, *fields, "n"]
     metrics = list(dict.fromkeys(b.metric.name for section in sections for b in section.blocks))
+    if outcome.comparison and has_versus and outcome.level and (most_lines or 100) < 100:
+        # On a terminal the interval stands for the error, so that a pair fits on one line.
+        metrics = [name for name in metrics if name != "stderr"]
     sheet = Sheet(title, keys, metrics, [])
     if most_lines is not None:
         sections = list(_within(sections, most_lines, sheet.remarks))
         if sheet.remarks:
             sheet.remarks.append(EVERYTHING)
     rows = [row for section in sections for row in section.dicts()]
+    counts = {b.metric.name for section in sections for b in section.blocks if b.metric.is_count}
     lines: dict[tuple[Any, ...], dict[str, Any]] = {}
     for row in rows:
+        if row["metric"] in counts:
+            row |= {
+                end: round(row[end]) for end in ("value", "low", "high") if row[end] is not None
+            }
         groups = [row["group"].get(name) for name in outcome.by]
         names = [f"({row['summary']})" if key is None else key_shown(key) for key in groups]
         names += [str(row[field]) for field in fields.values()]
@@ -91,8 +145,35 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
         lines.setdefault(identity, {})[row["metric"]] = row
     for identity, cells in lines.items():
         sheet.lines.append((list(identity[-len(keys) :]), [cells.get(name) for name in metrics]))
+    if outcome.comparison and not per_class:
+        _as_leaderboard(sheet, outcome, outcome.comparison, list(lines.values()))
     sheet.remarks += _notes(rows)
     return sheet
+
+
+def _as_leaderboard(
+    sheet: Sheet, outcome: Outcome, comparison: Comparison, cells: list[dict[str, Any]]
+) -> None:
+    """Put each group's lines in the order of their ranks, and give each pair its verdict."""
+    places: dict[tuple[Any, ...], int] = {}
+    for section in outcome.sections:
+        for group, runs in runs_in_order(section).items():
+            for run in runs:
+                places[section.summary, *section.groups.named(group).values(), run] = len(places)
+    firsts = [next(iter(own.values())) for own in cells]
+    if firsts[0]["versus"] is not None:
+        is_low_best = outcome.sections[0].blocks[0].metric.best == "low"
+        sheet.keys.insert(-1, "verdict")
+        for (keys, _), own in zip(sheet.lines, cells, strict=True):
+            keys.insert(-1, verdict_of(own, comparison, is_low_best))
+        if any(is_lost_to_correction(own, comparison) for own in cells):
+            sheet.remarks.append(
+                "A verdict follows p_holm, which allows for the number of pairs. Intervals do not."
+            )
+    order = [places[row["summary"], *row["group"].values(), row["subject"]] for row in firsts]
+    sheet.lines = [
+        line for _, line in sorted(zip(order, sheet.lines, strict=True), key=lambda x: x[0])
+    ]
 
 
 def _within(sections: list[Section], most_lines: int, remarks: list[str]) -> Iterator[Section]:

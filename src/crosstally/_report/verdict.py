@@ -29,12 +29,12 @@ def interval_lines(outcome: Outcome) -> list[str]:
 
 
 def gate_lines(gate: Gate) -> Iterator[str]:
-    failed, rule = len(gate.failures), gate.rule
+    failed, rule = gate.failed, gate.rule
     if not failed:
         yield f"PASSED {rule.text}, in {gate.checked:,} of {gate.checked:,}."
         return
     yield f"FAILED {rule.text}, in {failed:,} of {gate.checked:,}:"
-    for row in itertools.islice(gate.failures.dicts(), _MOST_FAILURES):
+    for row in itertools.islice(gate.dicts(), _MOST_FAILURES):
         yield f"  {row_name(row)}: {_shortfall(rule, row)}"
     if failed > _MOST_FAILURES:
         yield f"  Left out: {failed - _MOST_FAILURES:,} more failures. --format json has them all."
@@ -44,6 +44,9 @@ def _shortfall(rule: Rule, row: dict[str, Any]) -> str:
     found = row[rule.field]
     if found is None:
         return str(row["note"])
+    found = abs(found) if rule.is_absolute else found
+    if rule.metric.is_count:
+        return f"{round(found):,}, against a limit of {rule.limit:g}"
     side = "under" if ">" in rule.sign else "over"
     return f"{figure_text(found)}, which is {figure_text(abs(found - rule.limit))} {side} the limit"
 
@@ -51,6 +54,13 @@ def _shortfall(rule: Rule, row: dict[str, Any]) -> str:
 def account_lines(outcome: Outcome) -> list[str]:
     """What became of the rows. Subjects that fared alike share a line."""
     rows = outcome.rows
+    if outcome.comparison and any(
+        used + rows["invalid"][x] + rows.get("filtered", 0) != rows["read"]
+        for x, used in rows["used"].items()
+    ):
+        totals = {fate: sum(rows[fate].values()) for fate in ("used", "wrong")}
+        invalid = rows["read"] - rows.get("filtered", 0) - totals["used"]
+        rows = rows | {fate: {"all runs": n} for fate, n in (totals | {"invalid": invalid}).items()}
     alike: dict[str, list[str]] = {}
     for subject, used in rows["used"].items():
         text = _fates(rows, used, rows["invalid"][subject], rows["wrong"][subject])

@@ -1,9 +1,10 @@
 """Rules that result rows must meet."""
 
+import math
 import operator
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,21 @@ from crosstally._results.rows import Block, Section
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _TOLERANCE = 1e-12
 _RULE = re.compile(
-    r"\s*(?P<metric>\w+)(?:\[(?P<label>.+)\])?(?P<diff>\.diff)?(?:\.(?P<bound>low|high))?"
+    r"\s*(?:(?P<summary>pooled|mean|fisher_mean)\s*:\s*)?(?P<abs>abs\(\s*)?"
+    r"(?P<metric>[\w@]+)(?:\[(?P<label>.+)\])?(?P<diff>\.diff)?(?:\.(?P<bound>low|high))?"
+    r"(?(abs)\s*\))"
     r"\s*(?P<sign>[<>]=?)\s*(?P<limit>[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*"
+)
+# Every result row has it, so a rule may ask for it although no run gives it as a metric.
+SIZE = Metric(
+    "n",
+    len,
+    "The number of rows or questions.",
+    "never",
+    best="high",
+    range=(0, math.inf),
+    is_count=True,
+    has_interval=False,
 )
 
 
@@ -47,19 +61,23 @@ class Rule:
     field: str  # "value", "low" or "high".
     sign: str
     limit: float
+    summary: str | None = None
+    is_absolute: bool = False
 
     @classmethod
     def parse(cls, text: Any, metrics: Mapping[str, Metric]) -> "Rule":
         if not (found := _RULE.fullmatch(str(text))):
             raise InputError(
                 f"--require {shown(text)} is not METRIC[LABEL][.diff][.low|.high], then >=, >, "
-                "<= or <, then a number. In a shell, quote it: 'kappa>=0.7'."
+                "<= or <, then a number. It may be inside abs(), and after pooled:, mean: or "
+                "fisher_mean:. In a shell, quote it: 'kappa>=0.7'."
             )
-        metric = metric_named(found["metric"], metrics)
+        metric = metric_named(found["metric"], {**metrics, SIZE.name: SIZE})
         label = None if found["label"] is None else read_cell(found["label"])
         is_paired = bool(found["diff"]) or metric.is_paired
         field, limit = found["bound"] or "value", float(found["limit"])
         rule = cls(text, metric, label, found["label"], is_paired, field, found["sign"], limit)
+        rule = replace(rule, summary=found["summary"], is_absolute=bool(found["abs"]))
         if field != "value" and not metric.has_interval:
             raise rule.refusal(f"asks for a bound, but {metric.name} has no interval.")
         if label is not None and not metric.per_class:
@@ -67,6 +85,8 @@ class Rule:
         low, high = metric.range
         if is_paired and not metric.is_paired:
             low, high = low - high, high - low
+        if rule.is_absolute:
+            low, high = 0, max(-low, high)
         if not low <= limit <= high:
             warn(
                 f"--require {shown(text)} has a limit outside the range of its figure, {low:g} to "
@@ -80,6 +100,22 @@ class Rule:
 
     def rows_in(self, section: Section) -> Section:
         """The rows that the rule is about."""
+        if self.metric is SIZE:
+            firsts = {(b.subject, b.versus): b for b in section.only(self.is_paired, False).blocks}
+            return section.with_blocks(
+                [
+                    Block(
+                        b.subject,
+                        SIZE,
+                        b.group,
+                        b.n[b.group].astype(np.float64),
+                        b.n,
+                        None,
+                        b.versus,
+                    )
+                    for b in firsts.values()
+                ]
+            )
         blocks = section.only(self.is_paired, self.label is not None, self.metric).blocks
         if self.label is not None:
             is_label = self.matches(section.labels.tolist())
@@ -95,18 +131,26 @@ class Rule:
         )
 
     def holds(self, block: Block) -> Mask:
-        return meets(getattr(block, self.field), self.sign, self.limit)
+        values = getattr(block, self.field)
+        return meets(abs(values) if self.is_absolute else values, self.sign, self.limit)
 
 
 @dataclass(frozen=True)
 class Gate:
     rule: Rule
     checked: int
-    failures: Section
+    failures: Sequence[Section]
 
     @property
     def passed(self) -> bool:
-        return not self.failures.blocks
+        return not self.failed
+
+    @property
+    def failed(self) -> int:
+        return sum(map(len, self.failures))
+
+    def dicts(self) -> Iterator[dict[str, Any]]:
+        return (row for section in self.failures for row in section.dicts())
 
 
 def parse_rules(
@@ -116,12 +160,16 @@ def parse_rules(
     return tuple(Rule.parse(text, metrics) for text in texts)
 
 
-def apply_rules(rules: Sequence[Rule], own_rows: Section) -> list[Gate]:
+def apply_rules(rules: Sequence[Rule], sections: Sequence[Section]) -> list[Gate]:
+    """The groups' own rows come first. With no groups, they are the pooled rows too."""
     gates = []
     for rule in rules:
-        rows = rule.rows_in(own_rows)
-        if not rows.blocks:
+        is_own = rule.summary == "pooled" and not sections[0].groups.keys
+        found = [rule.rows_in(x) for x in sections if is_own or x.summary == rule.summary]
+        if not any(map(len, found)):
             raise rule.refusal("matches no result row.")
-        failures = [block.take(~rule.holds(block)) for block in rows.blocks]
-        gates.append(Gate(rule, len(rows), rows.with_blocks(failures)))
+        failures = [
+            rows.with_blocks([b.take(~rule.holds(b)) for b in rows.blocks]) for rows in found
+        ]
+        gates.append(Gate(rule, sum(map(len, found)), failures))
     return gates

@@ -1,5 +1,6 @@
 """Everything that a run found."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,17 @@ class CrossTables:
     declared: int
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """What only `compare` finds."""
+
+    baseline: str | None
+    alpha: float  # A `p_holm` under it is a clear difference.
+    changes: Callable[[int | None], list[dict[str, Any]]]  # The worst so many, or all.
+    changed: int
+    remarks: list[str]
+
+
 @dataclass
 class Outcome:
     by: tuple[str, ...]
@@ -41,6 +53,7 @@ class Outcome:
     level: float | None = None
     gates: list[Gate] = field(default_factory=list)
     cross_tables: CrossTables | None = None
+    comparison: Comparison | None = None
 
     @property
     def passed(self) -> bool | None:

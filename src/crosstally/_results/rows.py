@@ -111,6 +111,9 @@ class Section:
     def chunks(self) -> Iterator["Section"]:
         """Runs of whole groups that are small enough to lay out."""
         groups = min(max(_CHUNK_ROWS * self.groups.count // max(len(self), 1), 1), 1 << 16)
+        if groups >= self.groups.count and self.blocks:
+            yield self
+            return
         for run in slices(self.groups.count, groups):
             ends = np.array([run.start, run.stop], np.int32)
             chunk = self.with_blocks(

@@ -1,7 +1,9 @@
-"""Folders named `key=value` give their files a column."""
+"""Columns from a file's path: folders named `key=value`, and `{name}` in a pattern."""
 
 import functools
+import os
 import pathlib
+import re
 import urllib.parse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +11,37 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from crosstally._errors import InputError, shown
 from crosstally._sources.names import matches
 from crosstally._sources.parts import Batch, Part, Piece, shares_of
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_PATTERN_PIECE = re.compile(r"\{\w+\}|\*\*/?|\[[^/\]]+\]|/+|.", re.DOTALL)
+
+
+def with_wildcards(pattern: str) -> str:
+    return _PLACEHOLDER.sub("*", pattern)
+
+
+def with_path_keys(part: Part, pattern: str, path: str) -> Part:
+    """Give the part a column for each `{name}` of the pattern that its path matched."""
+    if not _PLACEHOLDER.search(pattern) or path.startswith(pattern):
+        return part
+    names, pieces = [], []
+    for piece in _PATTERN_PIECE.findall(re.split(r"\?(?=\w+=)", pattern)[0].rstrip("/")):
+        if _PLACEHOLDER.fullmatch(piece):
+            names.append(piece[1:-1])
+            pieces.append("([^/]*)")
+        elif piece.startswith("["):
+            pieces.append(f"(?:{re.escape(piece)}|[^/])")
+        else:
+            wild = {"*": "[^/]*", "?": "[^/]", "**": ".*", "**/": "(?:.*/)?"}
+            pieces.append("/+" if piece.startswith("/") else wild.get(piece, re.escape(piece)))
+    found = re.fullmatch("".join(pieces) + "(?:/.*)?", path.replace(os.sep, "/"), re.DOTALL)
+    if not found or len(set(zip(names, found.groups(), strict=True))) > len(set(names)):
+        raise InputError(f"{path} does not give one value for each {{name}} of {shown(pattern)}.")
+    return Partition(part, dict(zip(names, found.groups(), strict=True)), is_named=True)
 
 
 def with_folder_keys(part: Part, path: str) -> Part:
@@ -28,10 +57,11 @@ def with_folder_keys(part: Part, path: str) -> Part:
 
 @dataclass(frozen=True)
 class Partition:
-    """A column in the file itself goes before a key of the same name."""
+    """A column in the file itself goes before a key of the same name, unless a user named it."""
 
     part: Part
     keys: dict[str, str]
+    is_named: bool = False
 
     @property
     def size(self) -> int | None:
@@ -42,14 +72,15 @@ class Partition:
         return [*own, *(key for key in self.keys if not matches(key, own))]
 
     def shares(self) -> Sequence[Part]:
-        return [Partition(share, self.keys) for share in shares_of(self.part)]
+        return [replace(self, part=share) for share in shares_of(self.part)]
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         keys, values = list(self.keys), list(self.keys.values())
         constants = {name: values[found[0]] for name in columns if (found := matches(name, keys))}
-        if constants and not (own := self.part.names(columns)):
-            return
+        own = self.part.names(columns) if constants and not self.is_named else []
         constants = {name: value for name, value in constants.items() if not matches(name, own)}
+        if len(constants) == len(columns) and not (own := self.part.names(columns)):
+            return
         # With no other column wanted, one is still read, to count the rows.
         for piece in self.part.pieces(
             [name for name in columns if name not in constants] or own[:1]

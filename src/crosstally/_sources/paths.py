@@ -4,17 +4,18 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from crosstally._errors import InputError, InputWarning, listing, shown, warn
+from crosstally._sources.documents import EvalArchive
 from crosstally._sources.files import File, Rejoined, reading
 from crosstally._sources.finding import LocalStore, find_files
 from crosstally._sources.ipc import FILE_MAGIC, IpcFile
 from crosstally._sources.object_store import SCHEME, open_store
 from crosstally._sources.parquet import ParquetFile
-from crosstally._sources.partitions import with_folder_keys
+from crosstally._sources.partitions import with_folder_keys, with_path_keys, with_wildcards
 from crosstally._sources.parts import Part
 from crosstally._sources.text.dialect import Dialect
 from crosstally._sources.text.files import TextFile
@@ -24,11 +25,14 @@ STANDARD_INPUT = "Standard input"
 _COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "zst": "zstd", "zstd": "zstd"}
 _FORMATS = {
     **dict.fromkeys(["csv", "tsv", "tab", "psv"], "delimited"),
-    **dict.fromkeys(["jsonl", "ndjson", "jsonlines", "json"], "json"),
+    **dict.fromkeys(["jsonl", "ndjson", "jsonlines"], "json lines"),
+    "json": "json",
+    "eval": "archive",
     **dict.fromkeys(["parquet", "pq"], "parquet"),
     **dict.fromkeys(["arrow", "arrows", "feather", "ipc"], "ipc"),
 }
 _PARQUET_CODECS = ("snappy", "br", "brotli", "lz4")
+_IS_JSON_LINES: dict[str | None, bool] = {"delimited": False, "json lines": True}
 _SHOWN_TAIL = 70
 _PARQUET_MAGIC = b"PAR1"
 _UNREADABLE = ("xlsx", "xls", "ods", "zip", "bz2", "xz", "tar")
@@ -42,27 +46,38 @@ _MAGIC = {
 }
 
 
+class Origin(NamedTuple):
+    log: int  # The position of the path that was given.
+    file: str
+
+
 def is_pipe(path: str) -> bool:
     return path == "-" or (
         os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     )
 
 
-def parts_at(paths: Sequence[str], dialect: Dialect) -> tuple[list[Part], frozenset[str]]:
-    """The parts, and the real paths of their files."""
-    parts, seen = [], set()
-    for path in paths:
+def parts_at(
+    paths: Sequence[str], dialect: Dialect
+) -> tuple[list[Part], list[Origin], frozenset[str]]:
+    """The parts, where each came from, and the real paths of their files."""
+    parts, origins, seen = [], [], set()
+    for number, path in enumerate(paths):
         if is_pipe(path):
             parts.append(_piped_part(path, dialect))
+            origins.append(Origin(number, path))
             continue
-        for file in _files(os.path.expanduser(path)):
+        pattern = os.path.expanduser(path)
+        for file in _files(pattern if os.path.exists(pattern) else with_wildcards(pattern)):
             if file.path in seen and file.name != path:
                 continue  # Globs that overlap mean each file once.
             if file.path in seen:
                 warn(f"{path} is listed more than once, and is counted each time.", InputWarning)
             seen.add(file.path)
-            parts.append(with_folder_keys(_part(file, file.name, dialect), file.name))
-    return parts, frozenset(seen)
+            part = with_folder_keys(_part(file, file.name, dialect), file.name)
+            parts.append(with_path_keys(part, pattern, file.name))
+            origins.append(Origin(number, file.name))
+    return parts, origins, frozenset(seen)
 
 
 def _files(path: str) -> list[File]:
@@ -118,7 +133,9 @@ def _part(file: File, name: str, dialect: Dialect) -> Part:
     if kind in ("parquet", "ipc"):
         file = file.seekable() if file.pipe else file
         return ParquetFile(file) if kind == "parquet" else IpcFile(file)
-    return TextFile(file, None if kind is None else kind == "json", dialect)
+    if kind == "archive":
+        return EvalArchive(file)
+    return TextFile(file, _IS_JSON_LINES.get(kind), dialect)
 
 
 def _piped_part(path: str, dialect: Dialect) -> Part:

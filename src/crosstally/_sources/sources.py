@@ -13,7 +13,7 @@ from crosstally._errors import InputError, listing
 from crosstally._sources.files import reading
 from crosstally._sources.names import matches
 from crosstally._sources.parts import Part
-from crosstally._sources.paths import STANDARD_INPUT, is_pipe, parts_at
+from crosstally._sources.paths import STANDARD_INPUT, Origin, is_pipe, parts_at
 from crosstally._sources.tables import MemoryTable, Records
 from crosstally._sources.text.dialect import Dialect
 
@@ -24,6 +24,8 @@ class Source:
     parts: Iterable[Part]  # A list, unless the source is a stream of tables.
     frame: Any = None  # A Dask DataFrame, of which `parts` has only the column names.
     files: frozenset[str] = frozenset()  # Real paths.
+    origins: Sequence[Origin] = ()  # Of each part, if the source is paths.
+    paths: Sequence[str] = ()
 
     @property
     def size(self) -> int | None:
@@ -54,9 +56,9 @@ def open_source(source: Any, dialect: Dialect, reread_because: str | None = None
         if not (paths := list(map(os.fspath, source))):
             raise InputError("The list of logs is empty.")
         if not (reread_because and any(map(is_pipe, paths))):
-            parts, files = parts_at(paths, dialect)
+            parts, origins, files = parts_at(paths, dialect)
             name = STANDARD_INPUT if paths == ["-"] else listing(paths, 3)
-            return Source(name, parts, files=files)
+            return Source(name, parts, files=files, origins=origins, paths=paths)
     elif isinstance(source, list | tuple):
         if any(map(_is_record, source)) and all(isinstance(row, Mapping) for row in source):
             return Source("The table", [Records(source)])

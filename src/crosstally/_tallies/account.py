@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
+def run_key(run: str) -> str:
+    """Runs are counted beside columns, under a name that no column has."""
+    return f"\x1f{run}"
+
+
 @dataclass
 class RowAccount:
     """Each fate is counted where it happens, so their sum is a real check on the rows read."""
@@ -32,6 +37,10 @@ class RowAccount:
         self.used[name] += int(used)
         self.invalid[name] += int(invalid)
         self.wrong[name] += int(wrong)
+
+    def of_run(self, run: str) -> dict[str, int]:
+        key = run_key(run)
+        return {"used": self.used[key], "invalid": self.invalid[key], "wrong": self.wrong[key]}
 
     def of_column(self, name: str) -> dict[str, int]:
         fates = {"used": self.used[name], "invalid": self.invalid[name], "wrong": self.wrong[name]}

@@ -10,8 +10,10 @@ from crosstally._errors import InputError
 from crosstally._kernels import moments
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
-from crosstally._kernels.numbering import distinct_rows
+from crosstally._kernels.numbering import Numbering, distinct_rows
 from crosstally._tallies.keys import Keys
+
+_MANY_CELLS = 1 << 12
 
 
 @dataclass(slots=True)
@@ -28,6 +30,11 @@ class Moments:
     @classmethod
     def from_rows(cls, keys: Keys, values: Sequence[Floats], weights: Floats | None) -> "Moments":
         """A row whose first value is NaN is left out."""
+        if weights is None and _are_distinct(keys):  # As a run's questions are.
+            is_valid, stacked = ~np.isnan(values[0]), np.stack(values, axis=1)
+            _, _, *zeros = _zeros(*stacked.shape)
+            anchors = stacked if is_valid.all() else np.nan_to_num(stacked)
+            return cls(keys, is_valid.astype(np.int64), None, anchors, *zeros)
         ids, keys, cells = _distinct(keys, len(values[0]))
         rows, (totals, *sums) = np.zeros(cells, np.int64), _zeros(cells, len(values))
         columns = tuple(np.require(column, np.float64, ["C", "W"]) for column in values)
@@ -41,7 +48,8 @@ class Moments:
             return parts[0]
         saved = [part.to_columns() for part in parts]
         columns = {name: np.concatenate([own[name] for own in saved]) for name in saved[0]}
-        return cls.from_columns(Keys.concatenate([part.keys for part in parts]), columns)
+        joined = cls._unchecked(Keys.concatenate([part.keys for part in parts]), columns)
+        return joined if _are_distinct(joined.keys) else joined.regrouped(joined.keys)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -106,6 +114,14 @@ def _distinct(keys: Keys, entries: int) -> tuple[Codes, Keys, int]:
         return np.zeros(entries, np.int32), keys, min(entries, 1)
     ids, codes = distinct_rows([key.codes for key in keys.columns])
     return ids, keys.with_codes(codes), len(codes[0])
+
+
+def _are_distinct(keys: Keys) -> bool:
+    columns = [key.codes for key in keys.columns]
+    if not columns or len(columns[0]) < _MANY_CELLS:
+        return False  # It is not worth finding out.
+    numbering = Numbering(columns)
+    return numbering.size >= len(columns[0]) and numbering.count() == len(columns[0])
 
 
 def _zeros(cells: int, width: int) -> list[Floats]:

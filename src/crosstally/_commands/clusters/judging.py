@@ -84,7 +84,7 @@ def judge_clusterings(
 
     clusters = {name: int((group_of[name] == train).sum()) for name in plan.assignments}
     selection = procedure.select(section, train, clusters)
-    return Outcome(plan.by, [section], rows, selection, None, apply_rules(rules, section))
+    return Outcome(plan.by, [section], rows, selection, None, apply_rules(rules, [section]))
 
 
 def _second_pass(source: Source, plan: ClusterPlan, first: FirstPass, runner: Runner) -> SecondPass:

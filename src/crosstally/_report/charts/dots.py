@@ -33,8 +33,11 @@ def dot_plot(title: str, rows: Section, rules: Sequence[Rule]) -> DotPlot:
 def dot_of(name: str, block: Block, at: int, rules: Sequence[Rule]) -> Dot:
     entry = block.take(slice(at, at + 1))
     low, high = (math.nan if end is None else float(end[0]) for end in (entry.low, entry.high))
+    limits = tuple(
+        x for rule in rules for x in {rule.limit, -rule.limit if rule.is_absolute else rule.limit}
+    )
     fails = not all(rule.holds(entry)[0] for rule in rules)
-    return Dot(name, float(entry.value[0]), low, high, tuple(rule.limit for rule in rules), fails)
+    return Dot(name, float(entry.value[0]), low, high, limits, fails)
 
 
 def rule_remarks(rules: Sequence[Rule]) -> list[str]:

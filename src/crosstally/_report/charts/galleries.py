@@ -1,12 +1,15 @@
 """The plots of a run, which the page and `.plot()` share."""
 
 from crosstally._report.charts.clusters import cluster_galleries
+from crosstally._report.charts.runs import run_galleries
 from crosstally._report.charts.scores import dot_gallery, matrix_galleries
 from crosstally._report.charts.shapes import Chart, Gallery
 from crosstally._results.outcome import Outcome
 
 
 def galleries_of(outcome: Outcome) -> list[Gallery]:
+    if outcome.comparison:
+        return run_galleries(outcome, outcome.comparison)
     galleries = cluster_galleries(outcome) if outcome.selection else [dot_gallery(outcome)]
     if outcome.cross_tables:
         galleries += matrix_galleries(outcome.cross_tables, outcome.sections[0])

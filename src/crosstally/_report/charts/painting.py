@@ -8,7 +8,14 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from crosstally._report.charts.matrices import amount_text
-from crosstally._report.charts.shapes import Chart, ConfusedPairs, Curves, DotPlot, HeatMap
+from crosstally._report.charts.shapes import (
+    Chart,
+    ConfusedPairs,
+    Curves,
+    DotPlot,
+    HeatMap,
+    PairMatrix,
+)
 from crosstally._report.escape import shortened, visible
 from crosstally._report.sheets import figure_text
 
@@ -28,6 +35,8 @@ def inches_high(chart: Chart) -> float:
             return 0.75 + _LINE_INCHES * max(len(chart.pairs), 1) + remarks
         case HeatMap():
             return float(np.clip(1.1 + 0.36 * len(chart.truth), 2, 3.9))
+        case PairMatrix():
+            return min(1 + 0.4 * len(chart.runs), 3.4) + remarks
         case Curves():
             return 2.9 + 0.17 * -(-(len(chart.lines) + len(chart.limits)) // 2) + remarks
     raise AssertionError(chart)
@@ -47,6 +56,8 @@ def paint(chart: Chart, panel: Any) -> None:
             _pairs(chart, axes)
         case HeatMap():
             _heat_map(chart, axes)
+        case PairMatrix():
+            _pair_matrix(chart, axes)
         case Curves():
             _curves(chart, axes)
 
@@ -102,6 +113,30 @@ def _heat_map(chart: HeatMap, axes: Any) -> None:
     axes.set_xticks(np.arange(len(across)) + 0.5, across, **slant if is_crowded else {})
     axes.set_yticks(np.arange(len(chart.truth)) + 0.5, [_fit(name, 14) for name in chart.truth])
     axes.set(xlabel="predicted", ylabel="truth", ylim=(len(chart.truth), 0))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _pair_matrix(chart: PairMatrix, axes: Any) -> None:
+    count = len(chart.runs)
+    axes.pcolormesh(chart.leads, cmap="RdBu", vmin=-2.5, vmax=2.5, edgecolors="white", linewidth=1)
+    for (row, column), difference in np.ndenumerate(chart.differences):
+        if not math.isnan(difference):
+            text = f"{difference:.2f}" if abs(difference) < 10 else f"{difference:.2g}"
+            axes.text(
+                column + 0.5, row + 0.5, text, ha="center", va="center", size=min(9, 60 / count)
+            )
+    middles, numbers = np.arange(count) + 0.5, range(1, count + 1)
+    axes.set_xticks(middles, map(str, numbers), size=7.5)
+    axes.set_yticks(
+        middles,
+        [
+            f"{_fit(run, 26 if count < 8 else 20)} {at}"
+            for at, run in zip(numbers, chart.runs, strict=True)
+        ],
+        size=7.5,
+    )
+    axes.set_ylim(count, 0)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 

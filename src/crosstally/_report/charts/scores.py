@@ -35,7 +35,7 @@ def matrix_galleries(tables: CrossTables, own: Section) -> list[Gallery]:
 def dot_gallery(outcome: Outcome) -> Gallery:
     own = outcome.sections[0]
     rules_of: dict[_Plotted, list[Rule]] = {}
-    for rule in (gate.rule for gate in outcome.gates):
+    for rule in (gate.rule for gate in outcome.gates if gate.rule.summary is None):
         rules_of.setdefault(_Plotted(rule.metric, rule.label, rule.is_paired), []).append(rule)
     metrics = by_importance(_single_figures(own))
     metrics = [metric for metric in metrics if metric.has_interval] or metrics

@@ -46,6 +46,15 @@ class HeatMap(Chart):
 
 
 @dataclass
+class PairMatrix(Chart):
+    """Each run's mean less each other's. `leads` is 1 where it is clearly better, and -1 worse."""
+
+    runs: list[str]
+    differences: Floats
+    leads: Floats
+
+
+@dataclass
 class ConfusedPairs(Chart):
     pairs: list[tuple[str, str, float]]  # Truth, prediction and amount, the largest first.
 

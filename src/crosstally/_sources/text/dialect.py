@@ -21,6 +21,7 @@ class Dialect:
     quote: str | None = '"'
     escape: str | None = None
     decimal: str = "."
+    records: str | None = None  # The list that holds the rows of a JSON document.
     columns_flag: str = "--columns"  # The option that gives `columns`, for messages.
     # These tell a last row of data from one of totals.
     truth: str | None = None
@@ -41,7 +42,15 @@ class Dialect:
             escape = None  # A doubled quote is always understood.
         if separator is not None and separator in (quote, escape):
             raise InputError("--separator must differ from --quote and --escape.")
-        return cls(options["encoding"], columns, separator, quote, escape, decimal or ".")
+        return cls(
+            options["encoding"],
+            columns,
+            separator,
+            quote,
+            escape,
+            decimal or ".",
+            options["records"],
+        )
 
     @property
     def marks(self) -> tuple[int, int]:

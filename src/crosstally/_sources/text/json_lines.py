@@ -50,8 +50,8 @@ def pieces(
     if not all(matches(name, list(fields)) for name in columns):
         for again in look_ahead():
             _find_late_fields(again, columns, fields)
-    known = list(fields)
-    paths = {name: fields[known[find_column(name, known, lines.name)]] for name in columns}
+    known, hint = list(fields), " If its rows are a list inside one document, use --records."
+    paths = {name: fields[known[find_column(name, known, lines.name, hint)]] for name in columns}
     for block in _blocks(lines, _Tree(paths.values())):
         yield Piece(functools.partial(block.batches, paths), lines.bytes_read())
 

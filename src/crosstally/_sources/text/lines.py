@@ -54,9 +54,23 @@ class Lines:
         self.put_back(head)
         return head
 
+    def rest(self, most: int) -> bytes | None:
+        """All that is left, or None if it is more than this."""
+        parts = [self._held]
+        with reading(self.name):
+            while sum(map(len, parts)) <= most and (more := self._stream.read(1 << 24)):
+                parts.append(more)
+        return b"".join(parts) if sum(map(len, parts)) <= most else None
+
     def put_back(self, unused: bytes | bytearray) -> None:
         self._held = bytes(unused) + self._held
         self.at_end = self.at_end and not unused
+
+    def start(self, size: int) -> bytes:
+        """The next bytes, whether or not they end a line."""
+        with reading(self.name):
+            self._held += self._stream.read(max(size - len(self._held), 0))
+        return bytes(self._held[:size])
 
     def bytes_read(self) -> int:
         """From the file itself, since the last call."""
@@ -69,7 +83,8 @@ class Lines:
         return InputError(
             f"{self.name}, the row on line {self.line} is past the limit of "
             f"{LONGEST_ROW >> 20} MB. The likely cause is an unclosed quote, which --quote none "
-            "reads as text, or a file that does not hold a row on each line."
+            "reads as text, or a file that does not hold a row on each line, such as a JSON "
+            "document, which needs --records."
         )
 
     def skip(self, size: int) -> None:

@@ -1,0 +1,1 @@
+"""`compare`: a tally by question and run, lined up after the merge."""

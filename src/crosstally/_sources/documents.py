@@ -1,0 +1,169 @@
+"""JSON documents that hold their rows in a list, and Inspect's `.eval` archives of them."""
+
+import json
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from crosstally._errors import InputError, listing, shown, suggestion
+from crosstally._sources.fields import cells_at, name_of, record_paths
+from crosstally._sources.files import File, reading
+from crosstally._sources.names import folded, matches
+from crosstally._sources.parts import Notice, Piece, only_notices
+from crosstally._sources.tables import Records
+from crosstally._sources.text.lines import decoded
+
+LARGEST_DOCUMENT = 256 << 20
+_ZSTANDARD = 93  # A zip method that Python reads only from 3.14.
+# These are most of a sample, so they are kept only on request.
+_TRANSCRIPTS = ("messages", "events", "attachments")
+_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of a name and of extra fields.
+
+
+@dataclass(frozen=True)
+class Document:
+    """A column that the records lack is looked up in the document around them."""
+
+    name: str
+    contents: Any
+    records_at: str | None
+
+    @classmethod
+    def parse(cls, name: str, text: bytes, records_at: str | None) -> "Document":
+        return cls(name, _parsed(text, name), records_at)
+
+    def names(self, wanted: Sequence[str]) -> list[str]:
+        own = Records(self._records(), self.name).names(wanted)
+        return [*own, *(name for name in self._constants(wanted) if not matches(name, own))]
+
+    def pieces(self, columns: Sequence[str], size: float) -> Iterator[Piece]:
+        if isinstance(self.contents, dict) and "eval" in self.contents:
+            status = self.contents.get("status", "started")
+            if status != "success":
+                yield only_notices(
+                    Notice(
+                        self.name, f"its run has the status {shown(status)}, so it may lack rows."
+                    )
+                )
+        if not (records := self._records()):
+            return
+        own, constants = Records(records, self.name).names(columns), self._constants(columns)
+        added = {}
+        for name in columns:
+            if not matches(name, own) and (found := matches(name, list(constants))):
+                added[name] = list(constants.values())[found[0]]
+        rows = [{**record, **added} for record in records] if added else records
+        for piece in Records(rows, self.name).pieces(columns):
+            yield piece._replace(size=size * piece.size / len(rows))
+
+    def _records(self) -> list[Any]:
+        records = self.contents
+        if isinstance(records, dict):
+            paths = {
+                name_of(path): path for path in record_paths([records], [self.records_at or ""])
+            }
+            values = {name: cells_at([records], path)[0] for name, path in paths.items()}
+            lists = [
+                name
+                for name, x in values.items()
+                if isinstance(x, list) and any(isinstance(y, dict) for y in x)
+            ]
+            if self.records_at is None:
+                raise InputError(
+                    f"{self.name} is one JSON document, not a row on each line. Name the list that "
+                    f"holds its rows with --records. It has: {listing(lists) or 'none'}."
+                )
+            if not isinstance(records := values.get(self.records_at), list):
+                raise InputError(
+                    f"{self.name} has no list {shown(self.records_at)} for --records. "
+                    + suggestion(self.records_at, lists)
+                )
+        for number, record in enumerate(records if isinstance(records, list) else [records], 1):
+            if not isinstance(record, dict):
+                raise InputError(
+                    f"{self.name}, row {number}: {shown(record)} is not a JSON object."
+                )
+        return records  # type: ignore[no-any-return]
+
+    def _constants(self, wanted: Sequence[str]) -> dict[str, Any]:
+        paths = record_paths([self.contents], wanted) if isinstance(self.contents, dict) else []
+        return {name_of(path): cells_at([self.contents], path)[0] for path in paths}
+
+
+@dataclass(frozen=True)
+class EvalArchive:
+    """A zip file with a header, and a member for each sample."""
+
+    file: File
+
+    @property
+    def size(self) -> int | None:
+        return self.file.size
+
+    def names(self, wanted: Sequence[str]) -> Sequence[str]:
+        return self._document(wanted).names(wanted)
+
+    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
+        return self._document(columns).pieces(columns, self.size or 0)
+
+    def _document(self, wanted: Sequence[str]) -> Document:
+        name = self.file.name
+        unwanted = [
+            key for key in _TRANSCRIPTS if not any(folded(x).startswith(key) for x in wanted)
+        ]
+        with reading(name), self.file.open_random() as raw:
+            try:
+                archive = zipfile.ZipFile(raw)
+                # A sample that was written again stands under the same name, and the last counts.
+                members = {member.filename: member for member in archive.infolist()}
+                header = members.get("header.json") or members.get("_journal/start.json")
+                if header is None:
+                    raise zipfile.BadZipFile("it has no header.json")
+                contents, samples = _parsed(_read_member(archive, raw, header), name), []
+                for path, member in members.items():
+                    if path.startswith("samples/") and path.endswith(".json"):
+                        sample = _parsed(_read_member(archive, raw, member), f"{name}, {path}")
+                        samples.append({key: sample[key] for key in sample if key not in unwanted})
+            except (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError) as error:
+                raise OSError(error) from error
+        return Document(name, {**contents, "samples": samples}, "samples")
+
+
+def _read_member(archive: zipfile.ZipFile, raw: Any, member: zipfile.ZipInfo) -> bytes:
+    if member.file_size > LARGEST_DOCUMENT:
+        raise too_large(member.filename)
+    if member.compress_type != _ZSTANDARD:
+        return archive.read(member)
+    raw.seek(member.header_offset)
+    raw.seek(
+        member.header_offset
+        + _LOCAL_HEADER.size
+        + sum(_LOCAL_HEADER.unpack(raw.read(_LOCAL_HEADER.size)))
+    )
+    text: bytes = pa.decompress(
+        raw.read(member.compress_size), member.file_size, "zstd", asbytes=True
+    )
+    if zlib.crc32(text) != member.CRC:
+        raise zipfile.BadZipFile(f"the checksum of {member.filename} does not match")
+    return text
+
+
+def too_large(name: str) -> InputError:
+    return InputError(
+        f"{name} is past the limit of {LARGEST_DOCUMENT >> 20} MB for one JSON document. Save its "
+        "rows as JSON Lines, which may have any size."
+    )
+
+
+def _parsed(text: bytes, name: str) -> Any:
+    try:
+        return json.loads(decoded(text, name, 1))
+    except (ValueError, RecursionError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"{name} is cut off or is not valid JSON: {error}.") from None
