@@ -7,9 +7,11 @@ import numpy as np
 
 from crosstally._kernels.interning import intern_bytes, intern_integers
 from crosstally._kernels.jit import Array, Codes, Mask
+from crosstally._kernels.pool import slices
 
 _ARROW_STRING = 13  # The id of the type with 32-bit offsets, which spares importing pyarrow.
 _FEW_TEXTS = 1 << 15
+_TAKEN_AT_ONCE = 1 << 15  # `take` widens its indices, which is quick while they fit in the cache.
 
 
 class Coded:
@@ -119,8 +121,11 @@ def concatenate(columns: Sequence[Coded]) -> Coded:
         united = coded_text(_joined_text([column.values for column in columns]))
     ends = np.cumsum([len(column.values) for column in columns])
     recodes = np.split(united.codes, ends[:-1])
-    codes = [recode.take(column.codes) for recode, column in zip(recodes, columns, strict=True)]
-    return Coded(np.concatenate(codes), united.values)
+    codes = np.empty(sum(map(len, columns)), united.codes.dtype)
+    for recode, column, own in zip(recodes, columns, split_like(codes, columns), strict=True):
+        for run in slices(len(own), _TAKEN_AT_ONCE):
+            recode.take(column.codes[run], out=own[run])
+    return Coded(codes, united.values)
 
 
 def _joined_text(arrays: Sequence[Any]) -> Any:

@@ -101,7 +101,8 @@ def to_arrow(outcome: Outcome, threads: int) -> pa.Table:
     def lay_out(chunk: Section) -> pa.RecordBatch:
         keys, fields = chunk.columns()
         columns = zip([*map(keys.get, outcome.by), *fields.values()], schema, strict=True)
-        return pa.record_batch([convert(*pair, len(chunk)) for pair in columns], schema=schema)
+        length = len(chunk)
+        return pa.record_batch([convert(*pair, length) for pair in columns], schema=schema)
 
     chunks = (chunk for section in outcome.sections for chunk in section.chunks())
     return pa.Table.from_batches(list(map_in_order(lay_out, chunks, threads)), schema)

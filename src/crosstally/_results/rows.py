@@ -127,17 +127,20 @@ class Section:
         blocks = self.blocks
         group = np.concatenate([block.group for block in blocks])
         order = (group - group.min()).astype(np.uint16).argsort(kind="stable")
-        owner = np.repeat(np.arange(len(blocks)), [len(block.value) for block in blocks])[order]
+        sizes = np.array([len(block.value) for block in blocks])
+        owner = np.repeat(np.arange(len(blocks)), sizes)[order]
 
         def each_block(values: list[str | None]) -> Coded | str | None:
             return values[0] if len(set(values)) == 1 else Coded(owner, object_array(values))
 
         def each_entry(arrays: list[Array | None], null: Any) -> Any:
-            if all(array is None for array in arrays):
+            if not (present := [array for array in arrays if array is not None]):
                 return None
-            pairs = zip(blocks, arrays, strict=True)
-            parts = [np.full(len(b.value), null) if array is None else array for b, array in pairs]
-            return np.concatenate(parts)[order]
+            if len(present) == len(arrays):
+                return np.concatenate(present)[order]
+            entries = np.full(len(order), null)
+            entries[np.repeat([x is not None for x in arrays], sizes)] = np.concatenate(present)
+            return entries[order]
 
         label = each_entry([block.label for block in blocks], len(self.labels))
         note = each_entry([block.note for block in blocks], None)
@@ -166,7 +169,8 @@ class Section:
     def dicts(self) -> Iterator[dict[str, Any]]:
         for chunk in self.chunks():
             keys, fields = chunk.columns()
-            lists = [_as_list(column, len(chunk)) for column in (*keys.values(), *fields.values())]
+            length = len(chunk)
+            lists = [_as_list(column, length) for column in (*keys.values(), *fields.values())]
             for row in zip(*lists, strict=True):
                 group = dict(zip(keys, row, strict=False))
                 yield {"group": group, **dict(zip(FIELDS, row[len(keys) :], strict=True))}
