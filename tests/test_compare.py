@@ -403,3 +403,12 @@ def test_a_verdict_that_the_interval_seems_to_contradict_is_explained():
     log = {"q": range(40), "a": [1] * 6 + [0] * 34, "b": [0] * 40, "c": [0] * 40}
     assert "A verdict follows p_holm" in str(ct.compare(log, id="q", value="a,b,c"))
     assert "A verdict follows" not in str(ct.compare(log, id="q", value="a,b"))
+
+
+def test_a_misspelt_run_is_the_one_named():
+    log = {"run": ["a", "a", "a", "b", "b", "b "], "q": [1, 2, 3] * 2, "v": [1] * 6}
+    with (
+        pytest.warns(UserWarning, match="spaces"),
+        pytest.raises(ct.InputError, match="'b ' lacks 2"),
+    ):
+        ct.compare(log, id="q", run="run", value="v")

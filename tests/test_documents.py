@@ -10,7 +10,10 @@ from support import command, command_json, pick
 
 import crosstally as ct
 
-SAMPLES = [{"id": at, "scores": {"match": {"value": grade}}} for at, grade in enumerate("CCI")]
+SAMPLES = [
+    {"id": at, "output": {"time": 1}, "scores": {"match": {"value": grade}}}
+    for at, grade in enumerate("CCI")
+]
 HEADER = {"status": "success", "eval": {"model": "tiny"}}
 FLAGS = ("--value=scores.match.value", "--map=C=1,I=0", "--by=eval.model")
 
@@ -62,6 +65,8 @@ def test_archives(tmp_path, write, method):
     data = path.read_bytes()
     for damaged in (data[:-30], data[:70] + bytes([data[70] ^ 1]) + data[71:]):
         assert "damaged" in command("score", write(damaged, "b.eval"), *FLAGS).stderr
+    repeated = command("compare", path, "--id=eval.model", *FLAGS[:2])
+    assert "They differ in 'id'" in repeated.stderr
     stopped = write_archive(path, method, HEADER | {"status": "cancelled"})
     assert "status 'cancelled', so it may lack rows" in command("score", stopped, *FLAGS).stderr
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from crosstally._commands.compare.tallying import RunKeys
 from crosstally._encoding.coded import Coded
-from crosstally._encoding.keys import in_natural_order
+from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
 from crosstally._encoding.labels import Mark
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.jit import Codes, Floats, Integers, Mask
@@ -55,6 +55,7 @@ def line_up(tally: LogCells, kind: Kind, keys: RunKeys, explain: Explainer) -> L
         run_of = [np.full(len(own), at, np.int32) for at, own in enumerate(every)]
     else:
         ranked = in_natural_order(every[0].keys.groups[-1].compact())
+        warn_of_lookalikes(ranked.values, keys.run)
         runs, run_of = ranked.values.to_pylist(), [ranked.codes]
     shape = len(runs), questions.count
     if shape[0] * shape[1] > MOST_ANSWERS:
@@ -160,7 +161,8 @@ def _treat_lacking(lineup: Lineup, is_present: Mask, invalid: str) -> None:
     if invalid == "wrong":
         lineup.values[is_lacking] = 0
     elif invalid == "error" and is_lacking.any():
-        run, question = map(int, np.unravel_index(is_lacking.argmax(), is_lacking.shape))
+        run = int(is_lacking.sum(axis=1).argmax())  # A misspelt run lacks the most.
+        question = int(is_lacking[run].argmax())
         others = [
             name for name, has in zip(lineup.runs, is_present[:, question], strict=True) if has
         ]
