@@ -149,8 +149,9 @@ def kappa(
 def _figure(
     name: str, truth: Any, predicted: Any, labels: Any, weights: Any, threads: int | None
 ) -> float:
-    metric, is_plain = METRICS[name], labels is None and weights is None and threads is None
-    if is_plain and not metric.needs_order and (margins := count_margins(truth, predicted)):
+    metric = METRICS[name]
+    is_plain = labels is None and weights is None and not metric.needs_order
+    if is_plain and (margins := count_margins(truth, predicted, threads)):
         value: float = metric.formula(margins).item()
         if value == value:  # The tally explains a figure that is undefined.
             return value

@@ -79,12 +79,14 @@ def count_arrays(
     return add_up(parts, Counts.merge) if length else Counts.empty(list(columns))
 
 
-def count_margins(truth: Any, predicted: Any) -> Margins | None:
+def count_margins(truth: Any, predicted: Any, threads: int | None = None) -> Margins | None:
     """For plain integer arrays that are short or have many classes. Elsewhere cells are quick."""
     if not (is_direct(truth) and is_direct(predicted) and truth.shape == predicted.shape):
         return None
     if truth.ndim != 1 or not len(truth) or truth.dtype.kind == "b" or predicted.dtype.kind == "b":
         return None
+    if threads is not None:
+        thread_count(threads)  # A bad number is refused however short the input.
     start_pass()
     low, size = 0, _FEW_CLASSES
 
@@ -102,11 +104,8 @@ def count_margins(truth: Any, predicted: Any) -> Margins | None:
     span = int(sample.max()) - int(sample.min()) + 1
     if not _FEW_CLASSES < span <= min(len(truth), _MOST_CLASSES) or abs(int(sample[0])) > 1 << 62:
         return None
-    low, size, threads = (
-        int(sample.min()) - span,
-        3 * span,
-        thread_count(None),
-    )  # Room for rare labels.
+    low, size = int(sample.min()) - span, 3 * span  # With room for rare labels.
+    threads = thread_count(threads)
     shares = slices(len(truth), max(-(-len(truth) // threads), _SLICE_ROWS))
     parts = list(map_in_order(count, shares, threads))
     if any(part is None for part in parts):
