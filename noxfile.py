@@ -52,9 +52,11 @@ def sklearn(session):
     environment = {
         "SWAP_MODULE": "crosstally.metrics",
         "SWAP_XFAIL": str(Path("tests/sklearn_expected_failures.txt").resolve()),
+        "SWAP_ALL": "1",
         "PYTHONPATH": str(tools),
     }
     suites = ["tests.test_classification", "tests.test_common", "cluster.tests"]
+    suites += ["tests.test_ranking", "tests.test_regression"]
     session.chdir(session.create_tmp())
     # An empty configuration: these tests are not written for ours.
     Path("pytest.ini").touch()

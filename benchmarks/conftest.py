@@ -6,6 +6,7 @@ import pytest
 from racing import FLOOR, ONE_THREAD
 
 _ROWS_OF = {"drop-in": publishing.function_rows, "growth": publishing.growth_rows}
+_ROWS_OF["drop-in scores"] = publishing.function_rows
 # Every other table comes from one file.
 _FILES_OF_MAIN = {"test_arrays.py", "test_files.py", "test_footprint.py", "test_logs.py"}
 _tables = defaultdict(list)

@@ -14,6 +14,7 @@ from crosstally import metrics
 MODULES = (sklearn.metrics, sklearn.metrics.cluster, imblearn.metrics)
 AVERAGED = ("precision", "recall", "f1", "fbeta", "jaccard", "sensitivity", "specificity")
 MULTILABEL = ("accuracy_score", "hamming_loss", "f1_score", "multilabel_confusion_matrix")
+NOT_OF_LABELS = ("_curves", "_peer", "_probabilities", "_ranking", "_regression", "_silhouette")
 cached_labels = cache(labels)
 
 
@@ -33,7 +34,9 @@ def race(table, name, size, make, goal):
 
 
 def races():
-    for name in metrics.__all__:
+    for name in metrics._OURS:
+        if getattr(metrics, name).__module__.endswith(NOT_OF_LABELS):
+            continue
         if name.startswith(("davies", "calinski")):
             yield race(
                 "drop-in other", name, "1M × 36, k = 8", partial(blobs, MILLION, 36, 8), None

@@ -61,9 +61,12 @@ def _measure(X: Any, labels: Any, q: float) -> tuple[CentroidSums, Array]:
     samples = require_same_length(X, labels)
     rows = ClusteredRows(X, labels, read=_inputs.any_label)
     centroids = rows.centroids()
-    if not 1 < len(centroids.sizes) < samples:
-        raise InputError(
-            f"Number of labels is {len(centroids.sizes)}. Valid values are 2 to n_samples - 1 "
-            "(inclusive)"
-        )
+    require_clusters(len(centroids.sizes), samples)
     return centroids, rows.scatter(centroids, q).spreads(centroids)
+
+
+def require_clusters(clusters: int, samples: int) -> None:
+    if not 1 < clusters < samples:
+        raise InputError(
+            f"Number of labels is {clusters}. Valid values are 2 to n_samples - 1 (inclusive)"
+        )

@@ -47,6 +47,10 @@ def require_flag(name: str, value: Any) -> None:
     require(isinstance(value, bool | np.bool_), name, "a boolean", value)
 
 
+def require_label(name: str, value: Any) -> None:
+    require(isinstance(value, numbers.Real | str | np.bool_), name, "a number or text", value)
+
+
 def require_at_least_zero(name: str, value: Any, *, may_be_infinite: bool = False) -> None:
     is_valid = is_real(value) and value >= 0 and (may_be_infinite or value < np.inf)
     require(is_valid, name, "a number that is not negative", value)

@@ -1,0 +1,145 @@
+"""Sums of losses over rows, for the errors of regression and of probabilities.
+
+Each kernel fills a row of `out` for each block of rows, so no sum runs long enough to lose digits.
+A value that is not finite makes a sum so, which spares a pass to check for one.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from crosstally._kernels.jit import Codes, Floats, kernel, start_pass, step, unsigned
+from crosstally._kernels.pool import map_in_order, slices, thread_count
+
+SQUARED, ABSOLUTE, RELATIVE = range(3)
+EPSILON = float(np.finfo(np.float64).eps)
+_BLOCK = 512
+_SLICE_VALUES = 1 << 18
+_FACTORS = 16  # So many probabilities of at least EPSILON have a product that float64 holds.
+
+
+def summed(work: Callable[..., None], arrays: tuple[Any, ...], width: int, *fixed: Any) -> Floats:
+    """`work` takes some rows of each array or None, the fixed arguments, and `out`."""
+    start_pass()
+    length = len(arrays[0])
+
+    def over(rows: slice) -> Floats:
+        out = np.zeros((-(-(rows.stop - rows.start) // _BLOCK), width))
+        work(*(None if array is None else array[rows] for array in arrays), *fixed, out)
+        return out
+
+    if arrays[1].size <= _SLICE_VALUES:
+        blocks = over(slice(0, length))
+    else:
+        size = _BLOCK * max(_SLICE_VALUES * length // (arrays[1].size * _BLOCK), 1)
+        blocks = np.concatenate(list(map_in_order(over, slices(length, size), thread_count(None))))
+    if len(blocks) == 1:
+        return blocks[0]  # type: ignore[no-any-return]
+    with np.errstate(all="ignore"):
+        return blocks.T.copy().sum(axis=1)  # type: ignore[no-any-return]
+
+
+@kernel(2)
+def sum_errors(
+    truth: Floats, predicted: Floats, weights: Floats | None, kind: int, out: Floats
+) -> None:
+    """For each column its errors, and last how many of the true values lie under `EPSILON`."""
+    for block in range(len(out)):
+        for column in range(truth.shape[1]):
+            total, tiny = 0.0, 0
+            for at in range(block * _BLOCK, min((block + 1) * _BLOCK, len(truth))):
+                row = unsigned(at)
+                true = np.float64(truth[row, column])
+                error = abs(true - np.float64(predicted[row, column]))
+                if kind == SQUARED:
+                    error *= error
+                elif kind == RELATIVE:
+                    tiny += (abs(true) < EPSILON) & (error != 0)
+                    error /= max(abs(true), EPSILON)
+                total += error if weights is None else error * weights[row]
+            out[block, column] = total
+            out[block, -1] += tiny
+
+
+@kernel(3)
+def sum_spreads(
+    truth: Floats, predicted: Floats, weights: Floats | None, centres: Floats, out: Floats
+) -> None:
+    """For each column: the truth and the error less their centres, and the squares of both."""
+    for block in range(len(out)):
+        for column in range(truth.shape[1]):
+            true_centre, error_centre = centres[0, column], centres[1, column]
+            truths = errors = true_squares = error_squares = 0.0
+            for at in range(block * _BLOCK, min((block + 1) * _BLOCK, len(truth))):
+                row = unsigned(at)
+                weight = 1.0 if weights is None else weights[row]
+                true = np.float64(truth[row, column])
+                gap = true - true_centre
+                error = (true - np.float64(predicted[row, column])) - error_centre
+                truths, true_squares = truths + weight * gap, true_squares + weight * gap * gap
+                errors += weight * error
+                error_squares += weight * error * error
+            out[block, 4 * column], out[block, 4 * column + 1] = truths, errors
+            out[block, 4 * column + 2], out[block, 4 * column + 3] = true_squares, error_squares
+
+
+@step
+def _minus_log(chance: float, complement: float) -> float:
+    """Whichever of the two is smaller has kept more digits."""
+    return -math.log1p(-complement) if complement < 0.5 else -np.log(chance)
+
+
+@kernel(4)
+def sum_log_losses(
+    classes: Codes, chances: Floats, weights: Floats | None, floor: float, out: Floats
+) -> None:
+    """The losses, and how many rows were raised to the floor. One column is that of class 1."""
+    is_binary, factors = chances.shape[1] == 1, _FACTORS if weights is None else 1
+    for first in range(0, len(classes), factors):
+        product, complement, raised = 1.0, 0.0, 0
+        for at in range(first, min(first + factors, len(classes))):
+            row = unsigned(at)
+            if is_binary:  # Arithmetic in place of a branch that could not be predicted.
+                given, own = np.float64(chances[row, 0]), np.float64(classes[row])
+                chance = (1 - own) + (2 * own - 1) * given
+                rest = own + (1 - 2 * own) * given
+            else:
+                chance = np.float64(chances[row, classes[row]])
+                rest = 1 - chance
+            raised += chance < floor
+            product *= max(chance, floor)
+            complement = rest + complement * chance
+        loss = _minus_log(product, complement)
+        out[first // _BLOCK, 0] += loss if weights is None else loss * weights[first]
+        out[first // _BLOCK, 1] += raised
+
+
+@kernel(2)
+def sum_briers(classes: Codes, chances: Floats, weights: Floats | None, out: Floats) -> None:
+    """Squared errors, summed over the classes. One column is that of class 1, and counts once."""
+    offset = 1 if chances.shape[1] == 1 else 0
+    for block in range(len(out)):
+        total = 0.0
+        for at in range(block * _BLOCK, min((block + 1) * _BLOCK, len(classes))):
+            row, squares = unsigned(at), 0.0
+            for column in range(chances.shape[1]):
+                error = np.float64(chances[row, column]) - (classes[row] == column + offset)
+                squares += error * error
+            total += squares if weights is None else squares * weights[row]
+        out[block, 0] = total
+
+
+@kernel(2)
+def sum_top_hits(
+    classes: Codes, scores: Floats, weights: Floats | None, k: int, out: Floats
+) -> None:
+    """Rows whose class is among the k highest. Of tied classes, the later ones come first."""
+    for row in range(len(classes)):
+        own = int(classes[row])
+        score, ahead = scores[row, own], 0
+        for column in range(scores.shape[1]):
+            other = scores[row, unsigned(column)]
+            ahead += (other > score) | ((other == score) & (column > own))
+        out[row // _BLOCK, 0] += (ahead < k) * (1.0 if weights is None else weights[row])

@@ -1,0 +1,195 @@
+"""How close probabilities come to what happened."""
+
+from typing import Any
+
+import numpy as np
+
+from crosstally._errors import InputError, warn
+from crosstally._kernels import losses
+from crosstally._kernels.jit import Codes, Floats
+from crosstally.metrics import _inputs, _scored
+from crosstally.metrics._conventions import (
+    require,
+    require_flag,
+    require_label,
+    require_same_length,
+    warn_undefined,
+)
+
+
+def log_loss(
+    y_true: Any,
+    y_proba: Any = None,
+    *,
+    normalize: bool = True,
+    sample_weight: Any = None,
+    labels: Any = None,
+    y_pred: Any = "deprecated",
+) -> float:
+    """The mean of −ln(the probability of the true class).
+
+    A probability under the epsilon of its type counts as that epsilon, with a warning.
+
+    Parameters
+    ----------
+    y_true : labels, or a matrix of indicators.
+    y_proba : a column for each class in ascending order, or for two that of the greater.
+    normalize : False gives the sum.
+    sample_weight : a weight for each sample.
+    labels : every class, if `y_true` lacks some.
+    y_pred : the former name of `y_proba`.
+
+    >>> round(log_loss(["no", "yes"], [0.5, 0.5]), 4)
+    0.6931
+    """
+    require_flag("normalize", normalize)
+    if not isinstance(y_pred, str):
+        if y_proba is not None:
+            raise InputError("Cannot use both `y_pred` and `y_proba`. Use only `y_proba`.")
+        warn(
+            "`y_pred` was renamed to `y_proba` in version 1.9 and will be removed in 1.11.",
+            FutureWarning,
+        )
+        y_proba = y_pred
+    truth, chances, weights, epsilon = _checked(y_true, y_proba, sample_weight)
+    total = _scored.total_weight(weights, len(chances)) if normalize else 1
+    if truth.type == _inputs.INDICATORS:  # Each entry that is set counts as a sample.
+        rows, columns = _indicators(truth, chances, labels, epsilon).nonzero()
+        classes, chances = np.ones(len(rows), np.uint8), chances[rows, columns][:, None]
+        weights = None if weights is None else weights[rows]
+    else:
+        classes = _classes(truth, chances, labels, epsilon)
+    loss, raised = losses.summed(losses.sum_log_losses, (classes, chances, weights), 2, epsilon)
+    if raised:
+        warn_undefined(
+            f"{raised:,.0f} samples give their true class a probability under {epsilon:.1e}, and "
+            "count as that. Their real loss is higher, and infinite for a probability of 0."
+        )
+    return float(loss / total)
+
+
+def brier_score_loss(
+    y_true: Any,
+    y_proba: Any,
+    *,
+    sample_weight: Any = None,
+    pos_label: Any = None,
+    labels: Any = None,
+    scale_by_half: bool | str = "auto",
+) -> float:
+    """The mean of the squared errors of the probabilities, summed over the classes.
+
+    It is defined for any sample, even of one class.
+
+    Parameters
+    ----------
+    y_true : labels, or a matrix of indicators.
+    y_proba : that of the positive class, or a column for each class in ascending order.
+    sample_weight : a weight for each sample.
+    pos_label : for one column, its class. By default 1, or else the greater number.
+    labels : for several columns, every class, if `y_true` lacks some.
+    scale_by_half : whether to halve it, so that it is at most 1. "auto" does for two classes.
+
+    >>> brier_score_loss([0, 1], [0.5, 1.0])
+    0.125
+    """
+    require_label("pos_label", 1 if pos_label is None else pos_label)
+    is_choice = isinstance(scale_by_half, bool | np.bool_) or scale_by_half == "auto"
+    require(is_choice, "scale_by_half", "a boolean or 'auto'", scale_by_half)
+    truth, chances, weights, epsilon = _checked(y_true, y_proba, sample_weight)
+    if chances.shape[1] == 1:
+        classes = _is_positive(truth, pos_label)
+        squares = 2 * losses.summed(losses.sum_briers, (classes, chances, weights), 1)
+    elif truth.type == _inputs.INDICATORS:
+        errors = np.square(_indicators(truth, chances, labels, epsilon) - chances.astype(float))
+        squares = errors if weights is None else weights @ errors
+    else:
+        classes = _classes(truth, chances, labels, epsilon)
+        squares = losses.summed(losses.sum_briers, (classes, chances, weights), 1)
+    is_halved = chances.shape[1] <= 2 if scale_by_half == "auto" else scale_by_half
+    return float(
+        squares.sum() / _scored.total_weight(weights, len(chances)) / (2 if is_halved else 1)
+    )
+
+
+def _checked(
+    y_true: Any, y_proba: Any, sample_weight: Any
+) -> tuple[_scored.Truth, Floats, Floats | None, float]:
+    """The probabilities have two dimensions. Last comes the epsilon of their type."""
+    given = np.asarray(_inputs.as_array(y_proba, "y_proba"))
+    epsilon = float(np.finfo(given.dtype).eps) if given.dtype.kind == "f" else 0
+    chances, truth = _scored.as_floats(given, "y_proba"), _scored.Truth(y_true)
+    low, high = _scored.finite_range(chances, "y_proba")
+    if high > 1:
+        raise InputError(f"y_prob contains values greater than 1: {high}")
+    if low < 0:
+        word = "less" if chances.ndim == 1 else "lower"
+        raise InputError(f"y_prob contains values {word} than 0: {low}")
+    samples = require_same_length(chances, truth.values)
+    weights = _scored.float_weights(sample_weight, truth.values, chances)
+    return truth, chances.reshape(samples, -1), weights, max(epsilon, losses.EPSILON)
+
+
+def _is_positive(truth: _scored.Truth, pos_label: Any) -> Codes:
+    if truth.type != "binary":
+        raise InputError(
+            f"The type of the target inferred from y_true is {truth.type} but should be binary "
+            "according to the shape of y_prob."
+        )
+    if pos_label is None:
+        is_usual = isinstance(truth.labels[0], str) or truth.labels in ([0], [-1])
+        pos_label = truth.usual_positive() if is_usual else truth.labels[-1]
+    return truth.equals(pos_label).view(np.uint8)
+
+
+def _classes(truth: _scored.Truth, chances: Floats, labels: Any, epsilon: float) -> Codes:
+    truth.require("binary", "multiclass")
+    classes = truth.labels
+    if labels is not None:
+        given = _scored.listed_labels(labels)
+        if (classes := sorted(set(given))) != given:
+            warn(
+                f"Labels passed were {labels}. But this function assumes labels are ordered "
+                f"lexicographically. Pass the ordered labels={classes} and ensure that the columns "
+                "of y_prob correspond to this ordering.",
+                UserWarning,
+            )
+        if others := set(truth.labels) - set(classes):
+            raise InputError(
+                f"y_true contains values {others} not belonging to the passed labels {labels}."
+            )
+        if len(classes) < 2:
+            raise InputError(f"The labels array needs to contain at least two labels, got {given}.")
+    elif len(classes) < 2:
+        raise InputError(
+            f"y_true contains only one label ({classes[0]}). Please provide the list of all "
+            "expected class labels explicitly through the labels argument."
+        )
+    _check_columns(chances, classes, labels, epsilon)
+    return truth.positions(classes)
+
+
+def _indicators(truth: _scored.Truth, chances: Floats, labels: Any, epsilon: float) -> Floats:
+    if labels is not None:
+        raise InputError("y_true is a matrix of indicators, so it takes no labels.")
+    if chances.shape[1] == 1:
+        raise InputError("y_true is a matrix of indicators, so y_prob needs as many columns.")
+    _check_columns(chances, list(range(truth.values.shape[1])), None, epsilon)
+    return truth.values == 1  # type: ignore[no-any-return]
+
+
+def _check_columns(chances: Floats, classes: list[Any], labels: Any, epsilon: float) -> None:
+    if chances.shape[1] > 1 and not _scored.sum_to_one(chances, epsilon**0.5):
+        warn("The y_prob values do not sum to one. Make sure to pass probabilities.", UserWarning)
+    if len(classes) == (columns := max(chances.shape[1], 2)):
+        return
+    if labels is not None:
+        raise InputError(
+            "The number of classes in labels is different from that in y_prob. Classes found in "
+            f"labels: {np.array(classes)}"
+        )
+    raise InputError(
+        f"y_true and y_prob contain different number of classes: {len(classes)} vs {columns}. "
+        "Please provide the true labels explicitly through the labels argument. Classes found in "
+        f"y_true: {np.array(classes)}"
+    )
