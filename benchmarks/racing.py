@@ -43,12 +43,13 @@ def each_contender(races):
 @functools.lru_cache(1)
 def _prepared(race):
     arguments = race.make()
-    return arguments, race.expected(*arguments)
+    start = time.perf_counter()
+    return arguments, race.expected(*arguments), time.perf_counter() - start
 
 
 def run(benchmark, race, contender):
     """Time one contender, and check every answer that it gives."""
-    arguments, expected = _prepared(race)
+    arguments, expected, seconds_expected = _prepared(race)
     call, answers = race.contenders[contender], []
 
     def timed():
@@ -66,10 +67,12 @@ def run(benchmark, race, contender):
         _Mode.is_compiled = True  # As it is in any process once calls repeat.
         timed()  # Compiles, if need be.
         check()
-    start = time.perf_counter()
-    timed()
-    once = time.perf_counter() - start
-    check()
+    once = seconds_expected
+    if call is not race.expected or once < _SECONDS_EACH:
+        start = time.perf_counter()
+        timed()
+        once = time.perf_counter() - start
+        check()
     benchmark.group = race.name
     benchmark.extra_info.update(table=race.table, contender=contender, goals=race.goals)
     seconds = _SECONDS_EACH if race.table in ("main", "logs") else _SECONDS_EACH / 4

@@ -1,9 +1,11 @@
 """How often intervals cover the truth, and what they cost."""
 
+import itertools
 from collections import defaultdict
 from functools import partial
 
 import numpy as np
+import populations
 import pyarrow as pa
 import pytest
 import simulation
@@ -42,6 +44,19 @@ def test_coverage(record):
         record("coverage", row)
     every = np.concatenate(list(widths.values()))
     record("coverage", {"Figure": "All", "Wider by": f"{every.mean() - 1:.0%}"})
+
+
+@pytest.mark.parametrize("kind", populations.POPULATIONS)
+def test_coverage_of_the_other_kinds(record, kind):
+    shares = defaultdict(lambda: ([], []))
+    for population, size in itertools.product(populations.POPULATIONS[kind], populations.SIZES):
+        found = populations.coverage(population, size, TRIALS, resamples=RESAMPLES)
+        for (metric, _, versus), share in found.items():
+            shares[metric][bool(versus)].append(share)
+    for metric, sides in shares.items():
+        texts = [f"{min(own):.1%}, {np.mean(own):.1%}" if own else "" for own in sides]
+        row = {"Kind": kind, "Figure": f"`{metric}`", "Worst, mean": texts[0]}
+        record("coverage of kinds", row | {"Its paired difference": texts[1]})
 
 
 @pytest.mark.parametrize("unit", [None, "unit"])

@@ -52,8 +52,20 @@ def benchmark_runs(random):
             yield from ([model, task, at, int(x)] for at, x in enumerate(is_right, start=1))
 
 
+def predicted_chances(random):
+    """Whether simulated answers were flagged, with the probabilities of two simulated models."""
+    yield ["topic", "flagged", "model", "old_model"]
+    for topic in ("essays", "sums"):
+        odds = random.normal(-1, 2, 400)
+        flagged = random.logistic(size=400) < odds
+        guesses = odds + random.normal(size=(2, 400)) * [[0.5], [1.5]]
+        chances = (1 / (1 + np.exp(-guesses))).round(4)
+        yield from ([topic, int(x), *own] for x, own in zip(flagged, chances.T, strict=True))
+
+
 if __name__ == "__main__":
     logs = {"scores": scored_responses, "clusters": clustered_cases, "runs": benchmark_runs}
+    logs |= {"chances": predicted_chances}
     for name, rows in logs.items():
         with open(HERE / f"synthetic_{name}.csv", "w", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(rows(np.random.default_rng(2018)))

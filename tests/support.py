@@ -46,6 +46,13 @@ SMALL_SIZES = {
     "_sources.parts._LONGEST_BATCH": 3,
     "_tallies.running._MOST_WAITING": 3,
     "_tallies.moments._MANY_CELLS": 2,
+    "_kernels.numbering._MANY_CODES": 3,
+    "_kernels.ranking._TASK_ROWS": 3,
+    "_kernels.ranking._SHORT_SIDE": 0,
+    "_kernels.losses._SLICE_VALUES": 1,
+    "_kernels.distances._TILE": 4,
+    "_kernels.distances._RUN": 3,
+    "_kernels.distances._TASK_PAIRS": 1,
 }
 SPARSE_SIZES = {
     "_kernels.numbering._DENSE_PLACES_PER_ROW": 0,

@@ -68,5 +68,5 @@ def test_every_public_name_is_in_the_manual():
         command(name, "--help").stdout for name in ("score", "compare", "clusters", "merge")
     )
     names = [f"ct.{name}" for name in ct.__all__] + re.findall(r"--[a-z-]+", helps)
-    names += [f"`{name}`" for name in (*METRICS, *ct.metrics.__all__)]
+    names += [f"`{name}`" for name in (*METRICS, *ct.metrics._OURS)]
     assert [name for name in names if name not in manual] == []

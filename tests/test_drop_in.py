@@ -29,8 +29,11 @@ PEERS = {
         for module in (sklearn.metrics, sklearn.metrics.cluster, imblearn.metrics)
         if hasattr(module, name)
     )
-    for name in metrics.__all__
+    for name in metrics._OURS
+    if "patch" not in name
 }
+OF_SCORES = ("_curves", "_probabilities", "_ranking", "_regression", "_silhouette")
+OF_LABELS = [name for name in PEERS if not getattr(metrics, name).__module__.endswith(OF_SCORES)]
 ALPHABETS = [[0, 1], [False, True], [1, 2, 5], [-1, 1], [0.0, 1.0, 2.0], ["a", "b"], list("xyz")]
 OPTIONS = {
     "adjusted": [False, True],
@@ -119,19 +122,19 @@ def calls(draw, name):
     }
 
 
-def test_there_are_33_with_their_peers_signatures():
+def test_there_are_49_with_their_peers_signatures():
     def described(function):
         parameters = inspect.signature(function).parameters.values()
         return [(p.name, p.kind, repr(p.default)) for p in parameters]
 
-    assert len(PEERS) == 33
+    assert len(PEERS) == 49
     for name, peer in PEERS.items():
         ours = getattr(metrics, name)
         assert described(ours) == described(peer)
         assert pickle.loads(pickle.dumps(ours)) is ours
 
 
-@pytest.mark.parametrize("name", PEERS)
+@pytest.mark.parametrize("name", OF_LABELS)
 @settings(max_examples=settings().max_examples * 2 // 3)
 @given(data=st.data(), path=paths)
 def test_same_as_the_peer(name, data, path):
@@ -243,9 +246,11 @@ def test_scikit_learn_is_neither_imported_nor_needed():
     code = """
 import sys, warnings
 from crosstally import metrics
-for name in metrics.__all__:
+for name in sys.argv[1:]:
     first = [[0], [1], [5], [7]] if name.startswith(("davies", "calinski")) else [0, 1, 0, 1]
     getattr(metrics, name)(first, [0, 0, 1, 1], **({"beta": 2} if name == "fbeta_score" else {}))
+metrics.roc_auc_score([0, 1], [0.1, 0.2]), metrics.log_loss([0, 1], [0.1, 0.2])
+metrics.r2_score([0, 1], [1, 2]), metrics.cluster.silhouette_score([[0], [1], [5]], [0, 0, 1])
 print("sklearn" in sys.modules)
 sys.modules["sklearn"] = None
 with warnings.catch_warnings(record=True) as caught:
@@ -254,5 +259,11 @@ try:
     metrics.f1_score([0], [0], average="mean")
 except ValueError as error:
     print(isinstance(error, TypeError))
+from crosstally.metrics import *
+try:
+    from crosstally.metrics import RocCurveDisplay
+except ImportError as error:
+    print(str(error).split()[-1])
 """
-    assert python(code).split() == ["False", "0.0", "UndefinedMetricWarning", "True"]
+    printed = python(code, *OF_LABELS).split()
+    assert printed == ["False", "0.0", "UndefinedMetricWarning", "True", "scikit-learn"]

@@ -25,9 +25,19 @@ LOG["u"], LOG["t"], LOG["w"] = (
 for name in "pb":
     LOG[name] = LOG.t.where(random.random(120) < 0.7, 1).where(random.random(120) < 0.9)
     LOG[f"{name}_value"] = LOG[name] / 2 * random.random(120)
+    LOG[f"{name}_0"] = 1 - LOG[f"{name}_value"].clip(0.01)
+    LOG[f"{name}_1"] = LOG[f"{name}_2"] = (1 - LOG[f"{name}_0"]) / 2
 OPTIONS = {
     "labels": {"truth": "t", "predicted": "p,b", "baseline": "b"},
     "values": {"value": "p_value,b_value", "baseline": "b_value"},
+    "probabilities": {
+        "truth": "t",
+        "labels": "0..2",
+        "positive": 2,
+        "probability": "p_0,b_0",
+        "baseline": "b_0",
+    },
+    "class_probabilities": {"truth": "t", "class_columns": "p_?", "baseline": "b_?"},
 }
 SHARED = [
     {"invalid": "drop", "ci": True},

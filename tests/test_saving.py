@@ -30,6 +30,16 @@ PLAN |= {"labels": "0..2", "map": "Tie=0", "round": True}
 
 VALUES = {"value": "p", "baseline": "b", "by": "g", "unit": "u", "invalid": "drop", "where": "u<6"}
 RUNS = {"id": "u", "run": "g", "value": "b", "samples": True, "invalid": "drop"}
+STUDY = LOG.assign(c0=(LOG.u + 1) / 10, c1=0.1, c2=(8 - LOG.u) / 10)
+SHARED = {"by": "g", "unit": "u"}
+LATER = {
+    "probabilities": (
+        ct.score,
+        SHARED
+        | {"truth": "t", "labels": "0..2", "positive": 2, "probability": "c0", "baseline": "c2"},
+    ),
+    "classes": (ct.score, SHARED | {"truth": "t", "class_columns": "c?", "digits": 3}),
+}
 pytestmark = pytest.mark.filterwarnings("ignore:No cell matches|The baseline 'b'|rows.clipped")
 
 
@@ -45,6 +55,8 @@ def save_one_of_each(folder):
     ct.score(LOG, **PLAN, join={"u": range(9)}, on="u", save=folder / "log.tally")
     ct.score(LOG, **VALUES, save=folder / "values.tally")
     ct.compare(LOG, **RUNS, save=folder / "runs.tally")
+    for name, (call, options) in LATER.items():
+        call(STUDY, **options, save=folder / f"{name}.tally")
 
 
 @pytest.mark.parametrize("version", ["v1", "v2", "new"])
@@ -171,3 +183,11 @@ def test_a_save_that_is_stopped_leaves_the_old_file(write, monkeypatch):
     with pytest.raises(ZeroDivisionError):
         ct.Confusion().save(path)
     assert (path.read_text(), list(path.parent.iterdir())) == ("t,p\n1,1\n", [path])
+
+
+@pytest.mark.parametrize("name", LATER)
+def test_the_later_kinds_open_whole(name):
+    call, options = LATER[name]
+    assert_same_results(
+        ct.merge(SAVED / f"v2/{name}.tally", ci=True), call(STUDY, **options, ci=True)
+    )

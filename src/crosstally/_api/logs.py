@@ -48,6 +48,10 @@ def score(
     truth: str | None = None,
     predicted: Names | None = None,
     value: Names | None = None,
+    probability: Names | None = None,
+    positive: Any = None,
+    class_columns: Names | None = None,
+    digits: int | None = None,
     by: Names | None = None,
     metrics: Names | None = None,
     labels: Any = None,
@@ -93,6 +97,10 @@ def score(
     truth : the column of true labels.
     predicted : the columns to score against it. Each is a subject.
     value : columns of numbers or booleans. Each is a subject.
+    probability : in place of `predicted`, columns of probabilities or scores. Each is a subject.
+    positive : the class that those are about. By default 1 or true.
+    class_columns : or else one subject's columns, as names or globs, each named after its class.
+    digits : round scores to so many decimals before they are ranked, to save memory.
     by : columns whose combinations are scored apart, and pooled.
     weight : a column of row weights.
     unit : a column of units, such as students, whose rows are not independent.

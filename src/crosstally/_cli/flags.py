@@ -6,7 +6,7 @@ One that is not given is not passed on, so the defaults are those of the functio
 import enum
 from typing import Any, NamedTuple
 
-from crosstally._formulas import labels, values
+from crosstally._formulas import labels, probabilities, values
 
 
 class Format(enum.StrEnum):
@@ -40,6 +40,14 @@ SUBJECTS: Flags = {
     "truth": Flag("COL", "The column of true labels."),
     "predicted": Flag("COL,...", "The columns to score against the truth."),
     "value": Flag("COL,...", "Or else columns of numbers or booleans, to average."),
+    "probability": Flag(
+        "COL,...", "Or else columns of probabilities or scores, against the truth."
+    ),
+    "positive": Flag("LABEL", "The class that they are about. By default 1 or true."),
+    "class_columns": Flag(
+        "GLOB,...", "Or else a column of probabilities for each class, such as 'p_*'."
+    ),
+    "digits": Flag("N", "Round scores before they are ranked, to save memory.", int),
     "weight": Flag("COL", "A column of row weights."),
     "by": Flag("COL,...", "Score each group, and all groups pooled."),
 }
@@ -48,7 +56,8 @@ FIGURES: Flags = {
         "NAME,...",
         f"For labels, any of {', '.join(labels.METRICS)}: by default the first five, and "
         f"quadratic_kappa for more than two ordered labels. For values, any of "
-        f"{', '.join(values.METRICS)}: by default the first two.",
+        f"{', '.join(values.METRICS)}: by default the first two. For probabilities, any of "
+        f"{', '.join(probabilities.METRICS)}: by default all.",
     ),
     "mean_over": Flag("COL", "Add the plain and the Fisher mean over this --by column."),
     "baseline": Flag("COL", "Give each subject's paired difference from it."),

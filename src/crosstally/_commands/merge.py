@@ -5,7 +5,6 @@ from typing import Any
 
 from crosstally._commands.options import flag_of
 from crosstally._errors import InputError, shown
-from crosstally._kinds.listed import KINDS
 from crosstally._tallies.log import LogCells
 from crosstally._tallies.running import add_up
 
@@ -39,7 +38,9 @@ def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
 
 def _comparable(tally: LogCells) -> dict[str, Any]:
     """The order of the subjects does not matter."""
-    subjects = KINDS[tally.kind].keywords[0]
-    options = {**tally.options, subjects: sorted(tally.options[subjects])}
+    options = {
+        name: sorted(value) if name in ("predicted", "value", "probability") else value
+        for name, value in tally.options.items()
+    }
     # The group keys of `compare` end with its ids and its run, so those are compared first.
     return {name: options.get(name) for name in ("id", "run")} | options

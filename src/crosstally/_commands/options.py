@@ -1,11 +1,12 @@
 """Turn options as users write them into plain values."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError, shown
-from crosstally._sources.names import matches, matching
+from crosstally._sources.names import expand, matches, matching
 
 # Gives a log's column names. The names that are wanted help to find its header.
 ColumnNames = Callable[[Sequence[str]], Sequence[str]]
@@ -66,3 +67,29 @@ def one_name(option: Any, flag: str) -> str | None:
 
 def flag_of(keyword: str) -> str:
     return "--" + keyword.replace("_", "-")
+
+
+class GivenOptions:
+    """What a kind reads its options from. A saved tally has no `columns`, and no globs."""
+
+    def __init__(self, options: Mapping[str, Any], columns: ColumnNames | None) -> None:
+        self.get, self._columns = options.get, columns
+        self.rules = CellRules.from_options(options)
+
+    def name(self, keyword: str) -> str:
+        return one_name(self._required(keyword), flag_of(keyword)) or ""
+
+    def optional_name(self, keyword: str) -> str | None:
+        return one_name(self.get(keyword), flag_of(keyword))
+
+    def names(self, keyword: str) -> tuple[str, ...]:
+        return names_in(self._required(keyword), flag_of(keyword), self._columns, required=True)
+
+    def expanded(self, keyword: str) -> tuple[str, ...]:
+        globs = self.names(keyword)
+        return expand(globs, self._columns(globs), flag_of(keyword)) if self._columns else globs
+
+    def _required(self, keyword: str) -> Any:
+        if (option := self.get(keyword)) is None:
+            raise InputError(f"{flag_of(keyword)} is needed too.")
+        return option

@@ -1,15 +1,13 @@
 """What a run of `score` tallies: a kind, and what all kinds share."""
 
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from crosstally._commands.options import ColumnNames, flag_of, names_in, one_name
+from crosstally._commands.options import ColumnNames, GivenOptions, flag_of, names_in, one_name
 from crosstally._encoding.keys import encode_keys, integers_as_keys
 from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._kinds.bad_cells import read_weights
 from crosstally._kinds.kind import Kind, Rows, predictions_of
@@ -33,27 +31,21 @@ class Plan:
     @classmethod
     def from_options(cls, options: Mapping[str, Any], columns: ColumnNames | None = None) -> "Plan":
         """From the keywords of `score`, or from those that a tally was saved with."""
-        rules = CellRules.from_options(options)
-        names_of = functools.partial(_names_of, options, columns)
+        given = GivenOptions(options, columns)
         return cls(
-            _kind_for(options).from_options(
-                names_of, one_name(options["baseline"], "--baseline"), rules
-            ),
+            _kind_for(options).from_options(given),
             names_in(options["by"], "--by", columns),
             one_name(options["unit"], "--unit"),
             one_name(options["weight"], "--weight"),
-            RowFilter.from_option(options["where"], rules.invalid),
+            RowFilter.from_option(options["where"], given.rules.invalid),
         )
 
     @cached_property
     def options(self) -> dict[str, Any]:
         shared = {"by": list(self.by), "weight": self.weight, "unit": self.unit}
         shared |= {"baseline": self.kind.baseline, "where": self.row_filter.texts}
-        return self.kind.options() | shared | self.kind.rules.options()
-
-    @property
-    def scored_columns(self) -> tuple[str, ...]:
-        return tuple(filter(None, [self.kind.truth, *predictions_of(self.kind)]))
+        own = self.kind.options()
+        return own | shared | self.kind.rules.options() | own
 
     @property
     def key_columns(self) -> tuple[str, ...]:
@@ -61,7 +53,7 @@ class Plan:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        names = [*self.scored_columns, *self.key_columns, self.weight]
+        names = [*self.kind.columns, *self.key_columns, self.weight]
         return tuple(dict.fromkeys(filter(None, names)))
 
     def tally(self, batch: Batch) -> LogCells:
@@ -94,14 +86,3 @@ def _kind_for(options: Mapping[str, Any]) -> type[Kind]:
     if foreign := sorted(others & given):
         raise InputError(f"{flag_of(foreign[0])} cannot go with {flag_of(kinds[0].keywords[0])}.")
     return kinds[0]
-
-
-def _names_of(
-    options: Mapping[str, Any], columns: ColumnNames | None, keyword: str
-) -> tuple[str, ...]:
-    option, flag = options.get(keyword), flag_of(keyword)
-    if option is None:
-        raise InputError(f"{flag} is needed too.")
-    if keyword == "truth":
-        return (one_name(option, flag) or "",)
-    return names_in(option, flag, columns, required=True)

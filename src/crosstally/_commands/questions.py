@@ -20,6 +20,7 @@ class Questions:
     mean_over: str | None
     intervals: Intervals | None
     rules: tuple[Rule, ...]
+    threads: int
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], plan: Plan) -> "Questions":
@@ -35,7 +36,9 @@ class Questions:
         )
         metrics = tuple(metric_named(x, known) for x in names_in(options["metrics"], "--metrics"))
         mean_over = one_name(options["mean_over"], "--mean-over")
-        questions = cls(metrics, mean_over, intervals if is_wanted else None, rules)
+        questions = cls(
+            metrics, mean_over, intervals if is_wanted else None, rules, intervals.threads
+        )
         questions._check(plan)
         uses_units = (
             is_wanted

@@ -10,7 +10,7 @@ from crosstally._commands.questions import Questions
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark, other_than
 from crosstally._errors import InputError, InputWarning, shown, warn
-from crosstally._kinds.kind import predictions_of
+from crosstally._kinds.kind import Extent
 from crosstally._kinds.mismatches import warn_of_cells
 from crosstally._results.evaluation import Evaluation
 from crosstally._results.gates import apply_rules
@@ -24,7 +24,7 @@ from crosstally._tallies.log import LogCells
 
 def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> LogCells:
     columns = [*plan.columns, *plan.row_filter.columns]
-    join = inputs.join(columns, plan.scored_columns, plan.key_columns, plan.weight)
+    join = inputs.join(columns, plan.kind.columns, plan.key_columns, plan.weight)
     work = Pass(plan.columns, plan.tally, LogCells.merge, plan.row_filter, join)
     tally, partners = runner.run(inputs.log, work, may_be_empty=is_saved)
     tally = LogCells.merge([tally])
@@ -45,16 +45,27 @@ def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool)
         _refuse_if_no_truth(tally, plan, is_saved)
     warn_of_cells(kind.rules, tally.notes)
     groups, units, cells = _ranked(tally.cells, plan)
-    scored = kind.prepare(cells, groups.count, units, tally.notes)
+    scored = kind.prepare(cells, Extent(groups.count, units, tally.notes, questions.threads))
     for prepared in scored.subjects:
-        name, versus = prepared.subject
-        assert versus or prepared.n.sum() == rows["used"][name], "rows were lost after tallying"
+        name, versus, part = prepared.subject
+        assert versus or part or prepared.n.sum() == rows["used"][name], (
+            "rows were lost after tallying"
+        )
     metrics = questions.metrics_for(kind, scored)
     evaluation = Evaluation(scored.subjects, groups, scored.labels, metrics, intervals)
     sections = evaluation.sections(questions.mean_over)
     gates = apply_rules(questions.rules, sections)
     level = intervals.level if intervals else None
-    return Outcome(tuple(groups.keys), sections, rows, None, level, gates, scored.cross_tables)
+    return Outcome(
+        tuple(groups.keys),
+        sections,
+        rows,
+        None,
+        level,
+        gates,
+        scored.cross_tables,
+        curves=scored.curves,
+    )
 
 
 def _ranked(
@@ -81,10 +92,12 @@ def _ranked(
 
 def _refuse_if_no_truth(tally: LogCells, plan: Plan, is_saved: bool) -> None:
     """A subject that never gave a valid answer is a result, but a log with no truth is not."""
-    truths = [cells.keys.axes["truth"] for cells in tally.cells.values() if plan.kind.truth]
+    truths = [own.keys.axes["truth"] for own in tally.cells.values() if "truth" in own.keys.axes]
     if any(other_than(truth, Mark.LEFT_OUT).any() for truth in truths):
         return
     cause = "its truth is missing or not in --labels" if truths else "it holds no number"
+    if plan.kind.truth and not truths:
+        cause += ", or no valid truth"
     if tally.joined:
         cause += ", or it has no partner"
     rows = tally.account.read - tally.account.filtered
@@ -106,8 +119,8 @@ def account_for_rows(tally: LogCells, plan: Plan) -> dict[str, Any]:
                 "uses only the rows that are valid for both.",
                 InputWarning,
             )
-    if kind.rules.clips:
-        rows["clipped"] = {name: tally.notes.clipped[name] for name in predictions_of(kind)}
+    if (clipped := kind.clipped(tally.notes)) is not None:
+        rows["clipped"] = clipped
     if tally.joined:
         rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
         if tally.joins_truth and rows["unused_joined"]:

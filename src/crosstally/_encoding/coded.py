@@ -7,11 +7,10 @@ import numpy as np
 
 from crosstally._kernels.interning import intern_bytes, intern_integers
 from crosstally._kernels.jit import Array, Codes, Mask
-from crosstally._kernels.pool import slices
+from crosstally._kernels.numbering import recoded
 
 _ARROW_STRING = 13  # The id of the type with 32-bit offsets, which spares importing pyarrow.
 _FEW_TEXTS = 1 << 15
-_TAKEN_AT_ONCE = 1 << 15  # `take` widens its indices, which is quick while they fit in the cache.
 
 
 class Coded:
@@ -123,8 +122,7 @@ def concatenate(columns: Sequence[Coded]) -> Coded:
     recodes = np.split(united.codes, ends[:-1])
     codes = np.empty(sum(map(len, columns)), united.codes.dtype)
     for recode, column, own in zip(recodes, columns, split_like(codes, columns), strict=True):
-        for run in slices(len(own), _TAKEN_AT_ONCE):
-            recode.take(column.codes[run], out=own[run])
+        recoded(recode, column.codes, own)
     return Coded(codes, united.values)
 
 

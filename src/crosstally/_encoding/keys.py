@@ -12,6 +12,7 @@ from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._encoding.columns import encode
 from crosstally._errors import InputError, InputWarning, listing, shown, warn
 from crosstally._kernels.jit import Codes
+from crosstally._kernels.numbering import recoded
 from crosstally._kernels.text import natural_keys
 
 _TEXT = pa.string()
@@ -104,7 +105,7 @@ def in_natural_order(column: Coded) -> Coded:
             order = order[values.argsort(kind="stable")]
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    return Coded(rank[distinct.codes].take(column.codes), text.take(order))
+    return Coded(recoded(rank[distinct.codes], column.codes), text.take(order))
 
 
 def warn_of_lookalikes(distinct: pa.Array, name: str) -> None:

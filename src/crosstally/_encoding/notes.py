@@ -41,10 +41,12 @@ class CellNotes:
     orders: set[tuple[Any, ...]] = field(default_factory=set)  # Of ordered categoricals.
     mapped: set[str] = field(default_factory=set)  # The reprs of the `--map` keys that were met.
     spellings: set[tuple[Label, int]] = field(default_factory=set)  # Numbers and their padding.
-    # These three are by column.
+    # These four are by column.
     clipped: Counter[str] = field(default_factory=Counter)
     far: dict[str, FarValues] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
+    improper: Counter[str] = field(default_factory=Counter)  # Rows that hold no probabilities.
+    truths: set[Label] = field(default_factory=set)  # Of a kind whose cells do not keep them.
     uncounted_runs: int = 0  # Runs of format 1, which saved only the first two.
 
     @classmethod
@@ -55,6 +57,8 @@ class CellNotes:
             total.mapped |= part.mapped
             total.spellings |= part.spellings
             total.clipped += part.clipped
+            total.improper += part.improper
+            total.truths |= part.truths
             total.uncounted_runs += part.uncounted_runs
             for name, (rows, example) in part.far.items():
                 earlier = total.far.get(name, FarValues(0, example))

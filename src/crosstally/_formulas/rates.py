@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -51,9 +51,9 @@ def adjacent_agreement(table: Table) -> Floats:
     return ratio(table.moments.adjacent, table.total)
 
 
-def mean_over_classes(table: Table, per_class: Floats) -> Floats:
+def mean_over_classes(table: Any, per_class: Floats) -> Floats:
     """The plain mean over the classes that occur in the truth."""
-    occurs = table.tp + table.fn > 0
+    occurs = table.support > 0
     return ratio(
         table.over_classes(np.where(occurs, per_class, 0.0)),
         table.over_classes(occurs.astype(np.float64)),

@@ -101,6 +101,11 @@ class ClassCounts:
     fp: Array
     tn: Array
 
+    @property
+    def support(self) -> Array:
+        """How much of the truth is of each class."""
+        return self.tp + self.fn
+
 
 class Table(ClassCounts):
     """`amounts` has a row for each resample and a column for each cell.

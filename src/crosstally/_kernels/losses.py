@@ -108,7 +108,7 @@ def sum_log_losses(
             else:
                 chance = np.float64(chances[row, classes[row]])
                 rest = 1 - chance
-            raised += chance < floor
+            raised += 1 if chance < floor else 0
             product *= max(chance, floor)
             complement = rest + complement * chance
         loss = _minus_log(product, complement)

@@ -26,7 +26,7 @@ def segment_sums(values: Array, starts: Codes) -> Array:
                 total = before + value
                 taken = total - before
                 lost += (before - (total - taken)) + (value - taken)
-            sums[resample, group] = total + lost
+            sums[resample, group] = total + lost if np.isfinite(total) else total
     return sums
 
 

@@ -11,6 +11,7 @@ from crosstally._kernels.jit import Array, Codes, Mask, kernel
 # A table with a place for every possible key is used while it has at most this many places a row.
 _DENSE_PLACES_PER_ROW = 8
 _WIDEST_KEY = 1 << 62
+_MANY_CODES = 1 << 19
 
 
 class _Digit(NamedTuple):
@@ -85,9 +86,11 @@ def distinct_rows(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
     """Each row's rank among the distinct keys, and those keys in ascending order."""
     numbering = Numbering(columns)
     occurring = numbering.occurring()
+    if len(occurring) == numbering.size:
+        return numbering.ids.astype(np.int32, copy=False), numbering.keys(occurring)
     rank = np.empty(numbering.size, np.int32)
     rank[occurring] = np.arange(len(occurring))
-    return rank.take(numbering.ids), numbering.keys(occurring)
+    return recoded(rank, numbering.ids), numbering.keys(occurring)
 
 
 @kernel(1)
@@ -107,3 +110,18 @@ def _mark(ids: Codes, occurs: Mask) -> None:
 def _append_digit(ids: Codes, span: int, column: Array, low: int) -> None:
     for row in range(len(ids)):
         ids[row] = ids[row] * span + (np.int64(column[row]) - low)
+
+
+def recoded(table: Array, codes: Codes, out: Array | None = None) -> Array:
+    """`table[codes]`. NumPy would first copy all the codes to its own type of index."""
+    if len(codes) < _MANY_CODES:
+        return table.take(codes, out=out)
+    out = np.empty(len(codes), table.dtype) if out is None else out
+    _recode(table, codes, out)
+    return out
+
+
+@kernel(1)
+def _recode(table: Array, codes: Codes, out: Array) -> None:
+    for row in range(len(codes)):
+        out[row] = table[codes[row]]

@@ -1,6 +1,6 @@
 """What a kind of scoring must say. All else between a source and the output is written once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -11,14 +11,31 @@ from crosstally._encoding.rules import CellRules
 from crosstally._formulas.metric import Metric
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Floats, Integers, Mask
-from crosstally._results.outcome import CrossTables
+from crosstally._results.outcome import CrossTables, HasCurves
 from crosstally._results.prepared import Prepared
 from crosstally._sources.parts import Batch
 from crosstally._tallies.account import RowAccount, run_key
 from crosstally._tallies.keys import Cells, Keys, Subject
 
-# Gives the columns that an option names, by the option's keyword.
-NamesOf = Callable[[str], tuple[str, ...]]
+
+class Given(Protocol):
+    """A run's options, by keyword."""
+
+    @property
+    def rules(self) -> CellRules: ...
+
+    def get(self, keyword: str) -> Any: ...
+
+    def name(self, keyword: str) -> str:
+        """The one column that an option must name."""
+
+    def optional_name(self, keyword: str) -> str | None: ...
+
+    def names(self, keyword: str) -> tuple[str, ...]:
+        """The columns that an option must name."""
+
+    def expanded(self, keyword: str) -> tuple[str, ...]:
+        """The same, where globs stand for columns."""
 
 
 class Rows(NamedTuple):
@@ -49,19 +66,29 @@ class Rows(NamedTuple):
                 self.account.record(run_key(run), *own)
 
 
+class Extent(NamedTuple):
+    """What `prepare` is told beside the cells."""
+
+    groups: int
+    units: int
+    notes: CellNotes
+    threads: int
+
+
 class Scored(NamedTuple):
     subjects: Sequence[Prepared]
     default_metrics: Sequence[str]
     labels: Array = np.empty(0, object)
     is_ordered: bool = True
     cross_tables: CrossTables | None = None
+    curves: Sequence[HasCurves] = ()
 
 
 class Kind(Protocol):
     """A frozen dataclass of the options that a saved tally fixes."""
 
     name: ClassVar[str]
-    # The keywords that only some kinds take. The first names the subjects, and selects the kind.
+    # The keywords that only some kinds take. The first selects the kind.
     keywords: ClassVar[tuple[str, ...]]
     metrics: ClassVar[Mapping[str, Metric]]
     intervals: ClassVar[tuple[str, ...]]  # What `--interval` may be. The first is the default.
@@ -78,23 +105,36 @@ class Kind(Protocol):
     @property
     def rules(self) -> CellRules: ...
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it reads."""
+
     @classmethod
-    def from_options(cls, names_of: NamesOf, baseline: str | None, rules: CellRules) -> Self: ...
+    def from_options(cls, given: Given) -> Self: ...
 
     def options(self) -> dict[str, Any]:
-        """The columns that it was given, by keyword."""
+        """Its own, by keyword, as `from_options` would read them back."""
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         """Invalid rows leave a cell too, so that a group with no valid row is seen."""
 
     def is_valid(self, cells: Any) -> Mask: ...
 
-    def prepare(
-        self, cells: Mapping[Subject, Any], groups: int, units: int, notes: CellNotes
-    ) -> Scored:
+    def clipped(self, notes: CellNotes) -> dict[str, int] | None:
+        """By subject, how many rows were moved into a range. None if it has no range."""
+
+    def prepare(self, cells: Mapping[Subject, Any], extent: Extent) -> Scored:
         """From the valid cells, whose groups and units are positions."""
 
 
 def predictions_of(kind: Kind) -> tuple[str, ...]:
     """The subjects and the baseline."""
     return tuple(dict.fromkeys(filter(None, [*kind.subjects, kind.baseline])))
+
+
+def subjects_of(kind: Kind) -> Iterator[Subject]:
+    """Each subject alone, and then beside the baseline."""
+    for name in kind.subjects:
+        yield Subject(name)
+        if kind.baseline not in (None, name):
+            yield Subject(name, kind.baseline)

@@ -27,7 +27,7 @@ from crosstally._kinds.bad_cells import (
     strict_type,
 )
 from crosstally._kinds.confusions import ClassScale, Confusions
-from crosstally._kinds.kind import NamesOf, Rows, Scored, predictions_of
+from crosstally._kinds.kind import Extent, Given, Rows, Scored, predictions_of
 from crosstally._kinds.mismatches import warn_of_mismatches
 from crosstally._results.outcome import CrossTables
 from crosstally._tallies.counts import Counts
@@ -54,9 +54,13 @@ class Labels:
     truth: str
 
     @classmethod
-    def from_options(cls, names_of: NamesOf, baseline: str | None, rules: CellRules) -> "Labels":
-        [truth] = names_of("truth")
-        return cls(names_of("predicted"), baseline, rules, truth)
+    def from_options(cls, given: Given) -> "Labels":
+        baseline = given.optional_name("baseline")
+        return cls(given.names("predicted"), baseline, given.rules, given.name("truth"))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.truth, *predictions_of(self)
 
     def options(self) -> dict[str, Any]:
         return {"truth": self.truth, "predicted": list(self.subjects)}
@@ -92,9 +96,11 @@ class Labels:
         truth, predicted = cells.keys.axes["truth"], cells.keys.axes["predicted"]
         return other_than(truth, Mark.LEFT_OUT) & other_than(predicted, Mark.LEFT_OUT)
 
-    def prepare(
-        self, cells: Mapping[Subject, Counts], groups: int, units: int, notes: CellNotes
-    ) -> Scored:
+    def clipped(self, notes: CellNotes) -> dict[str, int] | None:
+        return {x: notes.clipped[x] for x in predictions_of(self)} if self.rules.clips else None
+
+    def prepare(self, cells: Mapping[Subject, Counts], extent: Extent) -> Scored:
+        groups, units, notes, _ = extent
         scale, ranks = self.arrange(
             [key for own in cells.values() for key in own.keys.axes.values()], notes
         )

@@ -14,8 +14,13 @@ from crosstally._sources.fields import taken
 from crosstally._sources.parts import Batch, cell_place
 
 
-def read_numbers(batch: Batch, name: str, rules: CellRules, notes: CellNotes) -> Floats:
-    """Booleans are 1 and 0, and an invalid cell is NaN. Only odd cells are read one by one."""
+def read_numbers(
+    batch: Batch, name: str, rules: CellRules, notes: CellNotes, other_way: str = ""
+) -> Floats:
+    """Booleans are 1 and 0, and an invalid cell is NaN. Only odd cells are read one by one.
+
+    `other_way` ends the advice for a bad cell.
+    """
     column = batch.columns[name]
     numbers = numbers_in(column)
     is_odd = ~np.isfinite(numbers)
@@ -28,7 +33,7 @@ def read_numbers(batch: Batch, name: str, rules: CellRules, notes: CellNotes) ->
     parsed = []
     for code, value in enumerate(cells.listed()):  # They come in order of first use.
         try:
-            parsed.append(_number(value, name, rules, notes))
+            parsed.append(_number(value, name, rules, notes, other_way))
         except NotALabel as reason:
             row = int(rows[(cells.codes == code).argmax()])
             raise InputError(f"{cell_place(batch, row, name)} {reason.args[0]}") from None
@@ -43,7 +48,7 @@ def note_span(name: str, values: Floats, notes: CellNotes) -> None:
         notes.spans[name] = Span(float(low), float(np.fmax.reduce(values)), has_fractions)
 
 
-def _number(value: object, name: str, rules: CellRules, notes: CellNotes) -> float:
+def _number(value: object, name: str, rules: CellRules, notes: CellNotes, other_way: str) -> float:
     if isinstance(value, list | dict) or str(value).startswith(NESTED):
         raise NotALabel(f"is a list or an object, not a number.{path_hint(name, value)}")
     cell, map_key = rules.translate(value)
@@ -60,4 +65,4 @@ def _number(value: object, name: str, rules: CellRules, notes: CellNotes) -> flo
         if cell in MISSING
         else "is not a finite number. Translate it with --map, or choose"
     )
-    raise NotALabel(f"{cause} --invalid drop to leave such rows out, or wrong to score them 0.")
+    raise NotALabel(f"{cause} --invalid drop to leave such rows out{other_way}.")

@@ -13,12 +13,14 @@ from crosstally._formulas import uncertainty
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.values import DEFAULT_METRICS, METRICS, Sample
 from crosstally._kernels.jit import Floats, Mask
-from crosstally._kinds.kind import NamesOf, Rows, Scored, predictions_of
+from crosstally._kinds.kind import Extent, Given, Rows, Scored, predictions_of, subjects_of
 from crosstally._kinds.number_cells import note_span, read_numbers
 from crosstally._results.influence import Bounds, Influence, Scale
 from crosstally._results.prepared import Figure, Prepared
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.moments import Moments
+
+_OR_WRONG = ", or wrong to score them 0"
 
 
 @dataclass(frozen=True)
@@ -34,30 +36,34 @@ class Values:
     truth: None = None
 
     @classmethod
-    def from_options(cls, names_of: NamesOf, baseline: str | None, rules: CellRules) -> "Values":
-        return cls(names_of("value"), baseline, rules)
+    def from_options(cls, given: Given) -> "Values":
+        return cls(given.names("value"), given.optional_name("baseline"), given.rules)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return predictions_of(self)
 
     def options(self) -> dict[str, Any]:
         return {"value": list(self.subjects)}
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         columns = {name: self._read(name, rows) for name in predictions_of(self)}
-        values = {}
-        for name in self.subjects:
-            values[Subject(name)] = columns[name]
-            if self.baseline and name != self.baseline:
-                # The differences themselves, since their variance would cancel in a covariance.
-                values[Subject(name, self.baseline)] = columns[name] - columns[self.baseline]
-        return {
-            key: Moments.from_rows(rows.keys, [own], rows.weights) for key, own in values.items()
-        }
+        cells: dict[Subject, Cells] = {}
+        for subject in subjects_of(self):
+            # The differences themselves, since their variance would cancel in a covariance.
+            own, versus = columns[subject.name], subject.versus
+            values = own - columns[versus] if versus else own
+            cells[subject] = Moments.from_rows(rows.keys, [values], rows.weights)
+        return cells
 
     def is_valid(self, cells: Moments) -> Mask:
         return cells.rows > 0
 
-    def prepare(
-        self, cells: Mapping[Subject, Moments], groups: int, units: int, notes: CellNotes
-    ) -> Scored:
+    def clipped(self, notes: CellNotes) -> None:
+        return None
+
+    def prepare(self, cells: Mapping[Subject, Moments], extent: Extent) -> Scored:
+        groups, units, notes, _ = extent
         subjects = [
             Samples.from_cells(subject, own, groups, units, scale=scale_of(subject, notes))
             for subject, own in cells.items()
@@ -65,7 +71,7 @@ class Values:
         return Scored(subjects, DEFAULT_METRICS)
 
     def _read(self, name: str, rows: Rows) -> Floats:
-        values = read_numbers(rows.batch, name, self.rules, rows.notes)
+        values = read_numbers(rows.batch, name, self.rules, rows.notes, _OR_WRONG)
         is_bad, is_scored = np.isnan(values), self.rules.invalid == "wrong"
         rows.record(name, rows.keys, None, is_bad & (not is_scored), is_bad & is_scored)
         if is_scored:
@@ -76,7 +82,7 @@ class Values:
 
 def scale_of(subject: Subject, notes: CellNotes) -> Scale:
     """Whole columns decide this, so that every group has the same method."""
-    spans = [notes.spans[name] for name in subject if name in notes.spans]
+    spans = [notes.spans[name] for name in subject[:2] if name in notes.spans]
     low, high, has_fractions = reduce(Span.widened, spans) if spans else Span(0, 0, False)
     is_share = low >= 0 and high <= 1
     low, high = (0, 1) if is_share else (low, high)

@@ -39,6 +39,10 @@ METHODS = {
         "the exact binomial on the effective size",
         "Korn and Graubard's interval of a mean of shares.",
     ),
+    "delta_method": Method(
+        "each row's influence",
+        "The delta method, with Student's t, on a scale that keeps it within the figure's range.",
+    ),
     "holm": Method("Holm's correction for ranks", "Only clear differences count."),
     "student_t": Method("Student's t", "The mean ± t × its standard error."),
     "exact_paired": Method(

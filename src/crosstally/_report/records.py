@@ -46,8 +46,8 @@ def _write_json_rows(rows: Iterator[dict[str, Any]], out: TextIO) -> None:
     encode = json.JSONEncoder(allow_nan=False).encode
     out.write("[")
     for at, row in enumerate(rows):
-        if row["value"] == math.inf:
-            row["value"] = "inf"
+        if row["value"] in (math.inf, -math.inf):
+            row["value"] = str(row["value"])
         out.write(f"{',' * bool(at)}\n  {encode(row)}")
     out.write("]")
 

@@ -17,8 +17,10 @@ from crosstally._results.rows import Block, Groups, Section
 
 def figure_block(prepared: Prepared, figure: Figure) -> Block:
     """A figure's values, with a note for each that is undefined."""
-    (name, versus), (group, label) = prepared.subject, prepared.entries(figure)
+    (name, versus, _), (group, label) = prepared.subject, prepared.entries(figure)
     block = Block(name, figure.metric, group, prepared.value(figure), prepared.n, label, versus)
+    for entries, remark in prepared.remarks(figure, block.value):
+        block.add_note(entries, remark)
     unexplained = np.isnan(block.value)
     if not unexplained.any():
         return block
@@ -66,7 +68,10 @@ class Evaluation:
         blocks = []
         for prepared in subjects:
             metrics = [x for x in self.metrics if prepared.subject.versus or not x.is_paired]
-            own = [(figure, figure_block(prepared, figure)) for figure in _figures_of(metrics)]
+            own = [
+                (figure, figure_block(prepared, figure))
+                for figure in _figures_of(metrics, prepared)
+            ]
             if self.intervals:
                 self.intervals.add_to_groups(prepared, own)
             blocks += [block for _, block in own]
@@ -78,7 +83,7 @@ class Evaluation:
         metrics = [x for x in self.metrics if (x.has_fisher_mean if is_fisher else not x.is_paired)]
         for prepared in self.subjects:
             own = []
-            for figure in _figures_of(metrics):
+            for figure in _figures_of(metrics, prepared):
                 members = figure_block(prepared, figure)
                 mean = Mean(members, coarser, groups.count, is_fisher)
                 statistic = functools.partial(figure.across, then=mean.of)
@@ -88,9 +93,9 @@ class Evaluation:
                     # The error of the mean, which is not the mean of the errors.
                     error = np.sqrt(influence.averaged(coarser, groups.count).variance)
                     value = np.where(np.isnan(value), np.nan, error)
-                own.append((figure, statistic, mean.block(members, value, self.groups, over)))
+                own.append((figure, statistic, mean, mean.block(members, value, self.groups, over)))
             if self.intervals:
-                self.intervals.add_to_means(prepared, coarser, groups.count, own)
+                self.intervals.add_to_means(prepared, coarser, own)
             blocks += [block for *_, block in own]
         return self._section(summary, groups, blocks)
 
@@ -100,11 +105,16 @@ class Evaluation:
             b if b.label is None or b.label.max(initial=0) < real else b.take(b.label < real)
             for b in blocks
         ]
+        # The parts of a subject come together, with their metrics in the order asked for.
+        pairs = {
+            pair: at for at, pair in enumerate(dict.fromkeys(x.subject[:2] for x in self.subjects))
+        }
+        blocks.sort(key=lambda b: (pairs[b.subject, b.versus], self.metrics.index(b.metric)))
         return Section(summary, groups, self.labels).with_blocks(blocks)
 
 
-def _figures_of(metrics: Sequence[Metric]) -> Iterator[Figure]:
-    for metric in metrics:
+def _figures_of(metrics: Sequence[Metric], prepared: Prepared) -> Iterator[Figure]:
+    for metric in filter(prepared.offers, metrics):
         yield Figure(metric)
         if metric.per_class:
             yield Figure(metric, per_class=True)

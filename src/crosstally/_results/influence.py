@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -50,14 +50,14 @@ class Influence:
     shrinkage: Floats | float = 1.0
 
     @classmethod
-    def of_rows(cls, scale: Scale, rows: Floats, squares: Floats) -> "Influence":
+    def of_rows(cls, scale: Scale, rows: Floats, squares: Floats) -> Self:
         error = np.sqrt(ratio(squares, rows * np.maximum(rows - 1, 0)))
         return cls(scale, rows, np.arange(len(rows)), None, error, rows, np.ones(len(rows)))
 
     @classmethod
     def of_units(
         cls, scale: Scale, rows: Floats, group: Codes, unit: Codes, sizes: Floats, residuals: Floats
-    ) -> "Influence":
+    ) -> Self:
         share, units = sizes / rows[group], np.bincount(group, minlength=len(rows))[group]
         effect = residuals / rows[group]
         return cls(
@@ -72,11 +72,12 @@ class Influence:
             np.sqrt(1 - share),
         )
 
-    def averaged(self, coarser: Codes, groups: int) -> "Influence":
-        """That of the plain mean of the groups that share a coarser one."""
+    def averaged(self, coarser: Codes, groups: int, slopes: Floats | float = 1.0) -> Self:
+        """That of the mean of the groups that share a coarser one."""
         members = np.bincount(coarser, minlength=groups)[coarser[self.group]]
         rows = np.bincount(coarser, self.rows, groups)
-        effect, share = self.effect / members, self.share / members
+        effect = self.effect * np.broadcast_to(slopes, len(coarser))[self.group] / members
+        share = self.share / members
         return replace(self, rows=rows, group=coarser[self.group], effect=effect, share=share)
 
     @property
@@ -85,12 +86,7 @@ class Influence:
         return self._sum_of_squares(self._unshrunk(self.even_shrinkage))
 
     def interval(self, value: Floats, level: float) -> Bounds:
-        variance = self._sum_of_squares(self._unshrunk(self.shrinkage))
-        if self.unit is None:
-            squares = self.effect**2  # Satterthwaite's degrees of freedom.
-            freedom = ratio(variance**2, self._sum(ratio(squares**2, self.size - 1)))
-        else:
-            freedom = np.maximum(self._trials - 1, 1)
+        variance, freedom = self._variance_and_freedom()
         (low, high, is_bounded, is_binary), is_share = self.scale, self.scale.is_share
         # Units, and rows whose mean is near an end of its scale, may well lack the rare values at
         # the far end. So one such row is allowed for.
@@ -117,6 +113,13 @@ class Influence:
             np.where(is_flat, value + (high - value) * unseen, ends[1]),
             "korn_graubard" if is_share else "student_t",
         )
+
+    def _variance_and_freedom(self) -> tuple[Floats, Floats]:
+        variance = self._sum_of_squares(self._unshrunk(self.shrinkage))
+        if self.unit is not None:
+            return variance, np.maximum(self._trials - 1, 1)
+        squares = self.effect**2  # Satterthwaite's degrees of freedom.
+        return variance, ratio(variance**2, self._sum(ratio(squares**2, self.size - 1)))
 
     @cached_property
     def _trials(self) -> Floats:

@@ -12,6 +12,7 @@ from crosstally._kernels.jit import Codes, Floats, Mask
 from crosstally._kernels.pool import thread_count
 from crosstally._results.bootstrap import Statistic, percentiles, resample
 from crosstally._results.influence import Bounds
+from crosstally._results.means import Mean
 from crosstally._results.prepared import Figure, Prepared
 from crosstally._results.robust import ExtraRow, Target
 from crosstally._results.rows import Block
@@ -88,16 +89,15 @@ class Intervals:
         self,
         prepared: Prepared,
         coarser: Codes,
-        groups: int,
-        blocks: Sequence[tuple[Figure, Statistic, Block]],
+        blocks: Sequence[tuple[Figure, Statistic, Mean, Block]],
     ) -> None:
         drawn = []
-        for figure, statistic, block in blocks:
+        for figure, statistic, mean, block in blocks:
             if not figure.metric.has_interval:
                 continue
             if influence := prepared.influence(figure):
-                bounds = influence.averaged(coarser, groups).interval(block.value, self.level)
-                _set_bounds(block, bounds, _NO_SPREAD)
+                averaged = influence.averaged(mean.target, len(block.value), mean.slopes)
+                _set_bounds(block, averaged.interval(block.value, self.level), _NO_SPREAD)
             else:
                 drawn.append((_target(figure, statistic, prepared), block))
         self._bootstrap(prepared, prepared.groups, coarser, drawn)
@@ -202,7 +202,7 @@ def _is_flat(block: Block) -> Mask:
 
 
 def _set_bounds(block: Block, bounds: Bounds, why_absent: str = "") -> None:
-    is_undefined = np.isnan(block.value)
+    is_undefined = ~np.isfinite(block.value)
     block.low, block.high = (np.where(is_undefined, np.nan, end) for end in bounds[:2])
     block.method = bounds.method
-    block.add_note(np.isnan(block.low) & ~is_undefined, f"no interval: {why_absent}")
+    block.add_note(np.isnan(block.low) & np.isfinite(block.value), f"no interval: {why_absent}")

@@ -4,7 +4,7 @@ import numpy as np
 
 from crosstally._errors import shown
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes
+from crosstally._kernels.jit import Array, Codes, Floats
 from crosstally._kernels.margins import segment_sums
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._results.rows import Block, Groups
@@ -20,10 +20,14 @@ class Mean:
         self._n = count_by(coarser, groups, block.n)
         self._members = count_by(coarser, groups)
         labels = [] if block.label is None else [block.label]
-        self._target, self._keys = distinct_rows([coarser[block.group], *labels])
-        self._sizes = count_by(self._target, len(self._keys[0]))
-        self._order = self._target.argsort(kind="stable")
+        self.target, self._keys = distinct_rows([coarser[block.group], *labels])
+        self._sizes = count_by(self.target, len(self._keys[0]))
+        self._order = self.target.argsort(kind="stable")
         self._starts = np.concatenate([[0], self._sizes.cumsum()])
+        self.slopes: Floats | float = 1.0  # How far each member moves its mean, beside a plain one.
+        if is_fisher and block.versus is None:
+            members = block.value.clip(-_FISHER_LIMIT, _FISHER_LIMIT)
+            self.slopes = (1 - self.of(members[None])[0, self.target] ** 2) / (1 - members**2)
 
     def of(self, values: Array) -> Array:
         """One undefined member makes a mean undefined."""
@@ -38,7 +42,7 @@ class Mean:
         block = Block(members.subject, members.metric, group, value, self._n, label, members.versus)
         undefined = np.isnan(members.value)
         culprit = np.zeros(len(value), np.int64)
-        culprit[self._target[undefined][::-1]] = members.group[undefined][::-1]
+        culprit[self.target[undefined][::-1]] = members.group[undefined][::-1]
         names = groups.keys[over][culprit[np.isnan(value)]].tolist()
         notes = [f"undefined, as it is where {over} is {shown(name)}" for name in names]
         block.add_note(np.isnan(value), np.array(notes, object))

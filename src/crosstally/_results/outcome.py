@@ -1,10 +1,10 @@
 """Everything that a run found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
-from crosstally._kernels.jit import Array
+from crosstally._kernels.jit import Array, Floats
 from crosstally._results.gates import Gate
 from crosstally._results.rows import Section
 from crosstally._tallies.counts import Counts
@@ -33,6 +33,18 @@ class CrossTables:
     declared: int
 
 
+class Line(NamedTuple):
+    figure: str  # "roc", "precision_recall" or "calibration".
+    name: str
+    x: Floats
+    y: Floats
+
+
+class HasCurves(Protocol):
+    def lines(self) -> list[Line]:
+        """Of all groups pooled, with few enough points to draw."""
+
+
 @dataclass(frozen=True)
 class Comparison:
     """What only `compare` finds."""
@@ -54,6 +66,7 @@ class Outcome:
     gates: list[Gate] = field(default_factory=list)
     cross_tables: CrossTables | None = None
     comparison: Comparison | None = None
+    curves: Sequence[HasCurves] = ()
 
     @property
     def passed(self) -> bool | None:

@@ -63,6 +63,10 @@ class Prepared:
         """What formulas take. A second one is the baseline's, and its figure is subtracted."""
         raise NotImplementedError
 
+    def offers(self, metric: Metric) -> bool:
+        """Where a subject has several parts, each gives some of the metrics."""
+        return True
+
     def value(self, figure: Figure) -> Floats:
         values: Floats = figure.across(self.sides)[0]
         return values
@@ -73,6 +77,10 @@ class Prepared:
 
     def reasons(self, figure: Figure) -> Iterator[Reason]:
         """Why some values may be undefined, where the metric's own reason is not the one."""
+        return iter(())
+
+    def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, str | Array]]:
+        """Notes for values that are defined: one text, or one for each that the mask selects."""
         return iter(())
 
     def closed_form(
@@ -102,17 +110,17 @@ class Prepared:
 
     # What is the same for every kind.
 
-    def rows_where(self, cells: Mask | bool) -> Integers:
+    def rows_where(self, cells: Mask) -> Integers:
         return count_by(self.cells.keys.group, self.groups, self.cells.rows * cells)
 
     @cached_property
     def n(self) -> Integers:
-        return self.rows_where(True)
+        return count_by(self.cells.keys.group, self.groups, self.cells.rows)
 
     @cached_property
     def is_empty(self) -> Mask:
         amounts = self.cells.weights
-        return self.rows_where(True if amounts is None else amounts > 0) == 0  # type: ignore[no-any-return]
+        return (self.n if amounts is None else self.rows_where(amounts > 0)) == 0  # type: ignore[no-any-return]
 
     @cached_property
     def units_in_group(self) -> Integers:

@@ -80,3 +80,4 @@ class Subject(NamedTuple):
 
     name: str
     versus: str | None = None
+    part: str = ""  # A kind may keep further cells of a subject, for some of its metrics.

@@ -72,6 +72,11 @@ class Moments:
         means: Floats = (self.anchors * totals + self.sums) / np.where(totals, totals, np.nan)
         return np.where(self.sums == 0, self.anchors + self.offsets, means)
 
+    def squares_along(self, slopes: Floats) -> Floats:
+        """For each cell, the sum of squares of slopes · values, around its mean."""
+        products = self.products.reshape(len(self), slopes.shape[1], slopes.shape[1])
+        return np.maximum(np.einsum("ci,cij,cj->c", slopes, products, slopes), 0)  # type: ignore[no-any-return]
+
     def where(self, keep: Mask | slice) -> "Moments":
         kept = {name: column[keep] for name, column in self.to_columns().items()}
         return self._unchecked(self.keys.take(keep), kept)

@@ -17,14 +17,15 @@ from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import LogCells
 from crosstally._tallies.moments import Moments
 from crosstally._tallies.saving import Columns, Stored, restore_cells, restore_orders, store_cells
+from crosstally._tallies.scores import Scores
 
-_STORAGES: dict[str, type[Cells]] = {"counts": Counts, "moments": Moments}
+_STORAGES: dict[str, type[Cells]] = {"counts": Counts, "moments": Moments, "scores": Scores}
 
 
 def store_log(tally: LogCells) -> Stored:
     tables, subjects = [], []
     for subject, cells in tally.cells.items():
-        names = {"subject": subject.name, "versus": subject.versus}
+        names = {"subject": subject.name, "versus": subject.versus, "part": subject.part}
         repeated = {
             key: pa.repeat(pa.scalar(x, pa.string()), len(cells)) for key, x in names.items()
         }
@@ -48,7 +49,7 @@ def store_log(tally: LogCells) -> Stored:
         "joined": {table: _store_mask(used) for table, used in tally.joined.items()},
         "joins_truth": tally.joins_truth,
     }
-    return header, pa.concat_tables(tables, promote_options="default")
+    return header, pa.concat_tables(tables, promote_options="permissive")
 
 
 def restore_log(header: Header, table: pa.Table) -> LogCells:
@@ -58,7 +59,9 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
     by, has_unit = options.get("by", list), options.get("unit", str | None) is not None
     cells = {}
     for entry in (Header(entry, header.path) for entry in header.get("subjects", list)):
-        subject = Subject(entry.get("subject", str), entry.get("versus", str | None))
+        subject = Subject(
+            entry.get("subject", str), entry.get("versus", str | None), entry.get("part", str)
+        )
         if (storage := entry.get("storage", str)) not in _STORAGES:
             raise header.unknown("storage", storage)
         columns = Columns.of_table(_rows_of(subject, table, header), header)
@@ -81,7 +84,8 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
 def _rows_of(subject: Subject, table: pa.Table, header: Header) -> pa.Table:
     columns = Columns(dict(zip(table.column_names, table.columns, strict=True)), header)
     is_versus = pc.equal(columns["versus"].fill_null(""), subject.versus or "")
-    return table.filter(pc.and_(pc.equal(columns["subject"], subject.name), is_versus))
+    is_part = pc.and_(is_versus, pc.equal(columns["part"], subject.part))
+    return table.filter(pc.and_(pc.equal(columns["subject"], subject.name), is_part))
 
 
 def _store_notes(notes: CellNotes) -> dict[str, Any]:
@@ -96,6 +100,8 @@ def _store_notes(notes: CellNotes) -> dict[str, Any]:
             name: {"low": span.low, "high": span.high, "has_fractions": span.has_fractions}
             for name, span in notes.spans.items()
         },
+        "improper": notes.improper,
+        "truths": sorted(notes.truths, key=repr),
         "uncounted_runs": notes.uncounted_runs,
     }
 
@@ -116,6 +122,8 @@ def _restore_notes(notes: Header) -> CellNotes:
             name: Span(x.get("low", float), x.get("high", float), x.get("has_fractions", bool))
             for name, x in notes.parts("spans").items()
         },
+        Counter(notes.get("improper", dict)),
+        set(notes.get("truths", list)),
         notes.get("uncounted_runs", int),
     )
 
@@ -139,13 +147,20 @@ def _from_version_1(header: Header, table: pa.Table) -> tuple[Header, pa.Table]:
     options |= {"map": rules.get("map", list), "round": rules.get("round", bool)}
     options |= {"missing": None, "as_text": False, "where": []}
     table = table.append_column("versus", pa.nulls(len(table), pa.string()))
+    table = table.append_column("part", pa.repeat("", len(table)))
     subjects, fates = [], {}
     for name in options["predicted"]:
         axes = {"predicted": name} | (
             {"baseline": baseline} if baseline not in (None, name) else {}
         )
         subjects.append(
-            {"subject": name, "versus": None, "storage": "counts", "axes": ["truth", *axes]}
+            {
+                "subject": name,
+                "versus": None,
+                "part": "",
+                "storage": "counts",
+                "axes": ["truth", *axes],
+            }
         )
         own = Columns.of_table(_rows_of(Subject(name), table, header), header)
         for axis, column in axes.items():

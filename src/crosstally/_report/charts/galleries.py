@@ -1,6 +1,7 @@
 """The plots of a run, which the page and `.plot()` share."""
 
 from crosstally._report.charts.clusters import cluster_galleries
+from crosstally._report.charts.curves import curve_gallery
 from crosstally._report.charts.runs import run_galleries
 from crosstally._report.charts.scores import dot_gallery, matrix_galleries
 from crosstally._report.charts.shapes import Chart, Gallery
@@ -13,6 +14,8 @@ def galleries_of(outcome: Outcome) -> list[Gallery]:
     galleries = cluster_galleries(outcome) if outcome.selection else [dot_gallery(outcome)]
     if outcome.cross_tables:
         galleries += matrix_galleries(outcome.cross_tables, outcome.sections[0])
+    if outcome.curves and (curves := curve_gallery(outcome)).charts:
+        galleries.append(curves)
     return galleries
 
 

@@ -15,6 +15,7 @@ from crosstally._report.charts.shapes import (
     DotPlot,
     HeatMap,
     PairMatrix,
+    UnitSquare,
 )
 from crosstally._report.escape import shortened, visible
 from crosstally._report.sheets import figure_text
@@ -39,6 +40,8 @@ def inches_high(chart: Chart) -> float:
             return min(1 + 0.4 * len(chart.runs), 3.4) + remarks
         case Curves():
             return 2.9 + 0.17 * -(-(len(chart.lines) + len(chart.limits)) // 2) + remarks
+        case UnitSquare():
+            return 3.2 + 0.17 * -(-len(chart.lines) // 2) + remarks
     raise AssertionError(chart)
 
 
@@ -60,6 +63,8 @@ def paint(chart: Chart, panel: Any) -> None:
             _pair_matrix(chart, axes)
         case Curves():
             _curves(chart, axes)
+        case UnitSquare():
+            _unit_square(chart, axes)
 
 
 def _dots(chart: DotPlot, axes: Any) -> None:
@@ -155,6 +160,17 @@ def _curves(chart: Curves, axes: Any) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="k", xmargin=0.07)
     axes.grid(axis="y", color=_FAINT)
+
+
+def _unit_square(chart: UnitSquare, axes: Any) -> None:
+    if chart.has_diagonal:
+        axes.plot([0, 1], [0, 1], **_DASHED)
+    style = {"marker": "o" if chart.has_points else "", "markersize": 3.5, "linewidth": 1.3}
+    drawn = [axes.plot(x, y, **style)[0] for _, x, y in chart.lines]
+    names = [_fit(name, 22) for name, *_ in chart.lines]
+    axes.legend(drawn, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    axes.set(xlabel=chart.x, ylabel=chart.y, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes.grid(color=_FAINT)
 
 
 def _name_lines(axes: Any, names: Iterable[str]) -> None:

@@ -39,6 +39,17 @@ class Curves(Chart):
 
 
 @dataclass
+class UnitSquare(Chart):
+    """Curves of one share against another."""
+
+    lines: list[tuple[str, Floats, Floats]]
+    x: str
+    y: str
+    has_diagonal: bool
+    has_points: bool
+
+
+@dataclass
 class HeatMap(Chart):
     truth: list[str]
     predicted: list[str]

@@ -1,0 +1,64 @@
+"""The kinds of scoring beyond labels, each beside the usual way to get its figures."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from logfiles import MILLION, write_log
+from racing import Race, each_contender, ours, run
+from sklearn import metrics
+
+import crosstally as ct
+
+ROWS, GROUPS = 20 * MILLION, 200
+
+
+def items(random):
+    return pa.array([f"item-{at}" for at in range(GROUPS)]).take(random.integers(0, GROUPS, ROWS))
+
+
+def sums_of(results, *names):
+    table = results.to_arrow()
+    return lambda: [
+        pc.sum(table["value"].filter(pc.equal(table["metric"], x))).as_py() for x in names
+    ]
+
+
+def probability_log():
+    random = np.random.default_rng(0)
+    chance = random.beta(1, 2, ROWS)
+    truth = (random.random(ROWS) < chance).astype(np.int64)
+    return (
+        write_log(pa.table({"item": items(random), "t": truth, "p": chance}), "chances.parquet"),
+    )
+
+
+def score_probabilities(path, **options):
+    results = ct.score(path, truth="t", probability="p", by="item", **options)
+    return sums_of(results, "roc_auc", "average_precision", "log_loss", "brier")
+
+
+def with_scikit_learn(path):
+    log = pd.read_parquet(path)
+    functions = (metrics.roc_auc_score, metrics.average_precision_score)
+    functions += (metrics.log_loss, metrics.brier_score_loss)
+    parts = [*(part for _, part in log.groupby("item")), log]
+    return [sum(function(part.t, part.p) for part in parts) for function in functions]
+
+
+PANDAS = "pandas with scikit-learn"
+RACES = [
+    Race(
+        "kinds",
+        "`score --probability`, 20M distinct scores in Parquet, 200 groups and pooled",
+        probability_log,
+        with_scikit_learn,
+        ours(score_probabilities) | {PANDAS: with_scikit_learn},
+        {PANDAS: 8},
+    ),
+]
+
+
+@each_contender(RACES)
+def test_race(benchmark, race, contender):
+    run(benchmark, race, contender)

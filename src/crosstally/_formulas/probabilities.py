@@ -1,0 +1,100 @@
+"""The metrics of probabilities against what happened."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from crosstally._formulas import ranking
+from crosstally._formulas.metric import NO_ROWS, Metric, by_name
+from crosstally._kernels.chances import BINS
+
+if TYPE_CHECKING:
+    from crosstally._kernels.jit import Floats
+
+
+class ClassAreas(NamedTuple):
+    """`Areas` with one row, and a column for each class of each group."""
+
+    positives: Floats
+    negatives: Floats
+    wins: Floats
+    precisions: Floats
+    classes: int
+
+    @property
+    def support(self) -> Floats:
+        return self.positives
+
+    def over_classes(self, per_class: Floats) -> Floats:
+        return per_class.reshape(1, -1, self.classes).sum(axis=2)  # type: ignore[no-any-return]
+
+
+class MeanLosses(NamedTuple):
+    """Each array has one row, and a column for each group."""
+
+    log_loss: Floats
+    brier: Floats
+    calibration_error: Floats
+
+
+_SHARE = (0, 1)
+ROC_AUC = Metric(
+    "roc_auc",
+    ranking.roc_auc,
+    "The chance that a positive row scores over a negative one, with a tie as half.",
+    "there is no positive row, or no negative one",
+    best="high",
+    range=_SHARE,
+    importance=2,
+)
+AVERAGE_PRECISION = Metric(
+    "average_precision",
+    ranking.average_precision,
+    "The mean, over the positive rows, of the precision at each one's score.",
+    "there is no positive row",
+    best="high",
+    range=_SHARE,
+    importance=1,
+)
+LOG_LOSS = Metric(
+    "log_loss",
+    lambda losses: losses.log_loss,
+    "The mean of −ln(the probability of the true class). Lower is better.",
+    "the subject and the baseline are both certain and wrong",
+    best="low",
+    range=(0, math.inf),
+    importance=1,
+)
+BRIER = Metric(
+    "brier",
+    lambda losses: losses.brier,
+    "The mean squared error of the probability of the positive class. Lower is better.",
+    NO_ROWS,
+    best="low",
+    range=_SHARE,
+)
+CALIBRATION_ERROR = Metric(
+    "calibration_error",
+    lambda losses: losses.calibration_error,
+    f"How far the share of positive rows lies from their mean probability, over {BINS} bins.",
+    NO_ROWS,
+    best="low",
+    range=_SHARE,
+)
+METRICS = by_name(ROC_AUC, AVERAGE_PRECISION, LOG_LOSS, BRIER, CALIBRATION_ERROR)
+CLASS_METRICS = by_name(
+    replace(ROC_AUC, per_class=True),
+    replace(AVERAGE_PRECISION, per_class=True),
+    LOG_LOSS,
+    replace(
+        BRIER,
+        definition="The mean of the probabilities' squared errors, summed over the classes.",
+        range=(0, 2),
+    ),
+    replace(
+        CALIBRATION_ERROR,
+        definition=f"How far accuracy lies from the top class's probability, over {BINS} bins.",
+    ),
+)

@@ -1,0 +1,350 @@
+"""Probabilities against labels: a column for the positive class, or one for each class."""
+
+import functools
+import numbers
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded, object_array
+from crosstally._encoding.labels import Label, Mark, NotALabel
+from crosstally._encoding.notes import CellNotes
+from crosstally._encoding.rules import CellRules
+from crosstally._errors import InputError, InputWarning, listing, shown, warn
+from crosstally._formulas.metric import Metric
+from crosstally._formulas.probabilities import CLASS_METRICS, METRICS
+from crosstally._kernels.chances import RowLosses, row_losses
+from crosstally._kernels.jit import Array, Codes, Floats, Mask
+from crosstally._kinds.bad_cells import LabelColumn, refusal
+from crosstally._kinds.kind import Extent, Given, Rows, Scored, predictions_of, subjects_of
+from crosstally._kinds.losses import Losses, loss_cells
+from crosstally._kinds.number_cells import read_numbers
+from crosstally._kinds.rankings import Rankings
+from crosstally._tallies.keys import Cells, Subject
+from crosstally._tallies.scores import Scores
+
+_LOSSES = "losses"
+_MOST_TRUTHS = 1000
+_OR_WRONG = ", or wrong to count them as certain and wrong"
+
+
+class _Column(NamedTuple):
+    """A subject's rows in one batch."""
+
+    is_valid: Mask
+    scores: Floats
+    losses: RowLosses
+
+
+@dataclass(frozen=True)
+class Probabilities:
+    """Each subject is a column, which holds the probability of the positive class or any score."""
+
+    name: ClassVar[str] = "probabilities"
+    keywords: ClassVar[tuple[str, ...]] = (
+        "probability",
+        "truth",
+        "positive",
+        "digits",
+        "labels",
+        "as_text",
+    )
+    metrics: ClassVar[Mapping[str, Metric]] = METRICS
+    intervals: ClassVar[tuple[str, ...]] = ("robust",)
+
+    subjects: tuple[str, ...]
+    baseline: str | None
+    rules: CellRules
+    truth: str
+    digits: int | None
+    positive: Label | None
+
+    @classmethod
+    def from_options(cls, given: Given) -> "Probabilities":
+        positive = given.get("positive")
+        return cls(
+            given.names("probability"),
+            given.optional_name("baseline"),
+            given.rules,
+            given.name("truth"),
+            _digits(given),
+            None if positive is None else given.rules.option_cell(positive),
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.truth, *predictions_of(self)
+
+    def options(self) -> dict[str, Any]:
+        own = {"probability": list(self.subjects), "positive": self.positive, "digits": self.digits}
+        return {"truth": self.truth} | own
+
+    def tally(self, rows: Rows) -> dict[Subject, Cells]:
+        truth = _true_classes(rows, self.truth, self.rules, self._class_of)
+        columns = {name: (name,) for name in predictions_of(self)}
+        return _tally(self, rows, truth, columns)
+
+    def is_valid(self, cells: Cells) -> Mask:
+        return cells.rows > 0
+
+    def clipped(self, notes: CellNotes) -> dict[str, int]:
+        return _clipped(self, notes)
+
+    def prepare(self, cells: Mapping[Subject, Any], extent: Extent) -> Scored:
+        truths = sorted(extent.notes.truths, key=str)
+        if len(truths) > 1 and not any(map(self._class_of, truths)):
+            raise InputError(
+                f"No truth is the positive class. Name one of {listing(truths)} with --positive."
+            )
+        if len(truths) > 2 and self.rules.labels is None:
+            others = [label for label in truths if not self._class_of(label)]
+            warn(
+                f"The truth has more than two labels, and {listing(others)} all count as negative. "
+                "If that is meant, declare the labels with --labels.",
+                InputWarning,
+            )
+        return _prepare(self, cells, extent, np.empty(0, object), "a value lies outside 0 to 1")
+
+    def _class_of(self, label: Label) -> int:
+        if self.positive is not None:
+            return int(label == self.positive)
+        if label not in (1, 0, -1, "1", "0", "-1", "true", "false"):
+            raise NotALabel("is not 0, 1, true or false. Name the positive class with --positive.")
+        return int(label in (1, "1", "true"))
+
+
+@dataclass(frozen=True)
+class ClassProbabilities:
+    """One subject, with a column for each class. A baseline is a second such set of columns."""
+
+    name: ClassVar[str] = "class_probabilities"
+    keywords: ClassVar[tuple[str, ...]] = ("class_columns", "truth", "digits", "as_text")
+    metrics: ClassVar[Mapping[str, Metric]] = CLASS_METRICS
+    intervals: ClassVar[tuple[str, ...]] = ("robust",)
+
+    own: tuple[str, ...]  # In the order of their classes.
+    baseline_columns: tuple[str, ...]
+    rules: CellRules
+    truth: str
+    digits: int | None
+
+    @classmethod
+    def from_options(cls, given: Given) -> "ClassProbabilities":
+        truth = given.name("truth")
+        own = _in_order([name for name in given.expanded("class_columns") if name != truth])
+        other = () if given.get("baseline") is None else _in_order(given.expanded("baseline"))
+        if len(own) < 2:
+            raise InputError(
+                "--class-columns needs two or more columns. For one, use --probability."
+            )
+        if other and (other == own or _endings(other) != _endings(own)):
+            raise InputError(
+                f"--baseline must name other columns for the same classes as {listing(own)}, such "
+                f"as 'old_*', but it names {listing(other)}."
+            )
+        return cls(own, other, given.rules, truth, _digits(given))
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        return (_stem(self.own) or "classes",)
+
+    @property
+    def baseline(self) -> str | None:
+        name = _stem(self.baseline_columns)
+        return (
+            None
+            if not self.baseline_columns
+            else "baseline"
+            if name in ("", *self.subjects)
+            else name
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.truth, *self.own, *self.baseline_columns
+
+    def options(self) -> dict[str, Any]:
+        own = {"class_columns": list(self.own), "baseline": list(self.baseline_columns) or None}
+        return {"truth": self.truth, "digits": self.digits} | own
+
+    def tally(self, rows: Rows) -> dict[Subject, Cells]:
+        truth = _true_classes(rows, self.truth, self.rules, self._class_of)
+        columns = dict(zip(predictions_of(self), (self.own, self.baseline_columns), strict=False))
+        return _tally(self, rows, truth, columns)
+
+    def is_valid(self, cells: Cells) -> Mask:
+        return cells.rows > 0
+
+    def clipped(self, notes: CellNotes) -> dict[str, int]:
+        return _clipped(self, notes)
+
+    def prepare(self, cells: Mapping[Subject, Any], extent: Extent) -> Scored:
+        for labels in self._namings:
+            if extent.notes.truths <= labels.keys():
+                fault = "a value lies outside 0 to 1, or their sum is not 1"
+                return _prepare(self, cells, extent, object_array(list(labels)), fault)
+        raise InputError(
+            f"No one prefix turns the labels {listing(sorted(extent.notes.truths, key=str))} into "
+            f"the columns {listing(self.own)}. Translate the stray ones with --map."
+        )
+
+    @cached_property
+    def _namings(self) -> list[dict[Label, int]]:
+        """Each class's position, for each length of prefix that the columns may have."""
+        namings = [
+            {self.rules.option_cell(name[size:]): at for at, name in enumerate(self.own)}
+            for size in range(len(_prefix(self.own)) + 1)
+        ]
+        return [labels for labels in namings if len(labels) == len(self.own)]
+
+    def _class_of(self, label: Label) -> int:
+        for labels in self._namings:
+            if label in labels:
+                return labels[label]
+        if self.rules.invalid != "error":
+            return -1
+        raise NotALabel(
+            f"has no column among {listing(self.own)}. Translate it with --map, or leave such rows "
+            "out with --invalid drop."
+        )
+
+
+_Kind = Probabilities | ClassProbabilities
+
+
+def _digits(given: Given) -> int | None:
+    digits = given.get("digits")
+    if digits is not None and not (isinstance(digits, numbers.Integral) and 0 <= int(digits) <= 15):
+        raise InputError(f"--digits must be a whole number from 0 to 15, not {shown(digits)}.")
+    return None if digits is None else int(digits)
+
+
+def _prefix(columns: Sequence[str]) -> str:
+    """The longest that leaves something of every name."""
+    return os.path.commonprefix([name[:-1] for name in columns])  # noqa: RUF071 (not paths)
+
+
+def _endings(columns: Sequence[str]) -> list[str]:
+    return [name[len(_prefix(columns)) :] for name in columns]
+
+
+def _in_order(columns: Sequence[str]) -> tuple[str, ...]:
+    """By name, with 2 before 10."""
+    return tuple(sorted(columns, key=lambda x: re.sub(r"\d+", lambda n: n[0].zfill(20), x)))
+
+
+def _stem(columns: Sequence[str]) -> str:
+    """The prefix as a name, if it is a word of its own."""
+    prefix = _prefix(columns)
+    if all(ending.isdecimal() for ending in _endings(columns)):
+        prefix = prefix.rstrip("0123456789") + "_"
+    found = re.match(r"(.*[^\W_])[\W_]", prefix)
+    return found[1] if found else ""
+
+
+def _true_classes(
+    rows: Rows, name: str, rules: CellRules, class_of: Callable[[Label], int]
+) -> Codes:
+    """For each row, with −1 where it is invalid."""
+
+    def read(value: Any) -> int:
+        label = rules.read(value, False)
+        return -1 if isinstance(label, Mark) else class_of(label)
+
+    cells = rules.encode(rows.batch.columns[name], False).compact()
+    try:
+        classes = list(map(read, cells.listed()))
+    except NotALabel:
+        raise refusal(rows.batch, [LabelColumn(name, cells, read)]) from None
+    labels = rules.parse(Coded(np.arange(len(classes)), cells.values), False, rows.notes).tolist()
+    rows.notes.truths = {label for label, own in zip(labels, classes, strict=True) if own >= 0}
+    if sum(not own for own in classes) > _MOST_TRUTHS:
+        raise InputError(
+            f"Column {shown(name)} has over {_MOST_TRUTHS:,} negative labels. Is it an id?"
+        )
+    return np.array(classes, np.int8 if max(classes, default=0) < 127 else np.int32).take(
+        cells.codes
+    )
+
+
+def _tally(
+    kind: _Kind, rows: Rows, truth: Codes, columns: Mapping[str, Sequence[str]]
+) -> dict[Subject, Cells]:
+    read = {name: _read(kind, rows, name, own, truth) for name, own in columns.items()}
+    cells: dict[Subject, Cells] = {}
+    for name, versus, _ in subjects_of(kind):
+        (is_valid, scores, losses), other = read[name], read[versus] if versus else None
+        if other:
+            is_valid, scores = is_valid & other.is_valid, np.hstack([scores, other.scores])
+        kept: Any = slice(None) if is_valid.all() else is_valid
+        weights = None if rows.weights is None else rows.weights[kept]
+        cells[Subject(name, versus)] = Scores.from_rows(
+            rows.keys.take(kept), truth[kept], scores[kept], weights
+        )
+        cells[Subject(name, versus, _LOSSES)] = loss_cells(
+            rows.keys, rows.weights, is_valid, losses, other.losses if other else None
+        )
+    return cells
+
+
+def _read(kind: _Kind, rows: Rows, name: str, columns: Sequence[str], truth: Codes) -> _Column:
+    # A map such as 1=0,2=1 is meant for the labels, and must not turn a probability of 1.
+    words = tuple(pair for pair in kind.rules.map if isinstance(pair[0], str))
+    rules = replace(kind.rules, map=words, as_text=False)
+    read = functools.partial(
+        read_numbers, rows.batch, rules=rules, notes=rows.notes, other_way=_OR_WRONG
+    )
+    each = [read(column).astype(np.float64, copy=False) for column in columns]
+    scores = np.stack(each, axis=1)
+    is_bad, has_truth = functools.reduce(np.logical_or, map(np.isnan, each)), truth >= 0
+    is_wrong = is_bad & has_truth & (kind.rules.invalid == "wrong")
+    is_valid = has_truth & ~is_bad
+    rows.record(name, rows.keys, None, ~(is_valid | is_wrong), is_wrong)
+    if is_wrong.any():
+        scores[is_wrong] = _worst(truth[is_wrong], len(columns))
+    losses = row_losses(truth, scores, is_valid)
+    rows.notes.improper[name], rows.notes.clipped[name] = losses.improper, losses.clipped
+    if is_wrong.any() and len(columns) > 1:  # It ranks above every row of each wrong class.
+        scores[is_wrong] = np.where(truth[is_wrong, None] == range(len(columns)), -np.inf, np.inf)
+    if kind.digits is not None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = np.where(abs(scores) < 1e15, scores.round(kind.digits), scores)
+    return _Column(is_valid | is_wrong, scores, losses)
+
+
+def _worst(truth: Codes, columns: int) -> Floats:
+    """Scores that are certain of another class."""
+    classes = np.arange(columns) if columns > 1 else np.ones(1)
+    other = (truth.astype(np.int64) + 1) % max(columns, 2)
+    return np.where(other[:, None] == classes, np.inf, -np.inf)
+
+
+def _clipped(kind: _Kind, notes: CellNotes) -> dict[str, int]:
+    """Scores that are not probabilities are only ranked, and as they stand."""
+    return {x: 0 if notes.improper[x] else notes.clipped[x] for x in predictions_of(kind)}
+
+
+def _prepare(
+    kind: _Kind, cells: Mapping[Subject, Any], extent: Extent, labels: Array, fault: str
+) -> Scored:
+    groups, units, notes, threads = extent
+    subjects: list[Rankings | Losses] = []
+    for subject, own in cells.items():
+        if subject.part == _LOSSES:
+            objections = (
+                f"{shown(name)} holds scores, not probabilities: in {rows:,} of its rows, {fault}"
+                for name in subject[:2]
+                if name and (rows := notes.improper[name])
+            )
+            objection = next(objections, None)
+            subjects.append(Losses.from_cells(subject, own, groups, units, objection=objection))
+        else:
+            fixed = {"labels": labels, "digits": kind.digits, "threads": threads}
+            subjects.append(Rankings.from_cells(subject, own, groups, units, **fixed))
+    curves = [own for own in subjects if not own.subject.versus]
+    return Scored(subjects, list(kind.metrics), labels, curves=curves)
