@@ -45,7 +45,9 @@ def log_loss(
     require_flag("normalize", normalize)
     if not isinstance(y_pred, str):
         if y_proba is not None:
-            raise InputError("Cannot use both `y_pred` and `y_proba`. Use only `y_proba`.")
+            raise InputError(
+                "Cannot use both `y_pred` and `y_proba`. `y_pred` is deprecated, so leave it out."
+            )
         warn(
             "`y_pred` was renamed to `y_proba` in version 1.9 and will be removed in 1.11.",
             FutureWarning,

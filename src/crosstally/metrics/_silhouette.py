@@ -43,7 +43,7 @@ def silhouette_score(
     """
     if not _has_kernel(X, metric, kwds):
         options = {"metric": metric, "sample_size": sample_size, "random_state": random_state}
-        return original("silhouette_score", metric)(_widened(X), labels, **options, **kwds)  # type: ignore[no-any-return]
+        return original("silhouette_score", metric)(_widened(X, metric), labels, **options, **kwds)  # type: ignore[no-any-return]
     points, clusters = _checked(X, labels)
     if sample_size is not None:
         is_size = isinstance(sample_size, numbers.Integral) and sample_size >= 1
@@ -72,7 +72,9 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **kwds
     [0.8, 0.75, 0.0]
     """
     if not _has_kernel(X, metric, kwds):
-        values = original("silhouette_samples", metric)(_widened(X), labels, metric=metric, **kwds)
+        values = original("silhouette_samples", metric)(
+            _widened(X, metric), labels, metric=metric, **kwds
+        )
         return values.astype(X.dtype) if is_sparse(X) and X.dtype == np.float32 else values
     points, clusters = _checked(X, labels)
     values = _silhouettes(points, clusters, metric)
@@ -85,9 +87,10 @@ def _has_kernel(X: Any, metric: Any, options: dict[str, Any]) -> bool:
     return is_plain and isinstance(metric, str) and metric in _ON_KERNELS
 
 
-def _widened(X: Any) -> Any:
+def _widened(X: Any, metric: Any) -> Any:
     """Sparse features must not lose digits that dense ones keep."""
-    return X.astype(np.float64) if is_sparse(X) and X.dtype == np.float32 else X
+    is_narrow = is_sparse(X) and X.dtype == np.float32 and metric in _ON_KERNELS
+    return X.astype(np.float64) if is_narrow else X
 
 
 def _checked(X: Any, labels: Any) -> tuple[Floats, Codes]:
