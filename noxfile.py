@@ -16,7 +16,7 @@ PYTEST = ("pytest", "-q", "-n", "auto", "--maxprocesses", "4")
 
 def install(session, group, *requirements, **options):
     group = nox.project.dependency_groups(PROJECT, group)
-    session.install("-e", ".[dask,report]", *group, *requirements, **options)
+    session.install("-e", ".[dask,excel,report]", *group, *requirements, **options)
 
 
 @nox.session

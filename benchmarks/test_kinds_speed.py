@@ -1,5 +1,7 @@
 """The kinds of scoring beyond labels, each beside the usual way to get its figures."""
 
+import duckdb
+import krippendorff
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -46,6 +48,39 @@ def with_scikit_learn(path):
     return [sum(function(part.t, part.p) for part in parts) for function in functions]
 
 
+def essay_log():
+    random = np.random.default_rng(0)
+    human = random.integers(1, 7, ROWS)
+    columns = {"item": items(random), "t": human, "p": human + random.normal(0, 0.6, ROWS)}
+    return (write_log(pa.table(columns), "essays.parquet"),)
+
+
+def score_continuous(path, **options):
+    own = {"continuous": True, "metrics": "correlation,mse,quadratic_kappa,smd,r2"}
+    results = ct.score(path, truth="t", predicted="p", by="item", **own, **options)
+    rows = results.to_arrow().filter(pc.field("summary").is_null())
+    return lambda: [
+        pc.sum(rows.filter(pc.field("metric") == x)["value"]).as_py()
+        for x in ("correlation", "mse")
+    ]
+
+
+def with_duckdb(path):
+    query = f"select corr(t, p), avg((p - t) * (p - t)) from '{path}' group by item"
+    return np.sum(duckdb.sql(query).fetchall(), axis=0)
+
+
+def rated_items():
+    random = np.random.default_rng(0)
+    true, guess = random.integers(0, 5, (MILLION, 1)), random.integers(0, 5, (MILLION, 5))
+    ratings = np.where(random.random(guess.shape) < 0.8, true, guess)
+    return (np.where(random.random(guess.shape) < 0.1, np.nan, ratings),)
+
+
+def with_krippendorff(ratings):
+    return krippendorff.alpha(ratings.T, level_of_measurement="nominal")
+
+
 PANDAS = "pandas with scikit-learn"
 RACES = [
     Race(
@@ -55,6 +90,22 @@ RACES = [
         with_scikit_learn,
         ours(score_probabilities) | {PANDAS: with_scikit_learn},
         {PANDAS: 8},
+    ),
+    Race(
+        "kinds",
+        "`score --continuous`, 20M rows of Parquet, 200 groups",
+        essay_log,
+        with_duckdb,
+        ours(score_continuous) | {"DuckDB, only `corr` and `avg`": with_duckdb},
+        {"DuckDB, only `corr` and `avg`": 1},
+    ),
+    Race(
+        "kinds",
+        "`krippendorff_alpha`, 1M items × 5 raters, 10% missing",
+        rated_items,
+        with_krippendorff,
+        ours(ct.krippendorff_alpha) | {"krippendorff": with_krippendorff},
+        {"krippendorff": 10},
     ),
 ]
 

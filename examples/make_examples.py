@@ -63,9 +63,40 @@ def predicted_chances(random):
         yield from ([topic, int(x), *own] for x, own in zip(flagged, chances.T, strict=True))
 
 
+def scored_essays(random):
+    """Two simulated prompts, a quarter double-scored. The engine marks down one language group."""
+    yield ["essay", "prompt", "top", "language", "human", "human2", "engine"]
+    for essay in range(1, 1201):
+        prompt, top = [("letter", 4), ("report", 6)][essay % 2]
+        language = random.choice(["first", "second", "other"], p=[0.6, 0.37, 0.03])
+        quality = random.normal(0, 1) + random.normal(size=3) * [0.3, 0.3, 0.35]
+        quality[2] -= 0.3 * (prompt == "report" and language == "second")
+        *humans, engine = (1 + top) / 2 + quality * (top - 1) / 4.5
+        engine = np.clip(engine, 0.3, top + 0.7)
+        first, second = np.rint(humans).clip(1, top).astype(int)
+        yield [
+            essay,
+            prompt,
+            top,
+            language,
+            first,
+            second if essay % 8 < 2 else "",
+            round(engine, 3),
+        ]
+
+
+def rated_answers(random):
+    """Four simulated raters each rate most of 300 answers from 1 to 4. The last is careless."""
+    yield ["answer", "rater_a", "rater_b", "rater_c", "rater_d"]
+    for answer in range(1, 301):
+        views = random.normal() + random.normal(size=4) * [0.2, 0.2, 0.25, 0.7]
+        ratings = 1 + np.digitize(views, [-0.8, 0, 0.8])
+        yield [answer, *(x if random.random() < 0.85 else "" for x in ratings)]
+
+
 if __name__ == "__main__":
     logs = {"scores": scored_responses, "clusters": clustered_cases, "runs": benchmark_runs}
-    logs |= {"chances": predicted_chances}
+    logs |= {"chances": predicted_chances, "essays": scored_essays, "ratings": rated_answers}
     for name, rows in logs.items():
         with open(HERE / f"synthetic_{name}.csv", "w", newline="") as file:
             csv.writer(file, lineterminator="\n").writerows(rows(np.random.default_rng(2018)))

@@ -12,7 +12,7 @@ import pytest
 from support import ROOT, command
 
 import crosstally as ct
-from crosstally._formulas.labels import METRICS
+from crosstally._kinds.listed import KINDS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.MULTILINE)
@@ -65,8 +65,10 @@ def test_links_lead_somewhere():
 def test_every_public_name_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
     helps = "".join(
-        command(name, "--help").stdout for name in ("score", "compare", "clusters", "merge")
+        command(name, "--help").stdout
+        for name in ("score", "compare", "raters", "clusters", "merge")
     )
+    metrics = [name for kind in KINDS.values() for name in kind.metrics]
     names = [f"ct.{name}" for name in ct.__all__] + re.findall(r"--[a-z-]+", helps)
-    names += [f"`{name}`" for name in (*METRICS, *ct.metrics._OURS)]
+    names += [f"`{name}`" for name in (*metrics, *ct.metrics._OURS)]
     assert [name for name in names if name not in manual] == []

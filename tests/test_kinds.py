@@ -27,7 +27,27 @@ for name in "pb":
     LOG[f"{name}_value"] = LOG[name] / 2 * random.random(120)
     LOG[f"{name}_0"] = 1 - LOG[f"{name}_value"].clip(0.01)
     LOG[f"{name}_1"] = LOG[f"{name}_2"] = (1 - LOG[f"{name}_0"]) / 2
+    LOG[f"{name}_second"] = LOG.t.where(random.random(120) < 0.8, 2).where(random.random(120) < 0.6)
+LOG["s"], LOG["item"] = random.choice(["m", "n"], 120), LOG.groupby(["g", "u"]).ngroup()
+LOG["item"] += 100 * (LOG.groupby("item").cumcount() // 4)
+LOG["rater"] = LOG.groupby("item").cumcount()
+STUDY = {"second": "p_second,b_second", "subgroup": "s", "scale": "0..2"}
 OPTIONS = {
+    "continuous": {
+        "truth": "t",
+        "predicted": "p_value,b_value",
+        "baseline": "b_value",
+        "continuous": True,
+    }
+    | STUDY,
+    "labels with seconds": {"truth": "t", "predicted": "p", "round": True} | STUDY,
+    "rater_columns": {
+        "raters": "p_second,b_second,p",
+        "pairs": True,
+        "level": "ordinal",
+        "subgroup": "s",
+    },
+    "rating_rows": {"id": "item", "rater": "rater", "rating": "p", "pairs": True},
     "labels": {"truth": "t", "predicted": "p,b", "baseline": "b"},
     "values": {"value": "p_value,b_value", "baseline": "b_value"},
     "probabilities": {
@@ -47,50 +67,61 @@ SHARED = [
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:The baseline"),
-    pytest.mark.parametrize("kind", KINDS),
+    pytest.mark.parametrize("kind", OPTIONS),
 ]
 
 
 def options_of(kind, shared):
-    metrics = [name for name, metric in KINDS[kind].metrics.items() if not metric.is_paired]
-    return OPTIONS[kind] | shared | {"metrics": metrics, "resamples": 50}
+    metrics = [
+        x.name for x in KINDS[kind.split()[0]].metrics.values() if not (x.is_paired or x.option)
+    ]
+    options = OPTIONS[kind] | shared | {"metrics": metrics, "resamples": 50}
+    if kind in ("continuous", "rater_columns", "rating_rows"):  # Nothing in these is just wrong.
+        options["invalid"] = "drop"
+    return options | ({"weight": None} if kind == "rating_rows" else {})
+
+
+def score(log, **options):
+    return (ct.raters if "pairs" in options else ct.score)(log, **options)
 
 
 @pytest.mark.parametrize("shared", SHARED)
 def test_however_the_log_is_split(kind, shared, tmp_path):
     options = options_of(kind, shared) | {"by": "g", "mean_over": "g"}
-    whole = ct.score(LOG, **options)
+    whole = score(LOG, **options)
     with on_path("threaded"):
-        assert_same_results(ct.score(LOG, **options), whole)
-        assert ct.score(LOG, **options, threads=1).to_json() == ct.score(LOG, **options).to_json()
+        assert_same_results(score(LOG, **options), whole)
+        assert score(LOG, **options, threads=1).to_json() == score(LOG, **options).to_json()
     parts = [LOG[start : start + 50] for start in (100, 0, 50)]
-    assert_same_results(ct.score(parts, **options), whole)
-    assert_same_results(ct.score(dd.from_pandas(LOG, npartitions=3), **options), whole)
+    assert_same_results(score(parts, **options), whole)
+    assert_same_results(score(dd.from_pandas(LOG, npartitions=3), **options), whole)
     for at, part in enumerate(parts):
-        ct.score(part, **options, save=tmp_path / f"{at}.tally")
+        score(part, **options, save=tmp_path / f"{at}.tally")
     asked = {name: options.get(name) for name in ("metrics", "resamples", "mean_over", "ci")}
     assert_same_results(ct.merge(f"{tmp_path}/*.tally", **asked), whole)
-    joined = ct.score(LOG[["id", "g"]], join=LOG.drop(columns="g")[::-1], on="id", **options)
+    joined = score(LOG[["id", "g"]], join=LOG.drop(columns="g")[::-1], on="id", **options)
     assert joined.to_dicts() == whole.to_dicts()
 
 
 @pytest.mark.parametrize("shared", SHARED)
 def test_pooled_is_ungrouped(kind, shared):
     options = options_of(kind, shared)
-    pooled = [row for row in ct.score(LOG, **options, by="g").to_dicts() if row["summary"]]
-    for row, other in zip(pooled, ct.score(LOG, **options).to_dicts(), strict=True):
+    pooled = [row for row in score(LOG, **options, by="g").to_dicts() if row["summary"]]
+    whole = [row for row in score(LOG, **options).to_dicts() if not row["group"]]
+    for row, other in zip(pooled, whole, strict=True):
         for field in ("value", "low", "high", "n"):
             assert_close(row[field], other[field], 1e-10)
 
 
 @pytest.mark.parametrize("shared", SHARED)
 def test_the_rows_add_up(kind, shared):
-    rows = ct.score(LOG, **options_of(kind, shared)).rows
+    rows = score(LOG, **(options := options_of(kind, shared))).rows
     kept = LOG[LOG.u != 3] if "where" in shared else LOG
     assert (rows["read"], rows.get("filtered", 0)) == (120, 120 - len(kept))
     for subject in rows["used"]:
-        blank = kept[subject].isna().sum()
-        invalid, wrong = (0, blank) if shared["invalid"] == "wrong" else (blank, 0)
+        blank = kept[list(rows.get("ratings", [subject]))].isna().all(axis=1).sum()
+        is_wrong = options["invalid"] == "wrong" and "second" not in subject
+        invalid, wrong = (0, blank) if is_wrong else (blank, 0)
         fates = [rows[fate][subject] for fate in ("used", "invalid", "wrong")]
         assert fates == [len(kept) - invalid, invalid, wrong]
 
@@ -101,14 +132,14 @@ def test_a_row_that_is_lost_stops_the_run(kind, monkeypatch):
         RowAccount, "record", lambda self, name, used, *_: record(self, name, used, 0)
     )
     with pytest.raises(AssertionError, match="do not add up"):
-        ct.score(LOG, **options_of(kind, SHARED[0]))
+        score(LOG, **options_of(kind, SHARED[0]))
 
 
 @pytest.mark.parametrize("by", [None, "g"])
 def test_every_format_renders(kind, by, tmp_path):
     options = options_of(kind, SHARED[0])
     first = options["metrics"][0]
-    results = ct.score(LOG, **options, by=by, mean_over=by, require=f"{first}.low>0.99")
+    results = score(LOG, **options, by=by, mean_over=by, require=f"{first}.low>0.99")
     rows = results.to_dicts()
     assert (results.passed, json.loads(results.to_json())["results"]) == (False, rows)
     assert len(list(csv.DictReader(io.StringIO(results.to_csv())))) == len(rows)
@@ -120,8 +151,12 @@ def test_every_format_renders(kind, by, tmp_path):
 
 
 def test_its_keywords_are_flags_and_are_documented(kind):
-    shown = command("score", "--help").stdout
-    keywords = inspect.signature(ct.score).parameters
+    name, kind = "raters" if "pairs" in OPTIONS[kind] else "score", kind.split()[0]
+    shown, keywords = (
+        command(name, "--help").stdout,
+        inspect.signature(getattr(ct, name)).parameters,
+    )
+    assert set(KINDS) <= set(OPTIONS)
     assert set(KINDS[kind].keywords) <= set(keywords)
     for keyword in set(keywords) - {"source", "progress"}:
         assert f"--{keyword.replace('_', '-')} " in shown

@@ -30,8 +30,9 @@ PLAN |= {"labels": "0..2", "map": "Tie=0", "round": True}
 
 VALUES = {"value": "p", "baseline": "b", "by": "g", "unit": "u", "invalid": "drop", "where": "u<6"}
 RUNS = {"id": "u", "run": "g", "value": "b", "samples": True, "invalid": "drop"}
-STUDY = LOG.assign(c0=(LOG.u + 1) / 10, c1=0.1, c2=(8 - LOG.u) / 10)
+STUDY = LOG.assign(c0=(LOG.u + 1) / 10, c1=0.1, c2=(8 - LOG.u) / 10, item=LOG.index // 3)
 SHARED = {"by": "g", "unit": "u"}
+SECOND = {"second": "b", "subgroup": "p", "scale": "0..2"}
 LATER = {
     "probabilities": (
         ct.score,
@@ -39,6 +40,13 @@ LATER = {
         | {"truth": "t", "labels": "0..2", "positive": 2, "probability": "c0", "baseline": "c2"},
     ),
     "classes": (ct.score, SHARED | {"truth": "t", "class_columns": "c?", "digits": 3}),
+    "continuous": (
+        ct.score,
+        {"truth": "t", "predicted": "c0", "continuous": True, "by": "g"} | SECOND,
+    ),
+    "seconds": (ct.score, SHARED | {"truth": "t", "predicted": "c2", "round": True} | SECOND),
+    "rater_columns": (ct.raters, SHARED | {"raters": "t,p,b", "pairs": True, "level": "ordinal"}),
+    "rating_rows": (ct.raters, {"id": "item", "rater": "g", "rating": "b", "invalid": "drop"}),
 }
 pytestmark = pytest.mark.filterwarnings("ignore:No cell matches|The baseline 'b'|rows.clipped")
 

@@ -149,7 +149,7 @@ def test_a_cut_file_gives_an_error_or_what_its_bytes_say(write, rows, path, data
         ("a.jsonl", '{"t": 1, "p": 1}\n[1]', "not a JSON object"),
         ("a.jsonl", '{"t": 1, "p": 1, "x": ' + "[" * 999 + "]" * 999 + "}", "limit of 200"),
         ("a.parquet", "t,p\n1,1\n", "damaged"),
-        ("a.xlsx", "PK", "Save or unpack it as CSV"),
+        ("a.xls", "PK", "Save or unpack it as CSV"),
     ],
     ids=range(20),
 )

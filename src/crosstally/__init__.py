@@ -16,8 +16,9 @@ if _typing.TYPE_CHECKING:
     )
     from crosstally._api.clustering import Centroids, Scatter, davies_bouldin
     from crosstally._api.confusion import Confusion
-    from crosstally._api.logs import clusters, compare, merge, score
+    from crosstally._api.logs import clusters, compare, merge, raters, score
     from crosstally._api.matching import ClusterMatch, cluster_kappa
+    from crosstally._api.ratings import fleiss_kappa, gwet_ac, krippendorff_alpha
     from crosstally._api.results import Results
     from crosstally._api.saved import LogTally, load
 
@@ -36,9 +37,13 @@ __all__ = [
     "clusters",
     "compare",
     "davies_bouldin",
+    "fleiss_kappa",
+    "gwet_ac",
     "kappa",
+    "krippendorff_alpha",
     "load",
     "merge",
+    "raters",
     "score",
     "sensitivity",
     "specificity",
@@ -50,7 +55,8 @@ _NAMES_BY_MODULE = {
     "clustering": ("Centroids", "Scatter", "davies_bouldin"),
     "matching": ("ClusterMatch", "cluster_kappa"),
     "confusion": ("Confusion",),
-    "logs": ("clusters", "compare", "merge", "score"),
+    "logs": ("clusters", "compare", "merge", "raters", "score"),
+    "ratings": ("fleiss_kappa", "gwet_ac", "krippendorff_alpha"),
     "saved": ("LogTally", "load"),
     "results": ("Results",),
 }

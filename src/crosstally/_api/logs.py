@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from crosstally._api.results import Results
@@ -52,7 +53,12 @@ def score(
     positive: Any = None,
     class_columns: Names | None = None,
     digits: int | None = None,
+    continuous: bool = False,
+    scale: Any = None,
+    second: Names | None = None,
     by: Names | None = None,
+    subgroup: Names | None = None,
+    min_n: int | None = None,
     metrics: Names | None = None,
     labels: Any = None,
     weight: str | None = None,
@@ -80,6 +86,7 @@ def score(
     escape: str | None = None,
     decimal: str | None = None,
     records: str | None = None,
+    sheet: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -101,7 +108,14 @@ def score(
     positive : the class that those are about. By default 1 or true.
     class_columns : or else one subject's columns, as names or globs, each named after its class.
     digits : round scores to so many decimals before they are ranked, to save memory.
+    continuous : whether `truth` and `predicted` are numbers, and not classes.
+    scale : the lowest and the highest score, as a pair or as text such as "1..6". Each may be a
+        column. Predictions are trimmed to it, or with `round` take its labels.
+    second : columns of more human ratings, which may be blank. They add their own rows, each
+        subject's difference from the first of them, and `prmse`.
     by : columns whose combinations are scored apart, and pooled.
+    subgroup : columns whose values, each on its own, are scored within each group. It adds `dsm`.
+    min_n : result rows with a smaller `n` are shown, but not gated.
     weight : a column of row weights.
     unit : a column of units, such as students, whose rows are not independent.
     baseline : a column from which each subject gets a paired difference.
@@ -129,6 +143,7 @@ def score(
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
     records : the list that holds the rows of a JSON document, such as "samples".
+    sheet : the sheet of an Excel workbook, if several have data.
     encoding : of text that is not UTF-8, such as "cp1252".
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
     scheduler : a Dask `Client` or its address, to read the log on its workers.
@@ -139,15 +154,126 @@ def score(
     >>> results.to_dicts()[0]["value"]
     0.8
     """
+    return _scored("score", dict(locals()))
+
+
+def raters(
+    source: Any,
+    *,
+    raters: Names | None = None,
+    id: Names | None = None,
+    rater: str | None = None,
+    rating: str | None = None,
+    level: str = "nominal",
+    weighting: str | None = None,
+    pairs: bool = False,
+    by: Names | None = None,
+    subgroup: Names | None = None,
+    min_n: int | None = None,
+    metrics: Names | None = None,
+    labels: Any = None,
+    weight: str | None = None,
+    mean_over: str | None = None,
+    invalid: str = "error",
+    map: Any = None,
+    round: bool = False,
+    join: Any = None,
+    on: Names | None = None,
+    ci: float | bool | None = None,
+    unit: str | None = None,
+    interval: str | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    require: Names | None = None,
+    save: Any = None,
+    where: Names | None = None,
+    missing: Any = None,
+    as_text: bool = False,
+    join_columns: Names | None = None,
+    columns: Names | None = None,
+    separator: str | None = None,
+    quote: str | None = None,
+    escape: str | None = None,
+    decimal: str | None = None,
+    records: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    threads: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Results:
+    """Give the `agreement`, `fleiss_kappa`, `gwet_ac` and `krippendorff_alpha` of many raters.
+
+    A blank is a rating that was not given, and `n` counts the items that have one. Where no item
+    has two ratings a figure is None, with a note.
+
+    Parameters
+    ----------
+    source : as for `score`.
+    raters : a column for each rater, as names or globs.
+    id, rater, rating : or else, with a row for each rating, the columns that identify the item, and
+        those of the rater and the rating.
+    level : alpha's: "nominal", "ordinal", "interval" or "ratio".
+    weighting : the others': "linear" or "quadratic", to give near labels part of the credit.
+    pairs : whether to add Cohen's `kappa` for each two raters, on the items that they share.
+    by : columns whose combinations are scored apart, and pooled.
+    subgroup : columns whose values, each on its own, are scored within each group.
+    min_n : result rows with a smaller `n` are shown, but not gated.
+    weight : with `raters`, a column that says how many items a row stands for.
+    unit : a column of units, such as documents, whose items are not independent.
+    labels : every valid label, in order, as a list or as text such as "0..3".
+    invalid : for a rating that is not declared, "error" or "drop".
+    map : translations of cells, as a dict or as text such as "Tie=0".
+    round : whether to round ratings to the nearest label, ties up.
+    as_text : whether to compare labels as typed, so that 0117 is not 117.
+    join, on : a second log, and the key columns by which to take columns from it.
+    join_columns : as `columns`, for the joined file.
+    metrics : the metrics' names. By default all four.
+    mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
+    ci : True for 95% intervals, or their level.
+    interval : only "robust".
+    resamples, seed : of bootstrap intervals.
+    require : rules that every group must meet, such as "krippendorff_alpha>=0.8".
+    save : a file in which to keep the tally, for `merge`.
+    where : keep only the rows that meet these rules, such as "split!=train" or "seconds<60".
+    missing : more cells that count as missing, such as [0, 99].
+    columns : the names of the columns, for a text file with no header.
+    separator : one character, "tab", or "space" for any run of blanks. By default the header tells.
+    quote : the quote character, or "none".
+    escape : a character that makes the next one plain text.
+    decimal : "," for numbers such as 2,5.
+    records : the list that holds the rows of a JSON document, such as "samples".
+    sheet : the sheet of an Excel workbook, if several have data.
+    encoding : of text that is not UTF-8, such as "cp1252".
+    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    scheduler : a Dask `Client` or its address, to read the log on its workers.
+    progress : called with the share that has been read, or with None if the size is not known.
+
+    >>> log = {"a": [1, 1, 2], "b": [1, 2, 2], "c": [1, None, 2]}
+    >>> raters(log, raters="a,b,c", metrics="krippendorff_alpha").to_dicts()[0]["value"]
+    0.5625
+    """
     options = dict(locals())
-    inputs = Inputs(options)
+    if (raters is None) == all(name is None for name in (id, rater, rating)):
+        raise InputError(
+            "Name a column for each rater with --raters, or else, for a row for each rating, "
+            "--id, --rater and --rating."
+        )
+    if raters is None and rating is None:
+        raise InputError("--rating is needed too.")
+    return _scored("raters", options)
+
+
+def _scored(command: str, options: Mapping[str, Any]) -> Results:
+    inputs, is_saved = Inputs(options), options["save"] is not None
     plan = Plan.from_options(options, inputs.column_names)
     questions = Questions.from_options(options, plan)
-    runner, files = Runner(thread_count(threads), progress, scheduler), inputs.files
+    plan = replace(plan, has_intervals=bool(questions.intervals) or is_saved)
+    runner, files = Runner.from_options(options), inputs.files
     _check_destinations(options, files)
-    tally = tally_log(inputs, plan, runner, is_saved=save is not None)
-    outcome = answer(tally, plan, questions, is_saved=save is not None)
-    return _concluded(outcome, tally, Recipe.from_options("score", options, files), options)
+    tally = tally_log(inputs, plan, runner, is_saved=is_saved)
+    outcome = answer(tally, plan, questions, is_saved=is_saved)
+    return _concluded(outcome, tally, Recipe.from_options(command, options, files), options)
 
 
 def compare(
@@ -188,6 +314,7 @@ def compare(
     escape: str | None = None,
     decimal: str | None = None,
     records: str | None = None,
+    sheet: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -235,6 +362,7 @@ def compare(
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
     records : the list that holds the rows of a JSON document, such as "samples".
+    sheet : the sheet of an Excel workbook, if several have data.
     encoding : of text that is not UTF-8, such as "cp1252".
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
     scheduler : a Dask `Client` or its address, to read the log on its workers.
@@ -251,7 +379,7 @@ def compare(
     inputs = Inputs(options)
     plan, keys = plan_comparison(options, inputs)
     contest = Contest.from_options(options, plan.kind, keys)
-    runner, files = Runner(thread_count(threads), progress, scheduler), inputs.files
+    runner, files = Runner.from_options(options), inputs.files
     _check_destinations(options, files)
     tally = tally_log(inputs, plan, runner, is_saved=save is not None)
     tally.options = {**keys.options(), **tally.options}
@@ -272,10 +400,13 @@ def merge(
     seed: int = 0,
     baseline: str | None = None,
     require: Names | None = None,
+    min_n: int | None = None,
     save: Any = None,
     pass_at: Any = None,
     best: str | None = None,
     changes: Any = None,
+    level: str | None = None,
+    weighting: str | None = None,
     threads: int | None = None,
 ) -> Results:
     """The results of scoring all the rows behind some saved tallies at once.
@@ -286,6 +417,7 @@ def merge(
     unit, best : these can only repeat what was saved.
     baseline : the same for tallies of `score`. For those of `compare`, any run.
     pass_at, changes : as in `compare`.
+    level, weighting : as in `raters`. By default those that were saved.
     metrics : the metrics' names. By default those of the kind of scoring.
     mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
     ci : True for 95% intervals, or their level.
@@ -293,6 +425,7 @@ def merge(
         "textbook", which is the default for labels. It turns intervals on.
     resamples, seed : of bootstrap intervals.
     require : rules that every group must meet, such as "kappa>=0.7". See `Results.passed`.
+    min_n : result rows with a smaller `n` are shown, but not gated.
     save : a file in which to keep the tally, for `merge`.
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
@@ -306,11 +439,14 @@ def merge(
     options = dict(locals())
     entries = tally_entries(source)
     tally = merge_runs(named_tallies(entries))
-    plan, of_runs = Plan.from_options(tally.options), "id" in tally.options
+    asked = {name: options[name] for name in ("level", "weighting") if options[name] is not None}
+    if asked and "level" not in tally.options:
+        raise InputError(f"{flag_of(next(iter(asked)))} goes only with tallies of raters.")
+    plan, of_runs = Plan.from_options({**tally.options, **asked}), "run" in tally.options
     for name in ("unit", "best" if of_runs else "baseline"):
         if options[name] not in (None, saved := tally.options[name]):
             raise InputError(f"--{name} is fixed when a tally is saved, and here it was {saved!r}.")
-    for name in ("mean_over",) if of_runs else ("pass_at", "best", "changes"):
+    for name in ("mean_over", "min_n") if of_runs else ("pass_at", "best", "changes"):
         if options[name] is not None:
             raise InputError(
                 f"{flag_of(name)} does not go with tallies of {'compare' if of_runs else 'score'}."
@@ -368,6 +504,7 @@ def clusters(
     escape: str | None = None,
     decimal: str | None = None,
     records: str | None = None,
+    sheet: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     scheduler: Any = None,
@@ -398,6 +535,7 @@ def clusters(
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
     records : the list that holds the rows of a JSON document, such as "samples".
+    sheet : the sheet of an Excel workbook, if several have data.
     encoding : of text that is not UTF-8, such as "cp1252".
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
     scheduler : a Dask `Client` or its address, to read the log on its workers.
@@ -412,7 +550,7 @@ def clusters(
         raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
     rules = parse_cluster_rules(require)
     procedure = Procedure.from_options(train, min_kappa, by is not None)
-    runner = Runner(thread_count(threads), progress, scheduler)
+    runner = Runner.from_options(options)
     cell_rules = CellRules.from_options(options)
     inputs = Inputs(options, reread_because="clusters needs two passes over the log")
     split = names_in(one_name(by, "--by"), "--by", inputs.column_names)

@@ -47,11 +47,11 @@ class Results:
 
     @property
     def gates(self) -> list[dict[str, Any]]:
-        """For each rule: the `rule`, whether it `passed`, and the rows that are its `failures`."""
-        return [
-            {"rule": gate.rule.text, "passed": gate.passed, "failures": list(gate.dicts())}
-            for gate in self._outcome.gates
-        ]
+        """For each rule: the `rule`, whether it `passed`, and the rows that are its `failures`.
+
+        With `min_n`, `left_out` says how many rows were too small to be gated.
+        """
+        return [gate.summary() | {"failures": list(gate.dicts())} for gate in self._outcome.gates]
 
     @property
     def level(self) -> float | None:

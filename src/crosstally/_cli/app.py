@@ -27,11 +27,13 @@ COMMANDS = {
         flags.LOGS,
         {
             "What to score": flags.SUBJECTS,
-            "Figures and gates": flags.FIGURES | flags.GATES,
+            "Validating an engine": flags.STUDY,
+            "Groups and weights": flags.GROUPS,
+            "Figures and gates": flags.FIGURES | flags.GATES | flags.MIN_N,
             "Intervals": flags.INTERVALS,
             "Rows and cells": flags.ROWS | flags.CELLS,
             "A second file": flags.JOIN,
-            "Text files": flags.TEXT,
+            "Reading files": flags.TEXT,
             "Output": flags.OUTPUT | flags.SAVE,
             "Running": flags.RUNNING,
         },
@@ -45,7 +47,22 @@ COMMANDS = {
             "Intervals": flags.RUN_INTERVALS,
             "Rows and cells": flags.ROWS | flags.CELLS,
             "A second file": flags.JOIN,
-            "Text files": flags.TEXT,
+            "Reading files": flags.TEXT,
+            "Output": flags.OUTPUT | flags.SAVE,
+            "Running": flags.RUNNING,
+        },
+    ),
+    "raters": Command(
+        "Measure how well many raters agree.",
+        flags.LOGS,
+        {
+            "Raters and ratings": flags.RATINGS,
+            "Groups and weights": flags.GROUPS,
+            "Figures and gates": flags.RATER_FIGURES | flags.MIN_N,
+            "Intervals": flags.ROBUST_INTERVALS,
+            "Rows and cells": flags.ROWS | flags.RATER_CELLS,
+            "A second file": flags.JOIN,
+            "Reading files": flags.TEXT,
             "Output": flags.OUTPUT | flags.SAVE,
             "Running": flags.RUNNING,
         },
@@ -57,16 +74,20 @@ COMMANDS = {
             "What to judge": flags.CLUSTERINGS,
             "Selection and gates": flags.SELECTION,
             "Rows and cells": flags.ROWS | flags.CLUSTER_CELLS,
-            "Text files": flags.TEXT,
+            "Reading files": flags.TEXT,
             "Output": flags.OUTPUT,
             "Running": flags.RUNNING,
         },
     ),
     "merge": Command(
-        "Add up tallies that score or compare saved, and give the results of one log.",
+        "Add up tallies that score, compare or raters saved, and give the results of one log.",
         Flag("SAVED", "Files from --save."),
         {
-            "Figures and gates": flags.FIGURES | flags.RUN_FIGURES | flags.GATES,
+            "Figures and gates": flags.FIGURES
+            | flags.RUN_FIGURES
+            | flags.DISTANCES
+            | flags.GATES
+            | flags.MIN_N,
             "Intervals": flags.INTERVALS,
             "Output": flags.OUTPUT | flags.SAVE,
             "Running": flags.THREADS,
@@ -107,7 +128,8 @@ def _run(arguments: Sequence[str]) -> int:
 def _overview() -> _Parser:
     parser = _Parser(
         "crosstally",
-        description="Score response logs, compare benchmark runs, and choose between clusterings.",
+        description="Score response logs, compare benchmark runs, check raters, and choose between "
+        "clusterings.",
     )
     parser.add_argument("--version", action="version", version=f"crosstally {__version__}")
     commands = parser.add_subparsers(title="Commands", metavar="COMMAND", required=True)

@@ -6,7 +6,7 @@ One that is not given is not passed on, so the defaults are those of the functio
 import enum
 from typing import Any, NamedTuple
 
-from crosstally._formulas import labels, probabilities, values
+from crosstally._formulas import continuous, labels, probabilities, values
 
 
 class Format(enum.StrEnum):
@@ -32,8 +32,8 @@ Flags = dict[str, Flag]
 
 LOGS = Flag(
     "LOG",
-    "CSV, JSON, Parquet, Arrow or .eval files, globs or folders. {name} matches as * does, and "
-    "gives a column. - is standard input.",
+    "CSV, JSON, Parquet, Arrow, Excel or .eval files, globs or folders. {name} matches as * does, "
+    "and gives a column. - is standard input.",
 )
 
 SUBJECTS: Flags = {
@@ -48,18 +48,42 @@ SUBJECTS: Flags = {
         "GLOB,...", "Or else a column of probabilities for each class, such as 'p_*'."
     ),
     "digits": Flag("N", "Round scores before they are ranked, to save memory.", int),
-    "weight": Flag("COL", "A column of row weights."),
-    "by": Flag("COL,...", "Score each group, and all groups pooled."),
 }
+STUDY: Flags = {
+    "continuous": Flag("", "The truth and the predictions are numbers, not classes.", bool),
+    "scale": Flag(
+        "LOW..HIGH",
+        "The scale, such as 1..6, or two columns where items differ. Continuous predictions are "
+        "trimmed to it, and --round takes its labels.",
+    ),
+    "second": Flag(
+        "COL,...",
+        "More human ratings, which may be blank. Adds their own rows, each subject's difference "
+        "from the first of them, and prmse.",
+    ),
+}
+GROUPS: Flags = {
+    "by": Flag("COL,...", "Score each group, and all groups pooled."),
+    "subgroup": Flag(
+        "COL,...", "Also score the values of each of these within each group. Scores get dsm."
+    ),
+    "weight": Flag("COL", "A column of row weights."),
+}
+MEANS: Flags = {
+    "mean_over": Flag("COL", "Add the plain and the Fisher mean over this --by column."),
+}
+MIN_N: Flags = {"min_n": Flag("N", "A result with a smaller n is shown, but not gated.", int)}
 FIGURES: Flags = {
     "metrics": Flag(
         "NAME,...",
         f"For labels, any of {', '.join(labels.METRICS)}: by default the first five, and "
-        f"quadratic_kappa for more than two ordered labels. For values, any of "
+        f"quadratic_kappa for more than two ordered labels. For continuous scores, any of "
+        f"{', '.join(x.name for x in continuous.METRICS.values() if not x.option)}: by default the "
+        "first five. For values, any of "
         f"{', '.join(values.METRICS)}: by default the first two. For probabilities, any of "
         f"{', '.join(probabilities.METRICS)}: by default all.",
     ),
-    "mean_over": Flag("COL", "Add the plain and the Fisher mean over this --by column."),
+    **MEANS,
     "baseline": Flag("COL", "Give each subject's paired difference from it."),
 }
 INTERVALS: Flags = {
@@ -115,6 +139,7 @@ TEXT: Flags = {
     "escape": Flag("CHAR", "Makes the next character plain text."),
     "decimal": Flag("CHAR", "A comma, for numbers such as 2,5."),
     "records": Flag("NAME", "The list that holds the rows of a JSON document, such as samples."),
+    "sheet": Flag("NAME", "The sheet of an Excel workbook, if several have data."),
     "encoding": Flag("NAME", "Of text that is not UTF-8, such as cp1252."),
 }
 OUTPUT: Flags = {
@@ -153,9 +178,40 @@ CONTEST: Flags = {
     "baseline": Flag("RUN", "Set each other run against it. By default there is every pair."),
     "metrics": Flag("NAME,...", "Confusion metrics to add, with --truth and --predicted."),
 }
-RUN_INTERVALS: Flags = INTERVALS | {
-    "ci": Flag("[LEVEL]", "By default 0.95.", float),
-    "interval": Flag("robust", "The only choice."),
+ROBUST_INTERVALS: Flags = INTERVALS | {"interval": Flag("robust", "The only choice.")}
+RUN_INTERVALS: Flags = ROBUST_INTERVALS | {"ci": Flag("[LEVEL]", "By default 0.95.", float)}
+
+RATINGS: Flags = {
+    "raters": Flag("GLOB,...", "A column for each rater, such as 'rater_*'. A blank is no error."),
+    "id": Flag("COL,...", "Or else there is a row for each rating, and these identify the item."),
+    "rater": Flag("COL", "With --id: who gave the rating."),
+    "rating": Flag("COL", "With --id: the rating."),
+}
+DISTANCES: Flags = {
+    "level": Flag(
+        "nominal|ordinal|interval|ratio", "Of raters: alpha's level. By default nominal."
+    ),
+    "weighting": Flag(
+        "linear|quadratic", "Of raters: near labels get part of the credit in the other metrics."
+    ),
+}
+RATER_FIGURES: Flags = {
+    "metrics": Flag(
+        "NAME,...", "Any of agreement, fleiss_kappa, gwet_ac, krippendorff_alpha. By default all."
+    ),
+    **DISTANCES,
+    "pairs": Flag("", "Add kappa for each two raters, on the items that they share.", bool),
+    **MEANS,
+    "require": Flag(
+        "RULE",
+        "Exit with 1 unless it holds in every group, as in 'krippendorff_alpha>=0.8' or "
+        "'fleiss_kappa.low>0.6'. May be repeated.",
+        list,
+    ),
+}
+RATER_CELLS: Flags = CELLS | {
+    "invalid": Flag("error|drop", "For a rating that is not in --labels. By default error."),
+    "round": Flag("", "Round ratings to the nearest label, ties up.", bool),
 }
 
 CLUSTERINGS: Flags = {

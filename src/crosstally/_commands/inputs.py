@@ -39,7 +39,7 @@ class Inputs:
         if self._options.get("join") is None:
             return None
         columns = header_names(self._options["join_columns"], "--join-columns")
-        dialect = replace(self._dialect, columns=columns, columns_flag="--join-columns")
+        dialect = replace(self._dialect, columns=columns, is_joined=True)
         return open_source(self._options["join"], dialect)
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from crosstally._commands.options import names_in, one_name
+from crosstally._commands.options import flag_of, names_in, one_name
 from crosstally._commands.plan import Plan
 from crosstally._encoding.classes import NEEDS_ORDER
 from crosstally._errors import InputError, InputWarning, shown, warn
@@ -21,12 +21,13 @@ class Questions:
     intervals: Intervals | None
     rules: tuple[Rule, ...]
     threads: int
+    options: frozenset[str]  # Those of the tally that are set. Some add a metric.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], plan: Plan) -> "Questions":
         """From the keywords that `score` and `merge` share."""
         known, ci = plan.kind.metrics, options["ci"]
-        rules = parse_rules(options["require"], known)
+        rules = parse_rules(options["require"], known, options["min_n"], plan.kind.seconds)
         level = DEFAULT_LEVEL if ci is None or isinstance(ci, bool) else ci
         intervals = Intervals.from_options(level, options, plan.kind.intervals)
         is_wanted = (
@@ -36,8 +37,9 @@ class Questions:
         )
         metrics = tuple(metric_named(x, known) for x in names_in(options["metrics"], "--metrics"))
         mean_over = one_name(options["mean_over"], "--mean-over")
+        given = frozenset(name for name, value in plan.options.items() if value)
         questions = cls(
-            metrics, mean_over, intervals if is_wanted else None, rules, intervals.threads
+            metrics, mean_over, intervals if is_wanted else None, rules, intervals.threads, given
         )
         questions._check(plan)
         uses_units = (
@@ -50,12 +52,13 @@ class Questions:
         return questions
 
     def metrics_for(self, kind: Kind, scored: Scored) -> list[Metric]:
-        """Those asked for, those of the rules, and last those that every pair gets."""
+        """Those asked for, those of the rules, those that options add, and those of pairs."""
         chosen = [*(self.metrics or map(kind.metrics.__getitem__, scored.default_metrics))]
         chosen += [rule.metric for rule in self.rules if rule.metric is not SIZE]
         for metric in chosen:
             if metric.needs_order and not scored.is_ordered:
                 raise InputError(f"{metric.name} {NEEDS_ORDER}")
+        chosen += [metric for metric in kind.metrics.values() if metric.option in self.options]
         own = [metric for metric in dict.fromkeys(chosen) if not metric.is_paired]
         return own + [metric for metric in kind.metrics.values() if metric.is_paired]
 
@@ -66,6 +69,10 @@ class Questions:
             raise InputError(NO_WEIGHTS)
         kind, allowed = plan.kind, plan.kind.rules.label_set.allowed
         has_pairs = kind.baseline is not None and kind.subjects != (kind.baseline,)
+        has_pairs |= bool(kind.seconds) or "pairs" in self.options
+        for metric in (*self.metrics, *(rule.metric for rule in self.rules)):
+            if metric.option and metric.option not in self.options:
+                raise InputError(f"{metric.name} needs {flag_of(metric.option)}.")
         for metric in self.metrics:
             if metric.is_paired and not has_pairs:
                 raise InputError(f"{metric.name} needs a --baseline.")

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from crosstally._commands.inputs import Inputs
@@ -14,10 +15,11 @@ from crosstally._kinds.kind import Extent
 from crosstally._kinds.mismatches import warn_of_cells
 from crosstally._results.evaluation import Evaluation
 from crosstally._results.gates import apply_rules
-from crosstally._results.groups import rank_groups
+from crosstally._results.groups import coarser_groups, rank_groups
 from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Groups
 from crosstally._running.runner import Pass, Runner
+from crosstally._tallies.account import rating_key
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import LogCells
 
@@ -25,6 +27,9 @@ from crosstally._tallies.log import LogCells
 def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> LogCells:
     columns = [*plan.columns, *plan.row_filter.columns]
     join = inputs.join(columns, plan.kind.columns, plan.key_columns, plan.weight)
+    # Second ratings may be a file of their own, which has only some of the responses.
+    if join and join.lookup.columns and join.lookup.columns.keys() <= {*plan.kind.seconds}:
+        join = replace(join, allows_unmatched=True)
     work = Pass(plan.columns, plan.tally, LogCells.merge, plan.row_filter, join)
     tally, partners = runner.run(inputs.log, work, may_be_empty=is_saved)
     tally = LogCells.merge([tally])
@@ -41,19 +46,28 @@ def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> 
 def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool) -> Outcome:
     kind, intervals = plan.kind, questions.intervals
     rows = account_for_rows(tally, plan)
-    if not any(rows["used"].values()):
+    if not any(rows["used"][name] for name in kind.subjects):
         _refuse_if_no_truth(tally, plan, is_saved)
     warn_of_cells(kind.rules, tally.notes)
     groups, units, cells = _ranked(tally.cells, plan)
-    scored = kind.prepare(cells, Extent(groups.count, units, tally.notes, questions.threads))
+    _, parents = (
+        coarser_groups(groups, plan.by) if plan.subgroups and groups.keys else (groups, None)
+    )
+    scored = kind.prepare(
+        cells, Extent(groups.count, units, tally.notes, questions.threads, parents)
+    )
     for prepared in scored.subjects:
         name, versus, part = prepared.subject
-        assert versus or part or prepared.n.sum() == rows["used"][name], (
+        assert versus or part or kind.keys or prepared.n.sum() == rows["used"][name], (
             "rows were lost after tallying"
         )
     metrics = questions.metrics_for(kind, scored)
     evaluation = Evaluation(scored.subjects, groups, scored.labels, metrics, intervals)
-    sections = evaluation.sections(questions.mean_over)
+    subgroups = [name for name in plan.subgroups if name in groups.keys]
+    sections = evaluation.sections(questions.mean_over, subgroups)
+    tables = scored.cross_tables
+    if tables and parents is not None:
+        tables = tables.pooled(parents)
     gates = apply_rules(questions.rules, sections)
     level = intervals.level if intervals else None
     return Outcome(
@@ -63,7 +77,7 @@ def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool)
         None,
         level,
         gates,
-        scored.cross_tables,
+        tables,
         curves=scored.curves,
     )
 
@@ -72,13 +86,14 @@ def _ranked(
     tallies: Mapping[Subject, Cells], plan: Plan
 ) -> tuple[Groups, int, dict[Subject, Cells]]:
     """The groups, the number of units, and the valid cells, keyed by positions among those."""
-    by = plan.by if any(map(len, tallies.values())) else ()
+    by = (*plan.by, *plan.subgroups) if any(map(len, tallies.values())) else ()
     groups, positions = rank_groups(by, [(own.keys.groups, len(own)) for own in tallies.values()])
     ranked = {}
     for (subject, cells), group in zip(tallies.items(), positions, strict=True):
-        ranked[subject] = cells.with_keys(cells.keys.with_group(group)).where(
-            plan.kind.is_valid(cells)
-        )
+        own = zip(reversed(plan.kind.keys), reversed(cells.keys.groups), strict=False)
+        axes = {f"key.{name}": key for name, key in own} | dict(cells.keys.axes)
+        keys = cells.keys.with_group(group)._replace(axes=axes)
+        ranked[subject] = cells.with_keys(keys).where(plan.kind.is_valid(cells))
     if not plan.unit:
         return groups, 0, ranked
     unit_keys = [
@@ -92,10 +107,13 @@ def _ranked(
 
 def _refuse_if_no_truth(tally: LogCells, plan: Plan, is_saved: bool) -> None:
     """A subject that never gave a valid answer is a result, but a log with no truth is not."""
-    truths = [own.keys.axes["truth"] for own in tally.cells.values() if "truth" in own.keys.axes]
+    axes = (own.keys.axes for subject, own in tally.cells.items() if not subject.versus)
+    truths = [own["truth"] for own in axes if "truth" in own]
     if any(other_than(truth, Mark.LEFT_OUT).any() for truth in truths):
         return
     cause = "its truth is missing or not in --labels" if truths else "it holds no number"
+    if "level" in plan.options:
+        cause = "it holds no rating"
     if plan.kind.truth and not truths:
         cause += ", or no valid truth"
     if tally.joined:
@@ -109,7 +127,12 @@ def _refuse_if_no_truth(tally: LogCells, plan: Plan, is_saved: bool) -> None:
 
 def account_for_rows(tally: LogCells, plan: Plan) -> dict[str, Any]:
     kind = plan.kind
-    rows = tally.account.as_dict(kind.subjects, is_filtered=bool(plan.row_filter.conditions))
+    names, is_filtered = (*kind.subjects, *kind.seconds), bool(plan.row_filter.conditions)
+    rows = tally.account.as_dict(names, is_filtered=is_filtered)
+    if blank := {name: tally.notes.blank[name] for name in names if name in tally.notes.blank}:
+        rows["blank"] = blank
+    if ratings := [name for name in kind.columns if rating_key(name) in tally.account.used]:
+        rows["ratings"] = {x: tally.account.of_ratings(x, tally.notes.blank) for x in ratings}
     if kind.baseline:
         rows["baseline"] = tally.account.of_column(kind.baseline)
         if wrong := rows["baseline"]["wrong"]:

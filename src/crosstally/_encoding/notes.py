@@ -41,11 +41,12 @@ class CellNotes:
     orders: set[tuple[Any, ...]] = field(default_factory=set)  # Of ordered categoricals.
     mapped: set[str] = field(default_factory=set)  # The reprs of the `--map` keys that were met.
     spellings: set[tuple[Label, int]] = field(default_factory=set)  # Numbers and their padding.
-    # These four are by column.
+    # These five are by column.
     clipped: Counter[str] = field(default_factory=Counter)
     far: dict[str, FarValues] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
     improper: Counter[str] = field(default_factory=Counter)  # Rows that hold no probabilities.
+    blank: Counter[str] = field(default_factory=Counter)  # Ratings that were not given.
     truths: set[Label] = field(default_factory=set)  # Of a kind whose cells do not keep them.
     uncounted_runs: int = 0  # Runs of format 1, which saved only the first two.
 
@@ -58,6 +59,7 @@ class CellNotes:
             total.spellings |= part.spellings
             total.clipped += part.clipped
             total.improper += part.improper
+            total.blank.update(part.blank)
             total.truths |= part.truths
             total.uncounted_runs += part.uncounted_runs
             for name, (rows, example) in part.far.items():

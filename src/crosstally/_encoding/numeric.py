@@ -74,7 +74,7 @@ class Features:
         library = library_of(features)
         if library in ("pandas", "polars", "pyarrow") and len(getattr(features, "shape", ())) == 2:
             self.rows, self.width = features.shape
-            names, columns = _frame_columns(features, library)
+            names, columns = frame_columns(features, library)
             self.names = tuple(map(str, names))
             self._columns = [as_column(column, "X") for column in columns]
         else:
@@ -127,7 +127,7 @@ def _floats_or_singles(values: Column) -> Array:
     return as_floats(values)
 
 
-def _frame_columns(frame: Any, library: str) -> tuple[Sequence[Any], Sequence[Any]]:
+def frame_columns(frame: Any, library: str) -> tuple[Sequence[Any], Sequence[Any]]:
     if library == "pandas":
         return frame.columns, [column for _, column in frame.items()]
     if library == "polars":

@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -47,6 +47,10 @@ class CellRules:
     round: bool = False
     missing: tuple[Label, ...] = ()
     as_text: bool = False
+    # The rest are no options, and are set by a kind.
+    allows_blanks: bool = False
+    allows_fractions: bool = False
+    for_numbers: str = ""  # How the command would take a fractional cell as it is.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "CellRules":
@@ -86,6 +90,10 @@ class CellRules:
     def label_set(self) -> LabelSet:
         return LabelSet.declared(self.labels)
 
+    @cached_property
+    def for_ratings(self) -> "CellRules":
+        return replace(self, allows_blanks=True)
+
     @property
     def clips(self) -> bool:
         return self.round and bool(self._scale)
@@ -115,6 +123,17 @@ class CellRules:
         if _identity(cell) in self._mapping:
             return self._mapping[_identity(cell)], repr(cell)
         return cell, None
+
+    def blanks(self, column: Any) -> Mask:
+        """Which cells are missing. The column may be `Coded` already."""
+        if not isinstance(column, Coded) and len(column):
+            numbers = numbers_in(column)
+            is_odd = np.isnan(numbers) | self.names_any_of(numbers)
+            is_odd[is_odd] = self.blanks(encode(column.filter(is_odd)))
+            return is_odd
+        cells = encode(column).compact()
+        is_blank = [self.translate(value)[0] in MISSING for value in cells.listed()]
+        return np.array(is_blank, np.bool_)[cells.codes]
 
     def names_any_of(self, numbers: Floats) -> Mask:
         """Which of these numbers `missing` or `map` may change."""
@@ -200,12 +219,14 @@ class CellRules:
         if meant is not None and (rounds or allowed is None or meant in allowed):
             raise NotALabel(f"{DECIMAL_COMMA} If it is no number, use --map or --as-text.")
         if label not in MISSING and allowed is None:
-            if type(label) is not float:
+            if type(label) is not float or self.allows_fractions:
                 return label
             if is_prediction and self.has_open_answers:
                 return Mark.WRONG
-            rounding = "Round predictions with --round, or declare" if is_prediction else "Declare"
-            raise NotALabel(f"is fractional. {rounding} every label with --labels.")
+            ways = "Round predictions with --round, or declare" if is_prediction else "Declare"
+            raise NotALabel(f"is fractional. {ways} every label with --labels.{self.for_numbers}")
+        if label in MISSING and self.allows_blanks:
+            return Mark.LEFT_OUT
         if self.invalid != "error":
             return Mark.WRONG if self.invalid == "wrong" and is_prediction else Mark.LEFT_OUT
         if label in MISSING:

@@ -32,6 +32,9 @@ class Metric:
     is_agreement: bool = False  # Whether it is the share of rows that are right.
     has_fisher_mean: bool = False
     has_interval: bool = True
+    has_difference: bool = True
+    # The option that adds it to every run. It comes from the part of a subject of that name.
+    option: str = ""
     error_of: Metric | None = None  # The metric of which this is the standard error.
     # Intervals come from the bootstrap, unless one of these two gives a closed form.
     share: Callable[[Any], tuple[Floats, Floats]] | None = None  # Successes and trials.

@@ -42,11 +42,17 @@ class Layout:
         columns: Sequence[Array],
         declared: int,
         scores: Floats | None,
+        listed: Sequence[Codes] | None = None,
     ) -> "Layout":
-        """Cells are sorted by group. A group has the first `declared` classes and those it uses."""
+        """Cells are sorted by group. A group has the first `declared` classes and those it uses.
+
+        `listed` gives some groups more: it has an array of groups, and one of classes.
+        """
         every_group = np.arange(groups, dtype=np.int32)
         owners = [*[cell_group] * len(columns), np.repeat(every_group, declared)]
         classes = [*columns, np.tile(np.arange(declared, dtype=np.int32), groups)]
+        if listed:
+            owners, classes = [*owners, listed[0]], [*classes, listed[1]]
         slots, (slot_group, slot_class) = distinct_rows(
             [np.concatenate(parts, dtype=np.int32) for parts in (owners, classes)]
         )

@@ -10,10 +10,11 @@ import numpy as np
 from crosstally._encoding.arrow import python_value
 from crosstally._encoding.cells import MISSING, NESTED, decimal_comma, numbers_in, read_cell
 from crosstally._encoding.coded import Coded, text_buffers
+from crosstally._encoding.columns import category_order
 from crosstally._encoding.labels import NUMBER, TEXT, Mark, error_message
-from crosstally._encoding.notes import FirstLabel, mixed_types
+from crosstally._encoding.notes import CellNotes, FirstLabel, mixed_types
 from crosstally._encoding.numeric import first_bad_weight
-from crosstally._encoding.rules import DECIMAL_COMMA
+from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
 from crosstally._errors import InputError
 from crosstally._kernels.jit import Array
 from crosstally._sources.parts import Batch, cell_place
@@ -23,6 +24,16 @@ class LabelColumn(NamedTuple):
     name: str
     cells: Coded
     read: Callable[[Any], Any]
+
+
+def label_column(batch: Batch, name: str, rules: CellRules, is_prediction: bool) -> LabelColumn:
+    read = functools.partial(rules.read, is_prediction=is_prediction)
+    return LabelColumn(name, rules.encode(batch.columns[name], is_prediction), read)
+
+
+def note_orders(batch: Batch, names: Iterable[str], rules: CellRules, notes: CellNotes) -> None:
+    orders = filter(None, (category_order(batch.columns[name]) for name in names))
+    notes.orders = {tuple(map(rules.option_cell, order)) for order in orders}
 
 
 def refusal(batch: Batch, columns: Sequence[LabelColumn]) -> InputError:

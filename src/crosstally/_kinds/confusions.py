@@ -1,26 +1,29 @@
 """The confusion matrices of one subject, one for each group."""
 
 import functools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from crosstally._encoding.classes import Classes
+from crosstally._encoding.classes import Classes, LabelSet
 from crosstally._encoding.coded import Coded
+from crosstally._encoding.labels import Mark
 from crosstally._errors import shown
 from crosstally._formulas import uncertainty
 from crosstally._formulas.table import Layout, Table
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kinds.extra_row import with_class_row, with_spread_row
+from crosstally._kinds.powered import NO_SCORE, Subgroups
 from crosstally._results.influence import Bounds
 from crosstally._results.prepared import Figure, Prepared, Reason
 from crosstally._tallies.counts import Counts
-from crosstally._tallies.keys import Subject
+from crosstally._tallies.keys import Keys, Subject
+from crosstally._tallies.powers import Powers
 
-_NO_SCORE = "undefined: predictions that were counted as wrong have no score"
+_AXES = ("truth", "predicted", "baseline")
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,53 @@ class ClassScale:
     real: int
     declared: int
 
+    @classmethod
+    def of_columns(
+        cls, columns: Sequence[Coded], label_set: LabelSet
+    ) -> tuple["ClassScale", Iterator[Codes]]:
+        """The classes of these columns, and each column as positions among them."""
+        labels, ranks, scores = label_set.arrange(columns)
+        real = len(labels) - sum(isinstance(label, Mark) for label in labels[-2:])
+        return cls(_as_written(labels), scores, real, len(label_set.listed)), iter(ranks)
+
+    @classmethod
+    def of_cells(
+        cls, cells: Mapping[Subject, Counts], label_set: LabelSet
+    ) -> tuple["ClassScale", dict[Subject, Counts]]:
+        """The same for every axis of these cells."""
+        columns = [key for own in cells.values() for key in own.keys.axes.values()]
+        (scale, ranks), ranked = cls.of_columns(columns, label_set), {}
+        for subject, own in cells.items():
+            axes = {name: Coded(next(ranks)) for name in own.keys.axes}
+            ranked[subject] = own.with_keys(own.keys._replace(axes=axes))
+        return scale, ranked
+
+    def is_left_out(self, ranks: Codes) -> Mask:
+        marks = enumerate(self.labels[self.real :], self.real)
+        return np.isin(ranks, [at for at, mark in marks if mark is Mark.LEFT_OUT])
+
+    def scores_of(self, ranks: Codes) -> Floats:
+        """From the first class, so that huge integers keep their differences. A mark has NaN."""
+        assert self.scores is not None
+        return np.asarray(self.scores - self.scores[:1], np.float64)[ranks]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Confusions(Prepared):
     """The axes are positions in `scale`."""
 
     cells: Counts
+    by_unit: Counts | None = None
     scale: ClassScale
+    listed: Counts | None = None  # The classes that each group has even if no row of it does.
+
+    @classmethod
+    def from_axes(cls, subject: Subject, cells: Counts, *axes: str, **own: Any) -> Self:
+        """From the truth and these predictions, on the rows in which all are valid."""
+        columns = [cells.keys.axes[axis] for axis in ("truth", *axes)]
+        keys = cells.keys._replace(axes=dict(zip(_AXES, columns, strict=False)))
+        is_left_out = np.any([own["scale"].is_left_out(x.codes) for x in columns], axis=0)
+        return cls.from_cells(subject, cells.with_keys(keys).where(~is_left_out), **own)
 
     @classmethod
     def for_one_group(cls, counts: Counts, classes: Classes) -> "Confusions":
@@ -55,7 +98,24 @@ class Confusions(Prepared):
     @cached_property
     def layout(self) -> Layout:
         group, scale = self.cells.keys.group, self.scale
-        return Layout.for_groups(group, self.groups, self.label_codes, scale.declared, scale.scores)
+        listed = [key.codes for key in self.listed.keys.columns] if self.listed else None
+        columns = self.label_codes
+        return Layout.for_groups(group, self.groups, columns, scale.declared, scale.scores, listed)
+
+    def within(self, parents: Codes) -> Prepared | None:
+        if self.subject.versus or self.scale.scores is None:
+            return None
+        cells = self.cells if self.by_unit is None else self.by_unit
+        scores = [self.scale.scores_of(key.codes) for key in cells.keys.axes.values()]
+        powers = Powers.from_rows(
+            cells.keys._replace(axes={}), scores, cells.weights, has_products=True, times=cells.rows
+        )
+        found = Subgroups.of(self, powers.where(powers.rows > 0), parents)
+        unscored = np.isin(parents, parents[cells.keys.group[np.isnan(scores[1])]])
+        return replace(found, unscored=Counts.count(Keys((Coded(np.flatnonzero(unscored)),))))
+
+    def _changed(self, change: Callable[[Any], Any], **fields: Any) -> Self:
+        return super()._changed(change, listed=self.listed and change(self.listed), **fields)
 
     @cached_property
     def sides(self) -> list[Table]:
@@ -63,7 +123,7 @@ class Confusions(Prepared):
         return [Table.observed(self.layout, cells.rows, cells.weights, at) for at in columns]
 
     def value(self, figure: Figure) -> Floats:
-        if not figure.metric.is_paired:
+        if not (figure.metric.is_paired and len(self.sides) > 1):
             return super().value(figure)
         is_testable = self.by_unit is None and self.cells.weights is None
         return np.where(
@@ -78,7 +138,7 @@ class Confusions(Prepared):
     def reasons(self, figure: Figure) -> Iterator[Reason]:
         if figure.metric.needs_order:
             has_wrong = self.rows_where(np.max(self.label_codes[1:], axis=0) >= self.scale.real) > 0
-            yield has_wrong, lambda _: _NO_SCORE
+            yield has_wrong, lambda _: NO_SCORE
         if figure.metric.per_class and not figure.per_class:
             yield np.ones(self.groups, np.bool_), functools.partial(self._notes_on_classes, figure)
 
@@ -141,3 +201,10 @@ class Confusions(Prepared):
             for label in self.scale.labels[classes].tolist()
         ]
         return np.array(notes, object)[which]
+
+
+def _as_written(labels: Array) -> Array:
+    """Among text, true and false are words like any other."""
+    if labels.dtype.kind != "O" or not any(isinstance(label, str) for label in labels):
+        return labels
+    return np.array([str(x).lower() if isinstance(x, bool) else x for x in labels], object)

@@ -8,14 +8,17 @@ import numpy as np
 from crosstally._encoding.keys import integers_as_keys
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
+from crosstally._errors import InputError, shown
 from crosstally._formulas.metric import Metric
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Floats, Integers, Mask
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._results.outcome import CrossTables, HasCurves
 from crosstally._results.prepared import Prepared
 from crosstally._sources.parts import Batch
 from crosstally._tallies.account import RowAccount, run_key
 from crosstally._tallies.keys import Cells, Keys, Subject
+
+SECOND = "second"  # The part of a subject that sets it against every human rating.
 
 
 class Given(Protocol):
@@ -47,6 +50,7 @@ class Rows(NamedTuple):
     account: RowAccount
     notes: CellNotes  # For what the kind notices.
     has_runs: bool = False  # Whether the last group key names each row's run.
+    has_intervals: bool = True  # Whether any may be asked of the tally.
 
     def record(
         self, name: str, keys: Keys, rows: Integers | None, is_invalid: Mask, is_wrong: Mask
@@ -73,6 +77,9 @@ class Extent(NamedTuple):
     units: int
     notes: CellNotes
     threads: int
+    parents: (
+        Codes | None
+    )  # With subgroups those are the groups here, and this is each one's own group.
 
 
 class Scored(NamedTuple):
@@ -101,6 +108,14 @@ class Kind(Protocol):
 
     @property
     def baseline(self) -> str | None: ...
+
+    @property
+    def seconds(self) -> tuple[str, ...]:
+        """Columns of further human ratings. They get result rows, but are not gated."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Columns that keep cells apart until the merge. `prepare` finds them among the axes."""
 
     @property
     def rules(self) -> CellRules: ...
@@ -133,8 +148,21 @@ def predictions_of(kind: Kind) -> tuple[str, ...]:
 
 
 def subjects_of(kind: Kind) -> Iterator[Subject]:
-    """Each subject alone, and then beside the baseline."""
+    """Each subject alone, beside the baseline and beside the first second; then the seconds."""
     for name in kind.subjects:
         yield Subject(name)
-        if kind.baseline not in (None, name):
-            yield Subject(name, kind.baseline)
+        for versus in (kind.baseline, *kind.seconds[:1]):
+            if versus not in (None, name):
+                yield Subject(name, versus)
+    yield from map(Subject, kind.seconds)
+
+
+def seconds_in(given: Given) -> tuple[str, ...]:
+    seconds = () if given.get("second") is None else given.names("second")
+    others = given.name("truth"), given.optional_name("baseline"), *given.names("predicted")
+    for name in seconds:
+        if name in others:
+            raise InputError(
+                f"--second {shown(name)} is already the truth, a prediction or the baseline."
+            )
+    return seconds

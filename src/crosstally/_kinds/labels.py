@@ -4,32 +4,37 @@ Rows are counted as their cells stand, and only the distinct values are then rea
 """
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from crosstally._encoding.coded import Coded, coded_labels
-from crosstally._encoding.columns import category_order
 from crosstally._encoding.labels import Mark, NotALabel, other_than
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
+from crosstally._formulas import studies
 from crosstally._formulas.labels import METRICS, ORDINAL_METRIC, PAIRED_METRICS, REFERENCE_METRICS
 from crosstally._formulas.metric import Metric
-from crosstally._kernels.jit import Array, Codes, Mask
+from crosstally._kernels.jit import Mask
 from crosstally._kinds.bad_cells import (
     LabelColumn,
     check_nesting,
     first_label_in,
+    label_column,
+    note_orders,
     refusal,
     strict_type,
 )
 from crosstally._kinds.confusions import ClassScale, Confusions
-from crosstally._kinds.kind import Extent, Given, Rows, Scored, predictions_of
+from crosstally._kinds.kind import SECOND, Extent, Given, Rows, Scored, predictions_of, seconds_in
+from crosstally._kinds.label_studies import labels_between, true_scores
 from crosstally._kinds.mismatches import warn_of_mismatches
+from crosstally._kinds.scales import Ends, ScoreScale
 from crosstally._results.outcome import CrossTables
+from crosstally._results.prepared import Prepared
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import check_distinct
@@ -37,133 +42,188 @@ from crosstally._tallies.log import check_distinct
 # Beyond these, classes must be in proportion to the cells that occur.
 _FREE_CLASS_ROWS = 5_000_000
 _MOST_CLASS_ROWS = 50_000_000
+_SCALES = Subject("", part="scale")  # The ends of each group's scale.
+_PREDICTIONS, _SECOND_AXIS = ("predicted", "baseline"), "second."
+_AS_NUMBERS = " To score numbers as they are, use --continuous."
 
 
 @dataclass(frozen=True)
 class Labels:
-    """A subject's cells have the axes truth and predicted, and baseline if there is one."""
+    """A subject's cells have the axes truth and predicted, and baseline if there is one.
+
+    Its part for second raters has an axis for each in place of the baseline's.
+    """
 
     name: ClassVar[str] = "labels"
-    keywords: ClassVar[tuple[str, ...]] = ("predicted", "truth", "labels", "round", "as_text")
-    metrics: ClassVar[Mapping[str, Metric]] = METRICS | PAIRED_METRICS
+    keywords: ClassVar[tuple[str, ...]] = (
+        "predicted",
+        "truth",
+        "labels",
+        "round",
+        "as_text",
+        "scale",
+        "second",
+    )
+    metrics: ClassVar[Mapping[str, Metric]] = METRICS | PAIRED_METRICS | studies.METRICS
     intervals: ClassVar[tuple[str, ...]] = ("textbook", "robust")
+    keys = ()
 
     subjects: tuple[str, ...]
     baseline: str | None
     rules: CellRules
     truth: str
+    scale: ScoreScale | None
+    seconds: tuple[str, ...]
 
     @classmethod
     def from_options(cls, given: Given) -> "Labels":
-        baseline = given.optional_name("baseline")
-        return cls(given.names("predicted"), baseline, given.rules, given.name("truth"))
+        scale, rules = ScoreScale.from_option(given.get("scale")), given.rules
+        if scale and rules.as_text:
+            raise InputError("--scale needs numbers, so it cannot go with --as-text.")
+        if given.get("continuous") is not None:  # The command has that option.
+            rules = replace(rules, for_numbers=_AS_NUMBERS)
+        subjects, baseline = given.names("predicted"), given.optional_name("baseline")
+        return cls(subjects, baseline, rules, given.name("truth"), scale, seconds_in(given))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.truth, *predictions_of(self)
+        ends = self.scale.columns if self.scale else ()
+        return self.truth, *predictions_of(self), *self.seconds, *ends
 
     def options(self) -> dict[str, Any]:
-        return {"truth": self.truth, "predicted": list(self.subjects)}
+        own = {"scale": self.scale and str(self.scale), "second": list(self.seconds) or None}
+        return {"truth": self.truth, "predicted": list(self.subjects)} | own
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         batch, rules = rows.batch, self.rules
-
-        def label_column(name: str, is_prediction: bool) -> LabelColumn:
-            read = functools.partial(rules.read, is_prediction=is_prediction)
-            return LabelColumn(name, rules.encode(batch.columns[name], is_prediction), read)
-
-        truth = label_column(self.truth, False)
-        predictions = {name: label_column(name, True) for name in predictions_of(self)}
-        columns = [truth, *predictions.values()]
+        truth = label_column(batch, self.truth, rules, False)
+        seconds = {
+            f"{_SECOND_AXIS}{at}": label_column(batch, name, rules.for_ratings, False)
+            for at, name in enumerate(self.seconds)
+        }
+        predictions = {x: label_column(batch, x, rules, True) for x in predictions_of(self)}
+        columns = [truth, *seconds.values(), *predictions.values()]
+        ends = self.scale.of(rows, rules) if self.scale else None
+        counts = {} if ends is None else self._scales(ends)
         try:
             if not rules.as_text:
                 check_nesting(batch, truth, columns[1:])
-            counts = {name: self._count(name, truth, predictions, rows) for name in self.subjects}
+            for name in self.subjects:
+                axes = alone = {"truth": truth, "predicted": predictions[name]}
+                if self.baseline and self.baseline != name:
+                    axes = alone | {"baseline": predictions[self.baseline]}
+                counts[Subject(name)] = self._count(axes, rows, ends)
+                if seconds:
+                    counts[Subject(name, part=SECOND)] = self._count(alone | seconds, rows, ends)
         except NotALabel:
             raise refusal(batch, columns) from None
-        if rules.labels is None:
-            # Open answers of the other type are wrong already, so only the truth can mix types.
-            checked = slice(1 if rules.has_open_answers else None)
+        if rules.labels is None and ends is None:
+            # Open answers of the other type are wrong already, so only raters can mix types.
+            checked = columns[: 1 + len(seconds)] if rules.has_open_answers else columns
             labels = [
-                key for own in counts.values() for key in list(own.keys.axes.values())[checked]
+                key
+                for own in counts.values()
+                for axis, key in own.keys.axes.items()
+                if not (rules.has_open_answers and axis in _PREDICTIONS)
             ]
-            rows.notes.first_label = first_label_in(batch, columns[checked], labels)
-        orders = filter(None, (category_order(batch.columns[column.name]) for column in columns))
-        rows.notes.orders = {tuple(map(rules.option_cell, order)) for order in orders}
-        return {Subject(name): cells for name, cells in counts.items()}
+            rows.notes.first_label = first_label_in(batch, checked, labels)
+        note_orders(batch, [column.name for column in columns], rules, rows.notes)
+        return dict(counts)
 
     def is_valid(self, cells: Counts) -> Mask:
-        truth, predicted = cells.keys.axes["truth"], cells.keys.axes["predicted"]
-        return other_than(truth, Mark.LEFT_OUT) & other_than(predicted, Mark.LEFT_OUT)
+        axes = cells.keys.axes
+        if "truth" not in axes or f"{_SECOND_AXIS}0" in axes:  # Their cells serve several ends.
+            return np.ones(len(cells), np.bool_)
+        return other_than(axes["truth"], Mark.LEFT_OUT) & other_than(
+            axes["predicted"], Mark.LEFT_OUT
+        )
 
     def clipped(self, notes: CellNotes) -> dict[str, int] | None:
-        return {x: notes.clipped[x] for x in predictions_of(self)} if self.rules.clips else None
+        clips = self.rules.clips or (self.rules.round and self.scale)
+        return {x: notes.clipped[x] for x in predictions_of(self)} if clips else None
 
     def prepare(self, cells: Mapping[Subject, Counts], extent: Extent) -> Scored:
-        groups, units, notes, _ = extent
-        scale, ranks = self.arrange(
-            [key for own in cells.values() for key in own.keys.axes.values()], notes
-        )
+        groups, units, notes, *_ = extent
         limit = min(_FREE_CLASS_ROWS + 10 * max(map(len, cells.values())), _MOST_CLASS_ROWS)
+        if _SCALES in cells:
+            cells = {**cells, _SCALES: labels_between(cells[_SCALES], limit)}
+        scale, ranked = ClassScale.of_cells(cells, self.rules.label_set.with_orders(notes.orders))
         if groups * scale.declared > limit:
             raise InputError(
                 f"{groups:,} groups of {scale.declared:,} declared labels are past the limit of "
                 f"{limit:,} classes in all for this log, since each gets result rows in every "
                 "group. Declare fewer --labels, or none. Is a --by column an id?"
             )
-        prepare = functools.partial(Confusions.from_cells, groups=groups, units=units, scale=scale)
-        subjects, real = [], scale.real
-        for subject, own in cells.items():
-            axes = {name: Coded(next(ranks)) for name in own.keys.axes}
-            alone = {name: axes[name] for name in ("truth", "predicted")}
-            subjects.append(prepare(subject, own.with_keys(own.keys._replace(axes=alone))))
-            if "baseline" in axes:
-                paired = own.with_keys(own.keys._replace(axes=axes))
-                paired = paired.where(other_than(own.keys.axes["baseline"], Mark.LEFT_OUT))
-                subjects.append(prepare(Subject(subject.name, self.baseline), paired))
-        warn_of_mismatches(subjects, scale)
+        prepare = functools.partial(
+            Confusions.from_axes,
+            groups=groups,
+            units=units,
+            scale=scale,
+            listed=ranked.pop(_SCALES, None),
+        )
+        tables: list[Confusions] = []
+        others: list[Prepared] = []
+        for (name, _, part), own in ranked.items():
+            if part:
+                tables.append(
+                    prepare(Subject(name, self.seconds[0]), own, "predicted", f"{_SECOND_AXIS}0")
+                )
+                others += true_scores(name, own, scale, extent)
+            else:
+                tables.append(prepare(Subject(name), own, "predicted"))
+                if "baseline" in own.keys.axes:
+                    tables.append(
+                        prepare(Subject(name, self.baseline), own, "predicted", "baseline")
+                    )
+        for at, name in enumerate(self.seconds):
+            own = ranked[Subject(self.subjects[0], part=SECOND)]
+            tables.append(prepare(Subject(name), own, f"{_SECOND_AXIS}{at}"))
+        warn_of_mismatches(tables, scale)
         is_ordered, metrics = scale.scores is not None, list(REFERENCE_METRICS)
-        if is_ordered and real > 2:
+        if is_ordered and scale.real > 2:
             metrics.append(ORDINAL_METRIC)
-        own_cells = {x.subject.name: x.cells for x in subjects if not x.subject.versus}
-        tables = CrossTables(own_cells, scale.labels, scale.declared)
-        return Scored(subjects, metrics, scale.labels[:real], is_ordered, tables)
+        own_cells = {x.subject.name: x.cells for x in tables if not x.subject.versus}
+        crossed = CrossTables(own_cells, scale.labels, scale.declared)
+        return Scored([*tables, *others], metrics, scale.labels[: scale.real], is_ordered, crossed)
 
-    def arrange(
-        self, columns: Sequence[Coded], notes: CellNotes
-    ) -> tuple[ClassScale, Iterator[Codes]]:
-        """The classes of these columns, and each column as positions among them."""
-        label_set = self.rules.label_set.with_orders(notes.orders)
-        labels, ranks, scores = label_set.arrange(columns)
-        real = len(labels) - sum(isinstance(label, Mark) for label in labels[-2:])
-        return ClassScale(_as_written(labels), scores, real, len(label_set.listed)), iter(ranks)
+    def _scales(self, ends: Ends) -> dict[Subject, Counts]:
+        ends.check_labels()
+        if self.rules.labels is not None:
+            return {}
+        is_known = ~np.isnan(ends.low + ends.high)
+        keys = ends.rows.keys.take(is_known)
+        axes = {x: Coded(getattr(ends, x)[is_known].astype(np.int64)) for x in ("low", "high")}
+        weights = None if ends.rows.weights is None else ends.rows.weights[is_known]
+        return {_SCALES: Counts.count(keys._replace(axes=axes), None, weights)}
 
-    def _count(
-        self, subject: str, truth: LabelColumn, predictions: Mapping[str, LabelColumn], rows: Rows
-    ) -> Counts:
-        names = {"predicted": subject}
-        if self.baseline and subject != self.baseline:
-            names["baseline"] = self.baseline
-        axes = {"truth": truth.cells} | {
-            axis: predictions[name].cells for axis, name in names.items()
-        }
-        cells, rules = Counts.count(rows.keys._replace(axes=axes), None, rows.weights), self.rules
-        labels = {"truth": rules.parse(cells.keys.axes["truth"], False, rows.notes)}
-        check_distinct(labels["truth"], self.truth, is_label=True)
-        has_truth = other_than(labels["truth"], Mark.LEFT_OUT)
-        for axis, name in names.items():
-            predicted = rules.parse(cells.keys.axes[axis], True, rows.notes)
-            if rules.has_open_answers:
-                predicted = _wrong_if_of_another_type(labels["truth"], predicted)
-            check_distinct(predicted, name, is_label=True)
-            labels[axis] = predicted
-            if name in rows.account.used:
-                continue  # The baseline is in every subject's cells.
-            is_used = has_truth & other_than(predicted, Mark.LEFT_OUT)
-            is_wrong = is_used & ~other_than(predicted, Mark.WRONG)
-            rows.record(name, cells.keys, cells.rows, ~is_used, is_wrong)
-            if rules.clips:
-                rules.note_clipping(name, cells.keys.axes[axis], cells.rows * is_used, rows.notes)
+    def _count(self, columns: Mapping[str, LabelColumn], rows: Rows, ends: Ends | None) -> Counts:
+        """The truth comes first."""
+        keys = rows.keys._replace(axes={axis: column.cells for axis, column in columns.items()})
+        if ends is None:
+            cells = Counts.count(keys, None, rows.weights)
+        else:  # A row's label depends on its own scale, so rows are counted afterwards.
+            cells = Counts(keys, np.ones(rows.batch.rows, np.int64), rows.weights)
+        labels: dict[str, Coded] = {}
+        has_truth = np.ones(len(cells), np.bool_)
+        for axis, raw in cells.keys.axes.items():
+            name, is_prediction = columns[axis].name, axis in _PREDICTIONS
+            rules = self.rules.for_ratings if axis.startswith(_SECOND_AXIS) else self.rules
+            own = rules.parse(raw, is_prediction, rows.notes)
+            if ends is not None:
+                own = ends.fitted(name, own, has_truth if is_prediction else None)
+            elif is_prediction and rules.has_open_answers:
+                own = _wrong_if_of_another_type(labels["truth"], own)
+            check_distinct(own, name, is_label=True)
+            labels[axis], is_used = own, has_truth & other_than(own, Mark.LEFT_OUT)
+            if axis == "truth":
+                has_truth = is_used
+            elif name not in rows.account.used:  # A column may be in several sets of cells.
+                is_wrong = is_used & ~other_than(own, Mark.WRONG)
+                rows.record(name, cells.keys, cells.rows, ~is_used, is_wrong)
+                if not is_prediction:
+                    rows.notes.blank[name] = int(cells.rows.sum(where=rules.blanks(raw)))
+                elif rules.clips and ends is None:
+                    rules.note_clipping(name, raw, cells.rows * is_used, rows.notes)
         if all(labels[axis] is key for axis, key in cells.keys.axes.items()):
             return cells
         return cells.regrouped(cells.keys._replace(axes=labels))  # 4 and 4.0 are now one cell.
@@ -183,10 +243,3 @@ def _wrong_if_of_another_type(truth: Coded, predicted: Coded) -> Coded:
     labels = [*predicted.listed(), Mark.WRONG]
     kept = Coded(np.where(is_wrong, len(labels) - 1, predicted.codes)).compact()
     return coded_labels(kept.codes, [labels[code] for code in kept.values.tolist()])
-
-
-def _as_written(labels: Array) -> Array:
-    """Among text, true and false are words like any other."""
-    if labels.dtype.kind != "O" or not any(isinstance(label, str) for label in labels):
-        return labels
-    return np.array([str(x).lower() if isinstance(x, bool) else x for x in labels], object)

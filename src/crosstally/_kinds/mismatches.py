@@ -46,7 +46,7 @@ def warn_of_cells(rules: CellRules, notes: CellNotes) -> None:
     for name, (rows, example) in notes.far.items():
         warn(
             f"Column {shown(name)} has {rows:,} values a whole step or more outside the scale, "
-            f"such as {example:g}, and --round clipped them into it. If they mean that there is "
+            f"such as {example:g}, and they were clipped into it. If they mean that there is "
             "no score, list them in --missing.",
             InputWarning,
         )

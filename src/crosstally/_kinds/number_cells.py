@@ -58,7 +58,7 @@ def _number(value: object, name: str, rules: CellRules, notes: CellNotes, other_
         return float(cell)
     if decimal_comma(cell) is not None:
         raise NotALabel(DECIMAL_COMMA)
-    if rules.invalid != "error":
+    if rules.invalid != "error" or (rules.allows_blanks and cell in MISSING):
         return np.nan
     cause = (
         "is missing. Choose"

@@ -56,6 +56,7 @@ class Probabilities:
     )
     metrics: ClassVar[Mapping[str, Metric]] = METRICS
     intervals: ClassVar[tuple[str, ...]] = ("robust",)
+    seconds = keys = ()
 
     subjects: tuple[str, ...]
     baseline: str | None
@@ -126,6 +127,7 @@ class ClassProbabilities:
     keywords: ClassVar[tuple[str, ...]] = ("class_columns", "truth", "digits", "as_text")
     metrics: ClassVar[Mapping[str, Metric]] = CLASS_METRICS
     intervals: ClassVar[tuple[str, ...]] = ("robust",)
+    seconds = keys = ()
 
     own: tuple[str, ...]  # In the order of their classes.
     baseline_columns: tuple[str, ...]
@@ -332,7 +334,7 @@ def _clipped(kind: _Kind, notes: CellNotes) -> dict[str, int]:
 def _prepare(
     kind: _Kind, cells: Mapping[Subject, Any], extent: Extent, labels: Array, fault: str
 ) -> Scored:
-    groups, units, notes, threads = extent
+    groups, units, notes, threads, _ = extent
     subjects: list[Rankings | Losses] = []
     for subject, own in cells.items():
         if subject.part == _LOSSES:

@@ -29,6 +29,7 @@ class Values:
     keywords: ClassVar[tuple[str, ...]] = ("value",)
     metrics: ClassVar[Mapping[str, Metric]] = METRICS
     intervals: ClassVar[tuple[str, ...]] = ("robust",)
+    seconds = keys = ()
 
     subjects: tuple[str, ...]
     baseline: str | None
@@ -63,7 +64,7 @@ class Values:
         return None
 
     def prepare(self, cells: Mapping[Subject, Moments], extent: Extent) -> Scored:
-        groups, units, notes, _ = extent
+        groups, units, notes, *_ = extent
         subjects = [
             Samples.from_cells(subject, own, groups, units, scale=scale_of(subject, notes))
             for subject, own in cells.items()

@@ -32,8 +32,7 @@ def write_json(outcome: Outcome, out: TextIO) -> None:
     out.write(f',\n "rows": {json.dumps(outcome.rows)},\n "level": {json.dumps(outcome.level)}')
     out.write(',\n "gates": [')
     for at, gate in enumerate(outcome.gates):
-        rule, passed = json.dumps(gate.rule.text), json.dumps(gate.passed)
-        out.write(f'{", " * bool(at)}{{"rule": {rule}, "passed": {passed}, "failures": ')
+        out.write(f'{", " * bool(at)}{json.dumps(gate.summary())[:-1]}, "failures": ')
         _write_json_rows(gate.dicts(), out)
         out.write("}")
     selection = outcome.selection and outcome.selection.as_dict()

@@ -1,5 +1,6 @@
 """Result rows as tables for people: a line for each group and subject, a column for each metric."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +11,8 @@ from crosstally._report.leaderboard import (
     verdict_of,
     with_neighbours_only,
 )
-from crosstally._report.worst import by_importance, worst_classes, worst_groups
+from crosstally._report.rater_pairs import odd_one_out
+from crosstally._report.worst import by_importance, worst_classes, worst_groups, worst_pairs
 from crosstally._results.outcome import Comparison, Outcome
 from crosstally._results.rows import Section
 
@@ -40,11 +42,11 @@ def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
     sheets, every, comparison = [], outcome.sections, outcome.comparison
     if comparison and comparison.baseline is None:
         every = list(map(with_neighbours_only, every))
-    for versus in (False, True):
-        for per_class in (False, True):
-            sections = [section.only(versus, per_class) for section in every]
-            if sections := [section for section in sections if section.blocks]:
-                sheets.append(_sheet(outcome, sections, most_lines))
+    subgroups = dict.fromkeys(section.subgroup for section in every)
+    for subgroup, versus, per_class in itertools.product(subgroups, (False, True), (False, True)):
+        sections = [x.only(versus, per_class) for x in every if x.subgroup == subgroup]
+        if sections := [section for section in sections if section.blocks]:
+            sheets.append(_sheet(outcome, sections, most_lines))
     if comparison:
         sheets[0].remarks += comparison.remarks
         if comparison.changed:
@@ -111,16 +113,21 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
     has_versus, per_class = first.versus is not None, first.label is not None
     title = "Per class" if per_class else "Figures"
     if has_versus:
-        title = "Agreement" if outcome.selection else f"{title}, minus the baseline's"
+        others = {block.versus for block in sections[0].blocks}
+        title += f", minus those of {first.versus if len(others) == 1 else 'versus'}"
+        title = "Pairs" if all(b.metric.is_paired for b in sections[0].blocks) else title
     if outcome.comparison and not per_class:
         other = "the baseline" if outcome.comparison.baseline else "the next"
         title = f"Each run against {other}" if has_versus else "Leaderboard"
+    if subgroup := sections[0].subgroup:
+        title = f"{title}, by {subgroup}"
+    by = list(sections[0].groups.keys)
     fields = {"subject": "subject"}  # By heading.
     if has_versus:
         fields["versus"] = "versus"
     if per_class:
         fields["class"] = "label"
-    keys = [*outcome.by, *fields, "n"]
+    keys = [*by, *fields, "n"]
     metrics = list(dict.fromkeys(b.metric.name for section in sections for b in section.blocks))
     if outcome.comparison and has_versus and outcome.level and (most_lines or 100) < 100:
         # On a terminal the interval stands for the error, so that a pair fits on one line.
@@ -138,7 +145,7 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
             row |= {
                 end: round(row[end]) for end in ("value", "low", "high") if row[end] is not None
             }
-        groups = [row["group"].get(name) for name in outcome.by]
+        groups = [row["group"].get(name) for name in by]
         names = [f"({row['summary']})" if key is None else key_shown(key) for key in groups]
         names += [str(row[field]) for field in fields.values()]
         identity = (row["summary"], *groups, type(row["label"]), *names, f"{row['n']:,}")
@@ -147,6 +154,8 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
         sheet.lines.append((list(identity[-len(keys) :]), [cells.get(name) for name in metrics]))
     if outcome.comparison and not per_class:
         _as_leaderboard(sheet, outcome, outcome.comparison, list(lines.values()))
+    if first.metric.is_paired and not subgroup:
+        sheet.remarks += odd_one_out(outcome)
     sheet.remarks += _notes(rows)
     return sheet
 
@@ -182,10 +191,16 @@ def _within(sections: list[Section], most_lines: int, remarks: list[str]) -> Ite
         blocks = [block for block in section.blocks if block.metric == metric]
         lines, groups = sum(len(block.value) for block in blocks), section.groups.count
         which = f"{section.summary} " if section.summary else ""
-        if lines <= most_lines or (blocks[0].label is None and groups == 1):
+        if lines <= most_lines or (
+            blocks[0].label is None and groups == 1 and not metric.is_paired
+        ):
             yield section
             continue
-        if blocks[0].label is None:
+        if metric.is_paired and len(blocks) > most_lines // 2:
+            count = most_lines // 2
+            left_out = f"{lines - count:,} of {lines:,} {which}lines of pairs"
+            yield worst_pairs(section, metric, count)
+        elif blocks[0].label is None:
             count = max(most_lines // 2 // len(blocks), 1)
             left_out = f"{groups - count:,} of {groups:,} {which}groups"
             yield worst_groups(section, metric, count)

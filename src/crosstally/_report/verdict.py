@@ -1,15 +1,16 @@
 """The sentences that sum up a run."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
+from crosstally._errors import listing
 from crosstally._report.glossary import METHODS
 from crosstally._report.sheets import figure_text, row_name
 from crosstally._results.gates import Gate, Rule
 from crosstally._results.outcome import Outcome
 
 _MOST_FAILURES = 50
+_RATING_FATES = ("used", "blank", "invalid")
 
 
 def verdict_lines(outcome: Outcome) -> list[str]:
@@ -30,11 +31,14 @@ def interval_lines(outcome: Outcome) -> list[str]:
 
 def gate_lines(gate: Gate) -> Iterator[str]:
     failed, rule = gate.failed, gate.rule
+    checked = f"{gate.checked:,}"
+    if gate.left_out:
+        checked += f" ({gate.left_out:,} more left out, with n under {rule.min_n:,})"
     if not failed:
-        yield f"PASSED {rule.text}, in {gate.checked:,} of {gate.checked:,}."
+        yield f"PASSED {rule.text}, in {gate.checked:,} of {checked}."
         return
-    yield f"FAILED {rule.text}, in {failed:,} of {gate.checked:,}:"
-    for row in itertools.islice(gate.dicts(), _MOST_FAILURES):
+    yield f"FAILED {rule.text}, in {failed:,} of {checked}:"
+    for row in gate.worst_first(_MOST_FAILURES):
         yield f"  {row_name(row)}: {_shortfall(rule, row)}"
     if failed > _MOST_FAILURES:
         yield f"  Left out: {failed - _MOST_FAILURES:,} more failures. --format json has them all."
@@ -63,13 +67,17 @@ def account_lines(outcome: Outcome) -> list[str]:
         rows = rows | {fate: {"all runs": n} for fate, n in (totals | {"invalid": invalid}).items()}
     alike: dict[str, list[str]] = {}
     for subject, used in rows["used"].items():
-        text = _fates(rows, used, rows["invalid"][subject], rows["wrong"][subject])
+        blank = rows.get("blank", {}).get(subject, 0)
+        text = _fates(rows, used, rows["invalid"][subject] - blank, rows["wrong"][subject], blank)
         alike.setdefault(text, []).append(subject)
     lines = [f"Rows of {', '.join(subjects)}: {text}." for text, subjects in alike.items()]
     if len(alike) == 1 and len(rows["used"]) > 3:
         lines = [f"Rows of every subject: {next(iter(alike))}."]
     if (baseline := rows.get("baseline")) and baseline["invalid"] + baseline["wrong"]:
         lines.append(f"Rows of the baseline: {_fates(rows, **baseline)}.")
+    if ratings := rows.get("ratings"):
+        fates = (f"{sum(x[fate] for x in ratings.values()):,} {fate}" for fate in _RATING_FATES)
+        lines.append(f"Ratings in {listing(ratings)}: {', '.join(fates)}.")
     if clipped := [f"{n:,} of {name}" for name, n in rows.get("clipped", {}).items() if n]:
         lines.append(f"Values clipped into the scale: {', '.join(clipped)}.")
     if "unused_joined" in rows:
@@ -77,7 +85,8 @@ def account_lines(outcome: Outcome) -> list[str]:
     return lines
 
 
-def _fates(rows: dict[str, Any], used: int, invalid: int, wrong: int) -> str:
+def _fates(rows: dict[str, Any], used: int, invalid: int, wrong: int, blank: int = 0) -> str:
     filtered = f"{rows['filtered']:,} filtered out, " if "filtered" in rows else ""
-    text = f"{rows['read']:,} read, {filtered}{used:,} used, {invalid:,} invalid"
+    unrated = f"{blank:,} not rated, " if blank else ""
+    text = f"{rows['read']:,} read, {filtered}{used:,} used, {unrated}{invalid:,} invalid"
     return f"{text}, {wrong:,} counted as wrong" if wrong else text

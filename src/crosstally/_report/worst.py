@@ -47,6 +47,19 @@ def worst_classes(section: Section, metric: Metric, count: int) -> Section:
     )
 
 
+def worst_pairs(section: Section, metric: Metric, count: int) -> Section:
+    """Of a section in which every block has an entry for each group."""
+    worst = worst_entries([block for block in section.blocks if block.metric == metric], count)
+    return section.with_blocks(
+        [
+            block.take(slice(at, at + 1))
+            for pair, at in worst
+            for block in section.blocks
+            if (block.subject, block.versus) == (pair.subject, pair.versus)
+        ]
+    )
+
+
 def worst_entries(
     blocks: Sequence[Block], count: int, rules: Sequence[Rule] = ()
 ) -> list[tuple[Block, int]]:

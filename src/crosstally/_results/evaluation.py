@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,30 +43,47 @@ class Evaluation:
     metrics: Sequence[Metric]
     intervals: Intervals | None
 
-    def sections(self, mean_over: str | None) -> list[Section]:
-        by = list(self.groups.keys)
-        sections = [self._figures(None, self.groups, self.subjects)]
+    def sections(self, mean_over: str | None, subgroups: Sequence[str] = ()) -> list[Section]:
+        """The groups' keys end with those of any subgroups."""
+        by = [name for name in self.groups.keys if name not in subgroups]
+        if subgroups:
+            own, *summaries = self._coarser(by).sections(mean_over)
+            return [
+                own,
+                *(self._coarser([*by, name])._subgroups() for name in subgroups),
+                *summaries,
+            ]
+        sections = [self._figures(None)]
         if mean_over in by:
             kept = [name for name in by if name != mean_over]
             sections += [
                 self._means(summary, kept, mean_over) for summary in ("mean", "fisher_mean")
             ]
             if kept:
-                sections.append(self._pooled(kept))
+                sections.append(self._coarser(kept)._figures("pooled"))
         if by:
-            sections.append(self._pooled([]))
+            sections.append(self._coarser([])._figures("pooled"))
         return sections
 
-    def _pooled(self, kept: Sequence[str]) -> Section:
+    def _coarser(self, kept: Sequence[str]) -> "Evaluation":
         groups, coarser = coarser_groups(self.groups, kept)
         pooled = [prepared.pooled(coarser, groups.count) for prepared in self.subjects]
-        return self._figures("pooled", groups, pooled)
+        return replace(self, subjects=pooled, groups=groups)
 
-    def _figures(
-        self, summary: str | None, groups: Groups, subjects: Sequence[Prepared]
-    ) -> Section:
+    def _subgroups(self) -> Section:
+        *by, name = self.groups.keys
+        parents = coarser_groups(self.groups, by)[1]
+        parts = filter(None, (prepared.within(parents) for prepared in self.subjects))
+        section = replace(self, subjects=[*self.subjects, *parts])._figures(None)
+        # In a table their key would look like that of the whole group.
+        is_blank = np.array(self.groups.keys[name].tolist(), object) == ""
+        for block in section.blocks:
+            block.add_note(is_blank[block.group], f"of the rows in which {name} is blank")
+        return replace(section, subgroup=name)
+
+    def _figures(self, summary: str | None) -> Section:
         blocks = []
-        for prepared in subjects:
+        for prepared in self.subjects:
             metrics = [x for x in self.metrics if prepared.subject.versus or not x.is_paired]
             own = [
                 (figure, figure_block(prepared, figure))
@@ -75,7 +92,7 @@ class Evaluation:
             if self.intervals:
                 self.intervals.add_to_groups(prepared, own)
             blocks += [block for _, block in own]
-        return self._section(summary, groups, blocks)
+        return self._section(summary, self.groups, blocks)
 
     def _means(self, summary: str, kept: Sequence[str], over: str) -> Section:
         groups, coarser = coarser_groups(self.groups, kept)

@@ -1,6 +1,7 @@
 """Rules that result rows must meet."""
 
 import math
+import numbers
 import operator
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,6 +64,8 @@ class Rule:
     limit: float
     summary: str | None = None
     is_absolute: bool = False
+    min_n: int | None = None  # Rows that rest on fewer are not gated,
+    exempt: tuple[str, ...] = ()  # and nor are those of these subjects.
 
     @classmethod
     def parse(cls, text: Any, metrics: Mapping[str, Metric]) -> "Rule":
@@ -130,9 +133,21 @@ class Rule:
             bool,
         )
 
+    def is_small(self, block: Block) -> Mask:
+        return block.n[block.group] < (self.min_n or 0)
+
+    def margins(self, block: Block) -> Floats:
+        """How far each row is on the right side of the limit."""
+        gaps = self._values(block) - self.limit
+        return gaps if ">" in self.sign else -gaps
+
     def holds(self, block: Block) -> Mask:
-        values = getattr(block, self.field)
-        return meets(abs(values) if self.is_absolute else values, self.sign, self.limit)
+        is_met = meets(self._values(block), self.sign, self.limit)
+        return is_met | self.is_small(block) | (block.subject in self.exempt)
+
+    def _values(self, block: Block) -> Floats:
+        values: Floats = getattr(block, self.field)
+        return abs(values) if self.is_absolute else values
 
 
 @dataclass(frozen=True)
@@ -140,6 +155,7 @@ class Gate:
     rule: Rule
     checked: int
     failures: Sequence[Section]
+    left_out: int  # The rows under `min_n`.
 
     @property
     def passed(self) -> bool:
@@ -152,12 +168,39 @@ class Gate:
     def dicts(self) -> Iterator[dict[str, Any]]:
         return (row for section in self.failures for row in section.dicts())
 
+    def worst_first(self, most: int) -> list[dict[str, Any]]:
+        """The failures that miss the limit by most. Undefined ones come last."""
+        found = []
+        for section in self.failures:
+            for block in section.blocks:
+                margins = np.nan_to_num(self.rule.margins(block), nan=np.inf)
+                worst = margins.argsort(kind="stable")[:most].tolist()
+                found += [(margins[at], section, block, at) for at in worst]
+        found.sort(key=lambda failure: failure[0])
+        return [
+            next(section.with_blocks([block.take(slice(at, at + 1))]).dicts())
+            for _, section, block, at in found[:most]
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """All but the failures, as the output has it."""
+        small = {} if self.rule.min_n is None else {"left_out": self.left_out}
+        return {"rule": self.rule.text, "passed": self.passed} | small
+
 
 def parse_rules(
-    require: str | Sequence[str] | None, metrics: Mapping[str, Metric]
+    require: str | Sequence[str] | None,
+    metrics: Mapping[str, Metric],
+    min_n: Any = None,
+    exempt: tuple[str, ...] = (),
 ) -> tuple[Rule, ...]:
+    if min_n is not None and not (isinstance(min_n, numbers.Integral) and int(min_n) >= 0):
+        raise InputError(
+            f"--min-n must be a whole number that is not negative, not {shown(min_n)}."
+        )
     texts = [require] if isinstance(require, str) else require or ()
-    return tuple(Rule.parse(text, metrics) for text in texts)
+    least = None if min_n is None else int(min_n)
+    return tuple(replace(Rule.parse(x, metrics), min_n=least, exempt=exempt) for x in texts)
 
 
 def apply_rules(rules: Sequence[Rule], sections: Sequence[Section]) -> list[Gate]:
@@ -165,11 +208,16 @@ def apply_rules(rules: Sequence[Rule], sections: Sequence[Section]) -> list[Gate
     gates = []
     for rule in rules:
         is_own = rule.summary == "pooled" and not sections[0].groups.keys
-        found = [rule.rows_in(x) for x in sections if is_own or x.summary == rule.summary]
-        if not any(map(len, found)):
+        chosen = sections[:1] if is_own else [x for x in sections if x.summary == rule.summary]
+        found = [rule.rows_in(section) for section in chosen]
+        blocks = [b for rows in found for b in rows.blocks if b.subject not in rule.exempt]
+        if not blocks:
             raise rule.refusal("matches no result row.")
+        small = sum(int(rule.is_small(block).sum()) for block in blocks)
+        if not (checked := sum(len(block.value) for block in blocks) - small):
+            raise rule.refusal(f"would check nothing: every group is under --min-n {rule.min_n}.")
         failures = [
             rows.with_blocks([b.take(~rule.holds(b)) for b in rows.blocks]) for rows in found
         ]
-        gates.append(Gate(rule, sum(map(len, found)), failures))
+        gates.append(Gate(rule, checked, failures, small))
     return gates

@@ -182,9 +182,7 @@ class Intervals:
 
 
 def _target(figure: Figure, statistic: Statistic, prepared: Prepared) -> Target:
-    low, high = figure.metric.range
-    ends = (low - high, high - low) if prepared.subject.versus else (low, high)
-    return Target(statistic, figure.per_class, ends)
+    return Target(statistic, figure.per_class, prepared.range_of(figure.metric))
 
 
 def _entries(block: Block, run: Prepared, coarser: Codes | None) -> tuple[Floats, Codes]:

@@ -35,8 +35,7 @@ class Linearised(Influence):
         `effects` is the mean of that, and `squares` is its sum of squares around the mean.
         """
         cells = prepared.cells if prepared.by_unit is None else prepared.by_unit
-        low, high = figure.metric.range
-        scale = Scale(low - high, high - low) if prepared.subject.versus else Scale(low, high)
+        scale = Scale(*prepared.range_of(figure.metric))
         group, n = cells.keys.group, prepared.n.astype(np.float64)
         if cells.keys.unit is None:
             spread = np.bincount(group, cells.rows * effects**2 + squares, len(n))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from crosstally._kernels.jit import Array, Floats
+from crosstally._kernels.jit import Array, Codes, Floats
 from crosstally._results.gates import Gate
 from crosstally._results.rows import Section
 from crosstally._tallies.counts import Counts
@@ -32,6 +32,13 @@ class CrossTables:
     labels: Array
     declared: int
 
+    def pooled(self, coarser: Codes) -> "CrossTables":
+        cells = {
+            name: own.regrouped(own.keys.with_group(coarser[own.keys.group]))
+            for name, own in self.cells.items()
+        }
+        return CrossTables(cells, self.labels, self.declared)
+
 
 class Line(NamedTuple):
     figure: str  # "roc", "precision_recall" or "calibration".
@@ -58,7 +65,7 @@ class Comparison:
 
 @dataclass
 class Outcome:
-    by: tuple[str, ...]
+    by: tuple[str, ...]  # With any columns of subgroups.
     sections: list[Section]  # The groups' own rows come first.
     rows: dict[str, Any]  # How many were read, and for each subject used, invalid and wrong.
     selection: Selection | None = None  # Only `clusters` makes one.

@@ -65,7 +65,13 @@ class Prepared:
 
     def offers(self, metric: Metric) -> bool:
         """Where a subject has several parts, each gives some of the metrics."""
-        return True
+        return metric.option == self.subject.part and (
+            metric.has_difference or not self.subject.versus
+        )
+
+    def within(self, parents: Codes) -> "Prepared | None":
+        """The part that sets each of these subgroups against the group that it belongs to."""
+        return None
 
     def value(self, figure: Figure) -> Floats:
         values: Floats = figure.across(self.sides)[0]
@@ -112,6 +118,11 @@ class Prepared:
 
     def rows_where(self, cells: Mask) -> Integers:
         return count_by(self.cells.keys.group, self.groups, self.cells.rows * cells)
+
+    def range_of(self, metric: Metric) -> tuple[float, float]:
+        low, high = metric.range
+        is_difference = self.subject.versus and not metric.is_paired
+        return (low - high, high - low) if is_difference else (low, high)
 
     @cached_property
     def n(self) -> Integers:

@@ -85,12 +85,13 @@ class Groups:
 
 @dataclass
 class Section:
-    """The groups' own rows, or one kind of summary."""
+    """The groups' own rows, those of their subgroups by one column, or one kind of summary."""
 
     summary: str | None
     groups: Groups
     labels: Array
     blocks: list[Block] = field(default_factory=list)
+    subgroup: str | None = None  # The last of the groups' keys, if it is one of `--subgroup`.
 
     def __len__(self) -> int:
         return sum(len(block.value) for block in self.blocks)

@@ -1,7 +1,7 @@
 """Map a log's batches to tallies, and add them."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from crosstally._errors import InputError
 from crosstally._kernels.jit import Codes, start_pass
-from crosstally._kernels.pool import map_in_order
+from crosstally._kernels.pool import map_in_order, thread_count
 from crosstally._running.distributed import connected, map_and_merge
 from crosstally._sources.filter import RowFilter, add_values
 from crosstally._sources.join import Join
@@ -103,6 +103,10 @@ class Runner:
     threads: int
     progress: Progress | None = None
     scheduler: Any = None
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "Runner":
+        return cls(thread_count(options["threads"]), options["progress"], options["scheduler"])
 
     def run(
         self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False

@@ -19,6 +19,7 @@ from crosstally._sources.partitions import with_folder_keys, with_path_keys, wit
 from crosstally._sources.parts import Part
 from crosstally._sources.text.dialect import Dialect
 from crosstally._sources.text.files import TextFile
+from crosstally._sources.workbooks import sheet_of
 
 STANDARD_INPUT = "Standard input"
 
@@ -33,15 +34,17 @@ _FORMATS = {
 }
 _PARQUET_CODECS = ("snappy", "br", "brotli", "lz4")
 _IS_JSON_LINES: dict[str | None, bool] = {"delimited": False, "json lines": True}
+_WORKBOOKS = ("xlsx", "xlsm")
 _SHOWN_TAIL = 70
 _PARQUET_MAGIC = b"PAR1"
-_UNREADABLE = ("xlsx", "xls", "ods", "zip", "bz2", "xz", "tar")
+_UNREADABLE = ("xls", "xlsb", "ods", "zip", "bz2", "xz", "tar")
 # A pipe has no extension, so its first bytes stand in for one.
 _MAGIC = {
     b"\x1f\x8b": "gz",
     b"\x28\xb5\x2f\xfd": "zst",
     _PARQUET_MAGIC: "parquet",
     FILE_MAGIC: "arrow",
+    b"PK\x03\x04": "xlsx",
     b"\xff\xff\xff\xff": "arrows",
 }
 
@@ -87,10 +90,15 @@ def _files(path: str) -> list[File]:
     others: list[File] = []
     for file, is_hidden, is_named in find_files(store, inner) if path else ():
         is_log = is_named or _extensions(file.name)[0] in _FORMATS
+        if os.path.basename(file.name).startswith("~$") and file.name != path:
+            continue  # Excel's lock on a workbook that is open.
         if not is_hidden:
             (logs if is_log else others).append(file)
         elif _extensions(file.name)[0] in (*_FORMATS, _extensions(path)[0]):
             hidden.append(file)
+    if not logs:  # Beside other logs, a workbook is more likely a copy or a summary of them.
+        logs = [file for file in others if _extensions(file.name)[0] in _WORKBOOKS]
+        others = [file for file in others if file not in logs]
     reasons = {"a name in their paths starts with _ or a dot": hidden}
     reasons["their extensions name no log format"] = others
     remarks = [
@@ -101,7 +109,7 @@ def _files(path: str) -> list[File]:
     if not logs:
         cause = f"No file or folder matches {shown(path)}."
         if others or (path and store.is_folder(inner)):
-            cause = f"{path} holds no CSV, JSON Lines, Parquet or Arrow file."
+            cause = f"{path} holds no CSV, JSON Lines, Parquet, Arrow or Excel file."
         raise InputError(" ".join([cause, *remarks]))
     for remark in remarks:
         warn(remark, InputWarning)
@@ -124,6 +132,8 @@ def _part(file: File, name: str, dialect: Dialect) -> Part:
     extension, compression = _extensions(name)
     if extension in _UNREADABLE:
         raise InputError(f"{file.name}: .{extension} files are not read. Save or unpack it as CSV.")
+    if extension in _WORKBOOKS:
+        return sheet_of(replace(file, compression=compression), dialect)
     kind = _FORMATS.get(extension)
     if kind == "parquet" and compression:
         with reading(file.name), file.open_random() as raw:

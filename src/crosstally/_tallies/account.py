@@ -11,6 +11,11 @@ def run_key(run: str) -> str:
     return f"\x1f{run}"
 
 
+def rating_key(column: str) -> str:
+    """So are the single ratings of a column, where the subject is all raters together."""
+    return f"\x1e{column}"
+
+
 @dataclass
 class RowAccount:
     """Each fate is counted where it happens, so their sum is a real check on the rows read."""
@@ -41,6 +46,14 @@ class RowAccount:
     def of_run(self, run: str) -> dict[str, int]:
         key = run_key(run)
         return {"used": self.used[key], "invalid": self.invalid[key], "wrong": self.wrong[key]}
+
+    def of_ratings(self, column: str, blanks: Counter[str]) -> dict[str, int]:
+        key = rating_key(column)
+        return {
+            "used": self.used[key],
+            "blank": blanks[key],
+            "invalid": self.invalid[key] - blanks[key],
+        }
 
     def of_column(self, name: str) -> dict[str, int]:
         fates = {"used": self.used[name], "invalid": self.invalid[name], "wrong": self.wrong[name]}

@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
+import numpy as np
+
 from crosstally._encoding.coded import Coded, concatenate
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
+from crosstally._kernels.numbering import distinct_rows
 
 
 class Keys(NamedTuple):
@@ -41,6 +44,13 @@ class Keys(NamedTuple):
 
     def take(self, cells: Array | slice) -> "Keys":
         return self.with_columns([column[cells] for column in self.columns])
+
+    def distinct(self, entries: int) -> tuple[Codes, "Keys", int]:
+        """Each entry's cell, the cells' keys, and their number."""
+        if not self.columns:
+            return np.zeros(entries, np.int32), self, min(entries, 1)
+        ids, codes = distinct_rows([key.codes for key in self.columns])
+        return ids, self.with_codes(codes), len(codes[0])
 
     @classmethod
     def concatenate(cls, parts: Sequence["Keys"]) -> "Keys":

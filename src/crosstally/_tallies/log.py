@@ -23,6 +23,7 @@ class LogCells:
     kind: str
     # By keyword, the options that tallies must share for their sum to mean something.
     options: Mapping[str, Any]
+    by: tuple[str, ...]  # The columns of the cells' group keys.
     cells: dict[Subject, Cells]
     account: RowAccount
     notes: CellNotes
@@ -36,6 +37,7 @@ class LogCells:
         total = cls(
             first.kind,
             first.options,
+            first.by,
             {},
             RowAccount.merge([part.account for part in parts]),
             CellNotes.merge([part.notes for part in parts]),
@@ -55,7 +57,7 @@ class LogCells:
 
     def _check_limits(self) -> None:
         for subject, cells in self.cells.items():
-            for name, key in zip(self.options["by"], cells.keys.groups, strict=True):
+            for name, key in zip(self.by, cells.keys.groups, strict=True):
                 check_distinct(key, name, is_label=False)
             if cells.keys.unit is not None:
                 check_distinct(cells.keys.unit, self.options["unit"], is_label=False)

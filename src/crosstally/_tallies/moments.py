@@ -9,8 +9,8 @@ import numpy as np
 from crosstally._errors import InputError
 from crosstally._kernels import moments
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
-from crosstally._kernels.numbering import Numbering, distinct_rows
+from crosstally._kernels.jit import Array, Floats, Integers, Mask
+from crosstally._kernels.numbering import Numbering
 from crosstally._tallies.keys import Keys
 
 _MANY_CELLS = 1 << 12
@@ -35,7 +35,7 @@ class Moments:
             _, _, *zeros = _zeros(*stacked.shape)
             anchors = stacked if is_valid.all() else np.nan_to_num(stacked)
             return cls(keys, is_valid.astype(np.int64), None, anchors, *zeros)
-        ids, keys, cells = _distinct(keys, len(values[0]))
+        ids, keys, cells = keys.distinct(len(values[0]))
         rows, (totals, *sums) = np.zeros(cells, np.int64), _zeros(cells, len(values))
         columns = tuple(np.require(column, np.float64, ["C", "W"]) for column in values)
         moments.add_rows(ids, columns, weights, rows, totals, *sums)
@@ -85,7 +85,7 @@ class Moments:
         return replace(self, keys=keys)
 
     def regrouped(self, keys: Keys) -> "Moments":
-        ids, keys, cells = _distinct(keys, len(self))
+        ids, keys, cells = keys.distinct(len(self))
         totals, *sums = _zeros(cells, self.anchors.shape[1])
         moments.add_cells(ids, (self.totals, self.anchors, self.sums, self.products), totals, *sums)
         weights = None if self.weights is None else totals
@@ -111,14 +111,6 @@ class Moments:
                 "The values or weights are too large to add up in float64. Scale them."
             )
         return self
-
-
-def _distinct(keys: Keys, entries: int) -> tuple[Codes, Keys, int]:
-    """Each entry's cell, the cells' keys, and their number."""
-    if not keys.columns:
-        return np.zeros(entries, np.int32), keys, min(entries, 1)
-    ids, codes = distinct_rows([key.codes for key in keys.columns])
-    return ids, keys.with_codes(codes), len(codes[0])
 
 
 def _are_distinct(keys: Keys) -> bool:

@@ -16,10 +16,16 @@ from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import LogCells
 from crosstally._tallies.moments import Moments
+from crosstally._tallies.powers import Powers
 from crosstally._tallies.saving import Columns, Stored, restore_cells, restore_orders, store_cells
 from crosstally._tallies.scores import Scores
 
-_STORAGES: dict[str, type[Cells]] = {"counts": Counts, "moments": Moments, "scores": Scores}
+_STORAGES: dict[str, type[Cells]] = {
+    "counts": Counts,
+    "moments": Moments,
+    "powers": Powers,
+    "scores": Scores,
+}
 
 
 def store_log(tally: LogCells) -> Stored:
@@ -29,13 +35,14 @@ def store_log(tally: LogCells) -> Stored:
         repeated = {
             key: pa.repeat(pa.scalar(x, pa.string()), len(cells)) for key, x in names.items()
         }
-        tables.append(pa.table(repeated | store_cells(cells, tally.options["by"])))
+        tables.append(pa.table(repeated | store_cells(cells, tally.by)))
         [storage] = [name for name, known in _STORAGES.items() if type(cells) is known]
         subjects.append(names | {"storage": storage, "axes": list(cells.keys.axes)})
     account = tally.account
     header = {
         "scoring": tally.kind,
         "options": tally.options,
+        "by": tally.by,
         "subjects": subjects,
         "runs": tally.runs,
         "rows": {
@@ -56,7 +63,7 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
     if header.get("version", int) == 1:
         header, table = _from_version_1(header, table)
     options, rows = header.part("options"), header.part("rows")
-    by, has_unit = options.get("by", list), options.get("unit", str | None) is not None
+    by, has_unit = header.get("by", list), options.get("unit", str | None) is not None
     cells = {}
     for entry in (Header(entry, header.path) for entry in header.get("subjects", list)):
         subject = Subject(
@@ -72,6 +79,7 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
     return LogCells(
         header.get("scoring", str),
         options.entries,
+        tuple(by),
         cells,
         RowAccount(rows.get("read", int), rows.get("filtered", int), *fates),
         _restore_notes(header.part("notes")),
@@ -101,6 +109,7 @@ def _store_notes(notes: CellNotes) -> dict[str, Any]:
             for name, span in notes.spans.items()
         },
         "improper": notes.improper,
+        "blank": notes.blank,
         "truths": sorted(notes.truths, key=repr),
         "uncounted_runs": notes.uncounted_runs,
     }
@@ -123,6 +132,7 @@ def _restore_notes(notes: Header) -> CellNotes:
             for name, x in notes.parts("spans").items()
         },
         Counter(notes.get("improper", dict)),
+        Counter(notes.get("blank", dict)),
         set(notes.get("truths", list)),
         notes.get("uncounted_runs", int),
     )
@@ -178,5 +188,6 @@ def _from_version_1(header: Header, table: pa.Table) -> tuple[Header, pa.Table]:
         "orders": header.get("orders", list),
     }
     entries = header.entries | {"scoring": "labels", "options": options, "subjects": subjects}
+    entries["by"] = options["by"]
     entries |= {"rows": rows | {"read": read, "filtered": 0}, "notes": notes, "joins_truth": False}
     return Header(entries, header.path), table

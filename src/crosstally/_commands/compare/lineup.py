@@ -126,7 +126,9 @@ def _fill_with_agreement(lineup: Lineup, tally: LogCells, kind: Labels, places: 
     every = [own.where(kind.is_valid(own)) for own in every]
     wrong = Coded(np.zeros(1, np.int64), np.array([Mark.WRONG], object))
     columns = [own.keys.axes[axis] for axis in ("truth", "predicted") for own in every]
-    lineup.scale, ranks = kind.arrange([*columns, wrong], tally.notes)
+    lineup.scale, ranks = ClassScale.of_columns(
+        [*columns, wrong], kind.rules.label_set.with_orders(tally.notes.orders)
+    )
     truth, predicted = (_joined([next(ranks) for _ in every]) for _ in range(2))
     rows, size = _joined([own.rows for own in every]), shape[0] * shape[1]
     lineup.truth = _one_each(lineup, places % shape[1], truth, "truth")

@@ -19,7 +19,8 @@ def dot_plot(title: str, rows: Section, rules: Sequence[Rule]) -> DotPlot:
     for block, at in worst_entries(rows.blocks, _MOST_DOTS, rules):
         names = group_names(rows.groups, block.group[at])
         if not has_one_subject:
-            names.append(block.subject)
+            is_pair = block.metric.is_paired
+            names.append(f"{block.subject} vs {block.versus}" if is_pair else block.subject)
         dots.append(dot_of(", ".join(names), block, at, rules))
         noted += block.note is not None and block.note[at] is not None
     remarks = rule_remarks(rules)

@@ -37,7 +37,7 @@ def inches_high(chart: Chart) -> float:
         case HeatMap():
             return float(np.clip(1.1 + 0.36 * len(chart.truth), 2, 3.9))
         case PairMatrix():
-            return min(1 + 0.4 * len(chart.runs), 3.4) + remarks
+            return min(1 + 0.4 * len(chart.names), 3.4) + remarks
         case Curves():
             return 2.9 + 0.17 * -(-(len(chart.lines) + len(chart.limits)) // 2) + remarks
         case UnitSquare():
@@ -123,9 +123,9 @@ def _heat_map(chart: HeatMap, axes: Any) -> None:
 
 
 def _pair_matrix(chart: PairMatrix, axes: Any) -> None:
-    count = len(chart.runs)
-    axes.pcolormesh(chart.leads, cmap="RdBu", vmin=-2.5, vmax=2.5, edgecolors="white", linewidth=1)
-    for (row, column), difference in np.ndenumerate(chart.differences):
+    count = len(chart.names)
+    axes.pcolormesh(chart.shades, cmap="RdBu", vmin=-2.5, vmax=2.5, edgecolors="white", linewidth=1)
+    for (row, column), difference in np.ndenumerate(chart.values):
         if not math.isnan(difference):
             text = f"{difference:.2f}" if abs(difference) < 10 else f"{difference:.2g}"
             axes.text(
@@ -137,7 +137,7 @@ def _pair_matrix(chart: PairMatrix, axes: Any) -> None:
         middles,
         [
             f"{_fit(run, 26 if count < 8 else 20)} {at}"
-            for at, run in zip(numbers, chart.runs, strict=True)
+            for at, run in zip(numbers, chart.names, strict=True)
         ],
         size=7.5,
     )

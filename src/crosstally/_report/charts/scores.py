@@ -11,7 +11,7 @@ from crosstally._report.charts.shapes import Chart, DotPlot, Gallery
 from crosstally._report.worst import by_importance, worst_entries
 from crosstally._results.gates import Rule
 from crosstally._results.outcome import CrossTables, Outcome
-from crosstally._results.rows import Section
+from crosstally._results.rows import Block, Section
 
 _USUAL_DOT_PLOTS = 3
 _MOST_DOT_PLOTS = 12
@@ -22,7 +22,11 @@ _SHADES = "In a heat map, darker cells hold more of their row."
 class _Plotted(NamedTuple):
     metric: Metric
     label: Any
-    is_paired: bool
+    versus: str | None  # Of a difference.
+
+    @classmethod
+    def of(cls, block: Block, label: Any) -> "_Plotted":
+        return cls(block.metric, label, None if block.metric.is_paired else block.versus)
 
 
 def matrix_galleries(tables: CrossTables, own: Section) -> list[Gallery]:
@@ -32,62 +36,76 @@ def matrix_galleries(tables: CrossTables, own: Section) -> list[Gallery]:
     return galleries
 
 
-def dot_gallery(outcome: Outcome) -> Gallery:
-    own = outcome.sections[0]
-    rules_of: dict[_Plotted, list[Rule]] = {}
+def dot_galleries(outcome: Outcome) -> list[Gallery]:
+    """One for the groups, and one for each column of subgroups."""
+    return [_dot_gallery(outcome, own) for own in outcome.sections if own.summary is None]
+
+
+def _dot_gallery(outcome: Outcome, own: Section) -> Gallery:
+    plots: dict[_Plotted, list[Rule]] = {}
     for rule in (gate.rule for gate in outcome.gates if gate.rule.summary is None):
-        rules_of.setdefault(_Plotted(rule.metric, rule.label, rule.is_paired), []).append(rule)
+        for block in rule.rows_in(own).blocks:
+            rules = plots.setdefault(_Plotted.of(block, rule.label), [])
+            rules += [] if rule in rules else [rule]
     metrics = by_importance(_single_figures(own))
     metrics = [metric for metric in metrics if metric.has_interval] or metrics
+    if own.subgroup:
+        metrics.sort(key=lambda metric: metric.option != "subgroup")
     is_single = own.groups.count == 1 and len(outcome.rows["used"]) == 1
     for metric in metrics:
-        if is_single or len(rules_of) < _USUAL_DOT_PLOTS:
-            rules_of.setdefault(_Plotted(metric, None, metric.is_paired), [])
-    if any(block.versus for block in own.blocks):
-        for metric in metrics if is_single else metrics[:1]:
-            rules_of.setdefault(_Plotted(metric, None, True), [])
+        if is_single or len(plots) < _USUAL_DOT_PLOTS:
+            plots.setdefault(_Plotted(metric, None, None), [])
+    for block in own.only(is_paired=True, per_class=False).blocks:
+        if block.metric in (metrics if is_single else metrics[:1]):
+            plots.setdefault(_Plotted.of(block, None), [])
 
     caption = f"Lines are {outcome.level * 100:g}% intervals. " if outcome.level else ""
     caption += "A red diamond fails a gate. " * (outcome.passed is False)
+    where = f", by {own.subgroup}" if own.subgroup else ""
     if is_single:
-        return Gallery("At a glance", caption, _plots_of_metrics(own, rules_of))
-    if len(rules_of) > _MOST_DOT_PLOTS:
-        caption += f"Left out: {len(rules_of) - _MOST_DOT_PLOTS} more plots."
-    charts: list[Chart] = []
-    for figure, rules in list(rules_of.items())[:_MOST_DOT_PLOTS]:
-        rows = _rows(own, figure, rules)
-        title = _name(figure) + f" of {rows.blocks[0].subject}" * (len(rows.blocks) == 1)
-        chart = dot_plot(title + _minus(figure, rows), rows, rules)
-        chart.is_difference = figure.is_paired
-        charts.append(chart)
-    return Gallery("Worst first", caption, charts)
+        return Gallery(f"At a glance{where}", caption, _plots_of_metrics(own, plots))
+    if len(plots) > _MOST_DOT_PLOTS:
+        caption += f"Left out: {len(plots) - _MOST_DOT_PLOTS} more plots."
+    charts = [_plot(own, *plot) for plot in list(plots.items())[:_MOST_DOT_PLOTS]]
+    return Gallery(f"Worst first{where}", caption, charts)
+
+
+def _plot(own: Section, figure: _Plotted, rules: list[Rule]) -> Chart:
+    rows = _rows(own, figure, rules)
+    title = _name(figure) + f" of {rows.blocks[0].subject}" * (len(rows.blocks) == 1)
+    chart = dot_plot(title + _minus(figure), rows, rules)
+    chart.is_difference = figure.versus is not None
+    return chart
 
 
 def _plots_of_metrics(own: Section, rules_of: dict[_Plotted, list[Rule]]) -> list[Chart]:
     """With one group and one subject, the dots are the metrics."""
-    plots: dict[str, DotPlot] = {}
+    plots: dict[str, Chart] = {}
     for figure, rules in rules_of.items():
         rows = _rows(own, figure, rules)
-        title = rows.blocks[0].subject + _minus(figure, rows)
-        plot = plots.setdefault(title, DotPlot(title, [], [], figure.is_paired))
+        if len(rows.blocks) > 1:  # Of pairs.
+            plots[_name(figure)] = _plot(own, figure, rules)
+            continue
+        title = rows.blocks[0].subject + _minus(figure)
+        plot = plots.setdefault(title, DotPlot(title, [], [], figure.versus is not None))
+        assert isinstance(plot, DotPlot)
         plot.dots.append(dot_of(_name(figure), rows.blocks[0], 0, rules))
         plot.remarks += rule_remarks(rules)
     return list(plots.values())
 
 
 def _rows(own: Section, figure: _Plotted, rules: list[Rule]) -> Section:
-    if rules:
-        return rules[0].rows_in(own)
-    return own.only(is_paired=figure.is_paired, per_class=False, metric=figure.metric)
+    rows = rules[0].rows_in(own) if rules else own
+    fits = (b for b in rows.blocks if _Plotted.of(b, figure.label) == figure)
+    return rows.with_blocks([b for b in fits if rules or b.label is None])
 
 
 def _name(figure: _Plotted) -> str:
     return figure.metric.name + ("" if figure.label is None else f"[{figure.label}]")
 
 
-def _minus(figure: _Plotted, rows: Section) -> str:
-    relation = "against" if figure.metric.is_paired else "minus"
-    return f" {relation} {rows.blocks[0].versus}" if figure.is_paired else ""
+def _minus(figure: _Plotted) -> str:
+    return "" if figure.versus is None else f" minus {figure.versus}"
 
 
 def _headline_rows(own: Section) -> Section:

@@ -58,11 +58,11 @@ class HeatMap(Chart):
 
 @dataclass
 class PairMatrix(Chart):
-    """Each run's mean less each other's. `leads` is 1 where it is clearly better, and -1 worse."""
+    """A figure for each two runs or raters. A shade is blue above 0 and red below, up to 2.5."""
 
-    runs: list[str]
-    differences: Floats
-    leads: Floats
+    names: list[str]
+    values: Floats
+    shades: Floats
 
 
 @dataclass

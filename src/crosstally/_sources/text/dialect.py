@@ -22,7 +22,8 @@ class Dialect:
     escape: str | None = None
     decimal: str = "."
     records: str | None = None  # The list that holds the rows of a JSON document.
-    columns_flag: str = "--columns"  # The option that gives `columns`, for messages.
+    sheet: str | None = None
+    is_joined: bool = False
     # These tell a last row of data from one of totals.
     truth: str | None = None
     labels: frozenset[Label] = frozenset()
@@ -50,7 +51,13 @@ class Dialect:
             escape,
             decimal or ".",
             options["records"],
+            None if options["sheet"] is None else str(options["sheet"]),
         )
+
+    @property
+    def columns_flag(self) -> str:
+        """The option that gives `columns`, for messages."""
+        return "--join-columns" if self.is_joined else "--columns"
 
     @property
     def marks(self) -> tuple[int, int]:

@@ -1,0 +1,59 @@
+"""Sums of the powers of a truth and a prediction, for each cell.
+
+Scores are taken from anchors, which are the cell's first row. Raw powers would lose every digit of
+scores that lie far from zero.
+"""
+
+import numpy as np
+
+from crosstally._kernels.jit import Codes, Floats, Integers, kernel
+
+# With h the truth and m the prediction, less their anchors, and d their difference.
+TERMS = 9
+ONE, H, M, HH, MM, HM, DD, ABS_D, LAST = range(TERMS)
+# As floats, 2.2 and 1.2 are a little more than 1 apart.
+_ADJACENT = 1 + 1e-12
+
+
+@kernel(12)
+def add_powers(
+    ids: Codes,
+    truth: Floats,
+    predictions: tuple[Floats, ...],
+    last: Floats | None,
+    weights: Floats | None,
+    rows: Integers,
+    anchors: Floats,
+    sums: Floats,
+    products: Floats,
+) -> None:
+    """Each prediction has its own run of terms. A row with a NaN is passed over.
+
+    Without `last`, the last term says whether the scores are adjacent. `products` gets the sums of
+    the products of every two terms, unless it has no columns.
+    """
+    width = TERMS * len(predictions)
+    terms = np.empty(width)
+    for row in range(len(ids)):
+        cell, is_valid = np.uint64(ids[row]), not np.isnan(truth[row])
+        for predicted in predictions:
+            is_valid &= not np.isnan(predicted[row])
+        if not is_valid:
+            continue
+        rows[cell] += 1
+        weight, is_first = 1.0 if weights is None else weights[row], sums[cell, ONE] == 0
+        for side in range(len(predictions)):
+            said, at = predictions[side][row], TERMS * side
+            if is_first:
+                anchors[cell, 2 * side], anchors[cell, 2 * side + 1] = truth[row], said
+            h, m = truth[row] - anchors[cell, 2 * side], said - anchors[cell, 2 * side + 1]
+            d = abs(said - truth[row])
+            extra = np.float64(d <= _ADJACENT) if last is None else last[row]
+            own = (1.0, h, m, h * h, m * m, h * m, d * d, d, extra)
+            for term in range(TERMS):
+                sums[cell, at + term] += weight * own[term]
+                terms[at + term] = own[term]
+        for i in range(width if products.shape[1] else 0):
+            scaled, line = weight * terms[i], products[cell, i * width : (i + 1) * width]
+            for j in range(width):
+                line[j] += scaled * terms[j]

@@ -1,0 +1,99 @@
+"""The items of many groups by their profiles of ratings, and the pairs of their raters."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded
+from crosstally._errors import InputError
+from crosstally._formulas.raters import DEFAULT_METRICS, Distances, ItemLayout, Profiles, Ratings
+from crosstally._kernels.jit import Codes, Floats
+from crosstally._kinds.confusions import ClassScale, Confusions
+from crosstally._kinds.kind import Extent, Scored
+from crosstally._kinds.mismatches import warn_of_mismatches
+from crosstally._results.prepared import Prepared
+from crosstally._tallies.counts import Counts
+from crosstally._tallies.keys import Subject
+from crosstally._tallies.profiles import profiles_of_axes
+
+RATERS, PAIRS = Subject("raters"), "pairs"
+_MOST_PAIRED_RATERS = 100
+
+
+def scored_items(
+    items: Counts,
+    profiled: tuple[Codes, Profiles],
+    pairs: Iterable[tuple[Subject, Counts]],
+    scale: ClassScale,
+    distances: Distances,
+    extent: Extent,
+) -> Scored:
+    """`profiled` has each cell's profile. Its labels and the pairs' are positions in `scale`."""
+    labels, (profile, profiles) = scale.labels[: scale.real], profiled
+    profiles, scores = profiles.ranked_by(distances.scores(labels, scale.scores))
+    cells = items.with_keys(items.keys._replace(axes={"profile": Coded(profile)}))
+    fixed: dict[str, Any] = {"profiles": profiles, "scores": scores, "declared": scale.declared}
+    sizes: dict[str, Any] = {"groups": extent.groups, "units": extent.units}
+    subjects: list[Prepared] = [
+        RatedItems.from_cells(RATERS, cells, distances=distances, **sizes, **fixed)
+    ]
+    subjects += [Confusions.from_axes(*pair, "predicted", scale=scale, **sizes) for pair in pairs]
+    warn_of_mismatches([], scale)
+    return Scored(subjects, DEFAULT_METRICS, labels, scale.scores is not None)
+
+
+def check_pairs(raters: int) -> None:
+    if raters > _MOST_PAIRED_RATERS:
+        raise InputError(
+            f"--pairs takes at most {_MOST_PAIRED_RATERS} raters, and there are {raters:,}."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatedItems(Prepared):
+    """The one axis is a position among `profiles`."""
+
+    cells: Counts
+    profiles: Profiles
+    scores: Floats
+    declared: int
+    distances: Distances
+
+    @cached_property
+    def layout(self) -> ItemLayout:
+        own = self.profiles.take(self.cells.keys.axes["profile"].codes)
+        return ItemLayout(self.cells.keys.group, self.groups, own, self.declared, self.scores)
+
+    @cached_property
+    def sides(self) -> Sequence[Ratings]:
+        return self.resampled(self.cells.amounts[None])
+
+    def resampled(self, amounts: Floats) -> Sequence[Ratings]:
+        return [Ratings(self.layout, amounts, self.distances)]
+
+    def with_extra_row(self, weight: Floats, per_class: bool) -> Sequence[Ratings]:
+        """It has two ratings. The first is spread evenly over the group's labels, and the second is
+        the same, the next, or the furthest."""
+        slots = self.layout.slots
+        group, first = slots.slot_group, slots.slot_starts[slots.slot_group]
+        count, place = np.diff(slots.slot_starts)[group], np.arange(len(group)) - first
+        seconds = [place, (place + 1) % count, np.where(2 * place < count - 1, count - 1, 0)]
+        pairs = [
+            np.tile(slots.slot_class, 3),
+            slots.slot_class[np.tile(first, 3) + np.ravel(seconds)],
+        ]
+        which, added = profiles_of_axes(pairs, len(self.scores))
+        groups = np.concatenate([self.layout.cell_group, np.tile(group, 3)])
+        order = groups.argsort(kind="stable")
+        cells = self.layout.cells.followed_by(added.take(which)).take(order)
+        wider = ItemLayout(groups[order], self.groups, cells, self.declared, self.scores)
+        real = np.tile(self.cells.amounts, (3, 1))
+        amounts = np.hstack([real, np.kron(np.eye(3), weight[group] / count)])
+        return [Ratings(wider, amounts[:, order], self.distances)]
+
+    @property
+    def width(self) -> int:
+        return max(len(self.layout.entry_cell), len(self.layout.slot_scores))

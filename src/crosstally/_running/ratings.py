@@ -1,0 +1,91 @@
+"""Count the profiles of an array of items × raters."""
+
+import functools
+import itertools
+from collections.abc import Callable, Container, Iterable
+from typing import Any
+
+import numpy as np
+
+from crosstally._encoding.coded import Coded, object_array
+from crosstally._encoding.columns import as_column, as_numpy, encode, library_of
+from crosstally._encoding.labels import Label, Mark, NotALabel, checked_label, error_message, plain
+from crosstally._encoding.numeric import frame_columns
+from crosstally._errors import InputError, shown
+from crosstally._kernels.jit import start_pass
+from crosstally._kernels.pool import map_in_order, slices, thread_count
+from crosstally._tallies.counts import Counts
+from crosstally._tallies.keys import Keys
+from crosstally._tallies.profiles import count_profiles
+from crosstally._tallies.running import add_up
+
+_SLICE_RATINGS = 1 << 19
+# What NumPy makes of a NaN among text.
+_BLANKS = (None, "", "nan")
+
+
+def count_ratings(
+    ratings: Any, declared: Container[Label] | None, allows_fractions: bool, threads: int | None
+) -> Counts:
+    def read(value: Any) -> Label | Mark:
+        if (label := plain(value)) in _BLANKS:
+            return Mark.LEFT_OUT
+        is_free = allows_fractions and declared is None
+        return label if is_free else checked_label(label, declared)
+
+    def count(rows: slice) -> Counts:
+        raters, labels = encoded(rows), {}
+        for at, rater in enumerate(raters):
+            try:
+                if id(rater.values) not in labels:
+                    labels[id(rater.values)] = object_array(list(map(read, rater.listed())))
+            except NotALabel:
+                raise _refusal(raters[at:], rows.start, at, read) from None
+        return count_profiles(Keys(), [Coded(x.codes, labels[id(x.values)]) for x in raters], None)
+
+    start_pass()
+    (items, width), encoded = _as_table(ratings)
+    if not items or width < 2:
+        raise InputError(
+            f"ratings needs a row for each item and a column for each of two or more raters, but "
+            f"its shape is {items, width}."
+        )
+    runs = slices(items, max(_SLICE_RATINGS // width, 1))
+    return add_up(map_in_order(count, runs, thread_count(threads)), Counts.merge)
+
+
+def _as_table(ratings: Any) -> tuple[tuple[int, int], Callable[[slice], list[Coded]]]:
+    """Its shape, and what gives the raters' columns for some rows."""
+    library = library_of(ratings)
+    if library in ("pandas", "polars", "pyarrow") and len(getattr(ratings, "shape", ())) == 2:
+        columns = [as_column(column, "ratings") for column in frame_columns(ratings, library)[1]]
+        return ratings.shape, lambda rows: [encode(own[rows]).compact() for own in columns]
+    if isinstance(ratings, list | tuple) and all(map(_is_row, ratings)):  # They may be ragged.
+        raters = list(itertools.zip_longest(*ratings))
+        matrix = object_array([*itertools.chain(*raters)]).reshape(len(raters), len(ratings)).T
+    else:
+        matrix = as_numpy(ratings, "ratings")
+    if matrix.ndim != 2:
+        raise InputError(
+            f"ratings must have two dimensions, items and raters, but its shape is {matrix.shape}."
+        )
+    return matrix.shape, functools.partial(_columns_of, matrix)
+
+
+def _is_row(row: Any) -> bool:
+    return isinstance(row, Iterable) and not isinstance(row, str | dict)
+
+
+def _columns_of(matrix: Any, rows: slice) -> list[Coded]:
+    cells = encode(matrix[rows].ravel())
+    cells = cells if matrix.dtype.kind == "f" else cells.compact()
+    return [cells[at :: matrix.shape[1]] for at in range(matrix.shape[1])]
+
+
+def _refusal(raters: list[Coded], start: int, first: int, read: Callable[[Any], Any]) -> InputError:
+    faults = (rater.first_row(functools.partial(error_message, read)) for rater in raters)
+    row, at, value = min((x[0], at, x[1]) for at, x in enumerate(faults, first) if x)
+    seen = value.item() if isinstance(value, np.generic) else value
+    return InputError(
+        f"ratings at row {start + row}, column {at}: {shown(seen)} {error_message(read, value)}"
+    )
