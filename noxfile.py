@@ -1,5 +1,6 @@
 """`nox` runs the checks that every change must pass. `nox -l` lists the other sessions."""
 
+import functools
 import itertools
 import shutil
 import tempfile
@@ -64,6 +65,19 @@ def sklearn(session):
     session.run("pytest", *options, *(f"sklearn.metrics.{x}" for x in suites), env=environment)
 
 
+@nox.session(reuse_venv=False)
+def wheel(session):
+    """Build the wheel, install it alone, and use each command from outside the checkout."""
+    session.install("hatchling")
+    with tempfile.TemporaryDirectory() as folder:
+        session.run("hatchling", "build", "--target", "wheel", "--directory", folder, silent=True)
+        [built] = Path(folder).glob("*.whl")
+        session.install(f"{built}[report]")
+        shutil.copytree("examples", Path(folder, "examples"))
+        with session.chdir(folder):
+            use_commands(functools.partial(expect, session, Path(session.bin)))
+
+
 @nox.session(default=False, python="3.11")
 def lowest(session):
     """Run the tests on the lowest versions that pyproject.toml allows."""
@@ -99,24 +113,36 @@ def package(session):
             use_package(session, Path(folder, f"env{number}", "bin"), url)
 
 
-def use_package(session, programs, url):
-    def run(line, prints="", status=0):
-        program, *arguments = line.split()
-        options = {"external": True, "silent": True, "success_codes": [status]}
-        if prints not in (printed := session.run(programs / program, *arguments, **options)):
-            session.error(f"{prints!r} is not in:\n{printed}")
+SCORE = "crosstally score examples/synthetic_scores.csv --truth human --predicted engine"
 
-    score = "crosstally score examples/synthetic_scores.csv --truth human --predicted engine"
-    clusters = "crosstally clusters examples/synthetic_clusters.csv --features z_* --assignments"
+
+def expect(session, programs, line, prints="", status=0):
+    program, *arguments = line.split()
+    options = {"external": True, "silent": True, "success_codes": [status]}
+    if prints not in (printed := session.run(programs / program, *arguments, **options)):
+        session.error(f"{prints!r} is not in:\n{printed}")
+
+
+def use_commands(run):
+    runs = "examples/synthetic_runs.csv --id task,question --run model --value correct"
+    clusters = "examples/synthetic_clusters.csv --features z_* --assignments kmeans_*,ward_*"
+    run("python -m crosstally --version", "crosstally ")
+    run(f"{SCORE} --ci --html report.html --save day.tally", "2,000 used")
+    run("crosstally merge day.tally", "2,000 used")
+    run(f"crosstally compare {runs}", "1,600 used")
+    run("crosstally raters examples/synthetic_ratings.csv --raters rater_*", "300 used")
+    run(f"crosstally clusters {clusters}", "Selected kmeans_4")
+
+
+def use_package(session, programs, url):
+    run = functools.partial(expect, session, programs)
     run(f"pip install crosstally@{url}")
     run("pip show --files crosstally", "crosstally/py.typed")
-    run("python -m crosstally --version", "crosstally ")
-    run(f"{score} --ci", "2,000 used")
-    run(f"{clusters} kmeans_*,ward_*", "Selected kmeans_4")
-    run(f"{score} --html report.html", "crosstally[report]", status=2)
-    run(f"{score} --scheduler tcp://127.0.0.1:1", "crosstally[dask]", status=2)
+    run(SCORE, "2,000 used")
+    run(f"{SCORE} --html report.html", "crosstally[report]", status=2)
+    run(f"{SCORE} --scheduler tcp://127.0.0.1:1", "crosstally[dask]", status=2)
     run(f"pip install crosstally[report]@{url}")
-    run(f"{score} --html report.html", "2,000 used")
+    use_commands(run)
 
 
 @nox.session(default=False)

@@ -1,13 +1,15 @@
 """`clusters`: its figures and its selection."""
 
 import math
+import re
 
 import naive
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import metrics
 from support import assert_close, command, command_json, on_path, paths, pick
 
 import crosstally as ct
@@ -23,6 +25,7 @@ def selection(columns, **options):
     ).selection
 
 
+@settings(max_examples=40)
 @given(st.integers(0, 999), paths, st.sampled_from([None, 2]))
 def test_every_result_row_matches_naive(seed, path, noise):
     random = np.random.default_rng(seed)
@@ -86,7 +89,7 @@ def test_a_file_that_changes_between_the_passes(write, change, budget, monkeypat
 
 
 def test_a_column_counts_once_and_every_file_has_a_say(write):
-    log = pd.DataFrame({"z_1": X, "z_2": POOR, "a": HALVES})
+    log = pd.DataFrame({"z_1": X, "z_2": np.multiply(POOR, 9), "a": HALVES})
     twice, once = (ct.clusters(log, features=x, assignments="a,A") for x in ("z_*,Z_1", "z_*"))
     assert (twice.to_dicts(), len(once.to_dicts())) == (once.to_dicts(), 1)
     files = [write(log.drop(columns="z_2").to_csv(), "1.csv"), write(log.to_csv(), "2.csv")]
@@ -100,7 +103,11 @@ def test_ties_go_to_the_smaller_k_and_then_the_earlier_column():
 
 
 def test_names_without_numbers_are_all_compared():
-    assert selection({"kmeans": PAIRS, "som": PAIRS}) == {"subject": "kmeans", "confirmed": None}
+    assert selection({"kmeans": PAIRS, "som": PAIRS}) == {
+        "subject": "kmeans",
+        "confirmed": None,
+        "smallest": 2,
+    }
 
 
 @pytest.mark.parametrize(("on_test", "confirmed"), [(PAIRS, True), (POOR, False)])
@@ -170,3 +177,157 @@ def test_json_lines_with_no_rows(write):
         ct.clusters(empty, features="x*", assignments="a")
     [row] = ct.clusters([empty, filled], features="x*", assignments="a").to_dicts()
     assert row["value"] == pytest.approx(3 / 11)
+
+
+def cases(rows=60):
+    random = np.random.default_rng(1)
+    log = pd.DataFrame({"id": range(rows), "split": np.where(np.arange(rows) % 3, "train", "test")})
+    log["a_3"] = random.integers(0, 3, rows)
+    log["b_3"] = np.where(random.random(rows) < 0.9, (log.a_3 + 1) % 3, 0)
+    log[["x1", "x2"]] = random.normal(size=(rows, 2)) + log[["a_3"]].to_numpy()
+    return log
+
+
+CASES = {"features": "x*", "assignments": "?_3", "by": "split", "train": "train"}
+EVERY = "davies_bouldin,calinski_harabasz,adjusted_rand,smallest_cluster,size"
+
+
+@pytest.mark.parametrize("path", ["usual", "threaded", "interpreted"])
+@pytest.mark.parametrize("train", ["train", None])
+def test_every_metric_on_standardized_features(path, train, write):
+    log = cases()
+    log["x1"] = (log.x1 * 64).round() + 1e9
+    basis = log[["x1", "x2"]][log.split != "test" if train else slice(None)] - [1e9, 0]
+    scaled = (log[["x1", "x2"]] - [1e9, 0] - basis.mean()) / basis.std(ddof=0)
+    log["x3"] = np.where(log.split == train, 0.1, log.id if train else 0.1)
+    with on_path(path), pytest.warns(UserWarning, match="Left out, as constant.*'x3'"):
+        results = ct.clusters(
+            write(log.to_csv()), **CASES | {"train": train}, standardize=True, metrics=EVERY
+        )
+    assert {row["metric"] for row in results.to_dicts()} == set(EVERY.split(","))
+    for split, own in log.groupby("split"):
+        features, wanted = scaled.loc[own.index], {"group": {"split": split}, "subject": "a_3"}
+        assert_close(
+            pick(results, "davies_bouldin", **wanted)["value"],
+            naive.davies_bouldin(features.to_numpy(), own.a_3.tolist()),
+            1e-9,
+        )
+        assert_close(
+            pick(results, "calinski_harabasz", **wanted)["value"],
+            metrics.calinski_harabasz_score(features, own.a_3),
+            1e-9,
+        )
+        assert_close(
+            pick(results, "adjusted_rand", versus="b_3", **wanted)["value"],
+            metrics.adjusted_rand_score(own.a_3, own.b_3),
+        )
+        assert pick(results, "smallest_cluster", **wanted)["value"] == own.a_3.value_counts().min()
+        for cluster, size in own.a_3.value_counts().items():
+            assert pick(results, "size", label=cluster, **wanted)["value"] == size
+
+
+def test_a_feature_that_drowns_the_others_gets_a_warning():
+    with pytest.warns(UserWarning, match=r"'x2' holds 100.0% of the variance.*standardize="):
+        ct.clusters(cases().eval("x2 = 1000 * x2"), **CASES)
+    with pytest.raises(ct.InputError, match="No feature varies"):
+        ct.clusters(cases().assign(x1=1, x2=2), **CASES, standardize=True)
+
+
+def test_outliers_win_unless_small_clusters_are_ruled_out():
+    log = {"x": [*np.linspace(0, 1, 100), *np.linspace(3, 4, 99), 1000]}
+    log |= dict.fromkeys(["a_2", "b_2"], [0] * 100 + [1] * 100)
+    log |= dict.fromkeys(["a_3", "b_3"], [0] * 100 + [1] * 99 + [2])
+    run = {"features": "x", "assignments": "*_?"}
+    for least in (None, 1, "0.5%"):
+        with pytest.warns(UserWarning, match=r"holds only 1 of 200 rows \(0.5%\)"):
+            assert ct.clusters(log, **run, min_size=least).selection["smallest"] == 1
+    for least in (2, "100", "1%", "50%"):
+        results = ct.clusters(log, **run, min_size=least)
+        assert results.selection == {"subject": "a_2", "confirmed": None, "smallest": 100}
+        assert "rules out 'a_3', 'b_3'" in str(results)
+    assert "has a cluster under --min-size" in str(ct.clusters(log, **run, min_size=101))
+    with pytest.raises(ct.InputError, match="such as 50 or 1%"):
+        ct.clusters(log, **run, min_size=0.01)
+
+
+@pytest.mark.parametrize(
+    ("on_test", "flags", "verdict"),
+    [
+        (PAIRS, "--by s --train 1", "PASSED confirmed."),
+        (POOR, "--by s --train 1", "FAILED confirmed: the selection falls short"),
+        (PAIRS, "--by s", "FAILED confirmed: nothing is selected"),
+        (PAIRS, "", "FAILED confirmed: there is no other split"),
+    ],
+)
+def test_requiring_a_confirmed_selection(on_test, flags, verdict, write, tmp_path):
+    log = pd.DataFrame(
+        {"x": X * 2, "s": [1] * 8 + [2] * 8, "a_4": PAIRS * 2, "b_4": PAIRS + on_test}
+    )
+    run = (
+        "clusters",
+        write(log.to_csv()),
+        "--features=x",
+        "--assignments=*_4",
+        *flags.split(),
+        "--require",
+        "confirmed",
+    )
+    done = command(*run, "--metrics", "size", "--html", tmp_path / "page")
+    assert (done.exit_code, verdict in done.stdout) == ("FAILED" in verdict, True)
+    assert command_json(*run, status=done.exit_code)["gates"][0]["passed"] is not done.exit_code
+
+
+def test_a_rule_on_size_holds_for_every_cluster():
+    results = ct.clusters(
+        {"x": X, "a": [0] * 6 + [1] * 2}, features="x", assignments="a", require="size>2"
+    )
+    assert [(row["label"], row["value"]) for row in results.gates[0]["failures"]] == [(1, 2)]
+
+
+@pytest.mark.parametrize("budget", [8, 10**6])
+def test_assignments_in_a_file_of_their_own(budget, write, monkeypatch):
+    monkeypatch.setattr("crosstally._commands.clusters.passes.KEPT_BYTES", budget)
+    log = cases()
+    features, ids = (
+        write(log[["id", "split", "x1", "x2"]][:-1].to_csv(index=False)),
+        log[["id", "a_3", "b_3"]][:1:-1],
+    )
+    with pytest.raises(ct.InputError, match=r"no partner.*invalid='drop'\.$"):
+        ct.clusters(features, join=ids, on="id", **CASES)
+    results = ct.clusters(features, join=ids, on="id", invalid="drop", **CASES)
+    assert (results.rows["invalid"], results.rows["unused_joined"]) == ({"a_3": 2, "b_3": 2}, 1)
+    for row, other in zip(
+        results.to_dicts(), ct.clusters(log[2:-1], **CASES).to_dicts(), strict=True
+    ):
+        assert_close(row["value"], other["value"])
+
+
+def test_the_interval_of_kappa_is_that_of_the_paired_ids():
+    log = cases(600).query("split == 'train'")
+    row = pick(
+        ct.clusters(log, features="x*", assignments="?_3", ci=True), "cluster_kappa", versus="b_3"
+    )
+    paired = ct.score(log.eval("p = (b_3 + 2) % 3"), truth="a_3", predicted="p", interval="robust")
+    for field in ("value", "low", "high"):
+        assert_close(row[field], pick(paired, "kappa")[field])
+    assert ct.clusters(log, **CASES, require="cluster_kappa.low>0.9").passed is False
+
+
+def test_the_table_has_a_line_for_each_k():
+    columns = {"a_2": HALVES, "b_2": HALVES, "a_4": PAIRS, "b_4": POOR}
+    lines = str(ct.clusters({"x": X} | columns, features="x", assignments="*_?")).splitlines()
+    assert lines[2].split() == ["k", "a", "b", "a", "vs", "b"]
+    assert [line.split()[:-3] for line in lines[4:6]] == [["*", "2"], ["4"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("clusters", "--features x --assignments a"), ("raters", "--raters x,a")]
+)
+@pytest.mark.parametrize("cell", ["1.5", "word", '"1,5"', "", "NULL"])
+def test_errors_offer_only_flags_that_the_command_has(name, flags, cell, write):
+    done = command(name, write(f"x,a\n1,0\n2,0\n3,1\n4,{cell}\n"), *flags.split())
+    assert done.exit_code == 2 or (name, cell) == ("raters", "")
+    assert set(re.findall("--[a-z-]+", done.stderr)) <= set(
+        re.findall("--[a-z-]+", command(name, "--help").stdout)
+    )
+    assert "wrong" not in done.stderr

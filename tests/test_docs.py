@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -42,6 +43,11 @@ def test_commands(page, clone):
         script = "exec 2>&1\n" + "".join(COMMAND.findall(block))
         done = subprocess.run(["sh", "-c", script], capture_output=True, text=True, timeout=240)
         assert done.stdout == COMMAND.sub("", block)
+
+
+def test_the_jobs_of_the_readme_run(clone):
+    lines = [line for line in blocks(PAGES[0], "sh")[0].splitlines() if not line.startswith("#")]
+    assert [command(*shlex.split(line)[1:]).exit_code for line in lines] == [0] * 4
 
 
 @pages_with("pycon")

@@ -42,16 +42,27 @@ def test_a_sheet_is_as_its_csv(rows, book, write, tmp_path):
     assert command_json("score", tmp_path, *FLAGS) == expected  # The CSV alone.
 
 
-def test_a_wrong_size_does_not_cut_the_sheet_short(book, tmp_path):
-    with (
-        zipfile.ZipFile(book(scores=ROWS)) as old,
-        zipfile.ZipFile(tmp_path / "cut.xlsx", "w") as new,
-    ):
+def rewritten(path, pattern, new):
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(path.with_stem("new"), "w") as book:
         for name in old.namelist():
-            new.writestr(
-                name, re.sub(rb'dimension ref="[^"]*"', b'dimension ref="A1:C2"', old.read(name))
-            )
-    assert command_json("score", tmp_path / "cut.xlsx", *FLAGS)["rows"]["read"] == 3
+            book.writestr(name, re.sub(pattern, new, old.read(name)))
+    return path.with_stem("new")
+
+
+def test_a_formula_is_its_result_and_no_blank_without_one(book):
+    path = book(r=[["a", "b"], [1, 1], [2, 2], [2, "=A3"]])
+    with pytest.raises(ct.InputError, match="'=A3' is text among numbers"):
+        ct.raters(path, raters="a,b")
+    for saved, used in ((b'"B4"><f>A3</f><v>2</v>', 3), (b'"B4" t="str"><f>A3</f><v></v>', 2)):
+        results = ct.raters(
+            rewritten(path, rb'"B4"><f>A3</f>(<v ?/>|<v></v>)', saved), raters="a,b"
+        )
+        assert results.rows["ratings"]["b"] == {"used": used, "blank": 3 - used, "invalid": 0}
+
+
+def test_a_wrong_size_does_not_cut_the_sheet_short(book):
+    path = rewritten(book(scores=ROWS), rb'dimension ref="[^"]*"', b'dimension ref="A1:C2"')
+    assert command_json("score", path, *FLAGS)["rows"]["read"] == 3
 
 
 def test_several_sheets_need_a_name(book):

@@ -200,6 +200,26 @@ def test_a_rating_with_no_item_is_invalid():
         ct.raters(log, **LONG)
     results = ct.raters(log, **LONG, invalid="drop")
     assert (values(results)["agreement"], results.rows["invalid"]) == (1, {"raters": 2})
+    assert results.rows["ratings"] == {"rating": {"used": 2, "blank": 0, "invalid": 2}}
+
+
+def test_items_that_fall_apart_are_seen():
+    with pytest.warns(UserWarning, match="such as '2', '2.0'"):
+        results = ct.raters(ROWS | {"item": ["1", "1", "2", "2.0"]}, **LONG)
+    assert (results.rows["rated_once"], "agreement: 2." in str(results)) == (2, True)
+
+
+def test_the_order_of_the_rows_changes_no_interval():
+    rows = long(
+        wide(np.random.default_rng(1).choice([1, 2, 3, 4, np.nan], (200, 5))).assign(
+            g=[*"xy"] * 100
+        )
+    )
+    first, second = (
+        ct.raters(x, **LONG, by="g", ci=True, resamples=50)
+        for x in (rows, rows.sample(frac=1, random_state=0))
+    )
+    assert_same_results(first, second)
 
 
 @pytest.mark.parametrize(
@@ -214,6 +234,7 @@ def test_a_rating_with_no_item_is_invalid():
         ({}, {"id": "item", "rater": "rater"}, "rating= is needed"),
         ({}, LONG | {"id": "rater"}, "different columns"),
         ({}, {"raters": "u"}, "two or more"),
+        ({}, {"raters": "[iu]*", "by": "u"}, "also in by="),
         ({}, {"raters": "rater,u"}, "among"),
         ({}, LONG | {"invalid": "wrong"}, "none is the truth"),
         ({}, LONG | {"level": "rank"}, "must be one of"),

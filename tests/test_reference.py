@@ -95,4 +95,7 @@ def test_clustered_logs(logs, log, features, methods):
         found = pick(rows, "cluster_kappa", subject=first, versus=second)
         assert_close(found["value"], figures["cluster_kappa"])
     if "selected" in expected:
-        assert output["selection"] == {"subject": expected["selected"], "confirmed": True}
+        assert (
+            output["selection"].items()
+            > {"subject": expected["selected"], "confirmed": True}.items()
+        )

@@ -9,11 +9,13 @@ from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 from support import ROOT, command, command_json, pick
 
 import crosstally as ct
+from crosstally._formulas.labels import METRICS
 
 SCORES = ROOT / "examples" / "synthetic_scores.csv"
 CLUSTERS = ROOT / "examples" / "synthetic_clusters.csv"
@@ -71,12 +73,9 @@ def drawn_texts(figure):
     return [text.text for text in svg.iter("{http://www.w3.org/2000/svg}text")]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "by", "status"),
-    [((*SCORE, *GATED), "item", 1), ((*SELECT, "--train", "train"), "split", 0)],
-)
-def test_the_page_has_every_figure_of_the_json_and_repeats_it(visit, report, arguments, by, status):
-    output = command_json(*arguments, "--html", report, status=status)
+def test_the_page_has_every_figure_of_the_json_and_repeats_it(visit, report):
+    by, status = "item", 1
+    output = command_json(*SCORE, *GATED, "--html", report, status=status)
     page, found = visit(), {}
     for line in page.evaluate(READ_TABLES):
         keys = [line.pop(name, [None])[0] for name in (by, "subject", "versus", "class", "n")]
@@ -95,14 +94,17 @@ def test_the_page_has_every_figure_of_the_json_and_repeats_it(visit, report, arg
     assert metrics <= set(page.locator("dt").all_text_contents())
     assert ct.__version__ in page.inner_text("#method")
     _, *again = shlex.split(page.inner_text("#command").replace("\\\n", ""))
-    assert command_json(*again, status=status) == output
+    report.unlink()
+    assert (command_json(*again, status=status), report.exists()) == (output, True)
 
 
 def test_the_verdict_and_plots_of_score(visit, report):
     output = command_json(*SCORE, *GATED, "--html", report, status=1)
     page, failures = visit(), output["gates"][0]["failures"]
     assert page.locator("section").first.get_attribute("id") == "verdict"
-    assert page.locator("#verdict li").count() == len(failures)
+    shown = [text.split(": ")[1][:5] for text in page.locator("#verdict li").all_text_contents()]
+    assert shown == sorted(f"{row['value']:.3f}" for row in failures)
+    assert "Weakest: item 4, old_engine, with quadratic_kappa" in page.inner_text("#verdict")
     assert "2,000 read, 2,000 used, 0 invalid" in page.inner_text("#verdict")
     own = [
         pick(output["results"], "kappa", subject=subject, group={"item": item})
@@ -123,8 +125,26 @@ def test_the_verdict_and_plots_of_score(visit, report):
 
 
 def test_the_verdict_and_plots_of_clusters(visit, report):
-    selection = command_json(*SELECT, "--train", "train", "--html", report)["selection"]
-    page = visit()
+    output = command_json(*SELECT, "--train", "train", "--html", report)
+    page, selection, found = visit(), output["selection"], {}
+    for line in page.evaluate(READ_TABLES):
+        k = line.pop("k")[0].strip("* ")
+        found |= {(k, *heading.split()): float(exact) for heading, (_, exact) in line.items()}
+    assert len(found) == len(output["results"])
+    for row in output["results"]:
+        method, k = row["subject"].split("_")
+        methods = ["kmeans", "vs", "ward"] if row["versus"] else [method]
+        assert found[k, row["metric"], *methods, row["group"]["split"]] == row["value"]
+    train = pd.read_csv(CLUSTERS).query("split == 'train'")
+    features, ids = train.filter(like="z_"), train[selection["subject"]]
+    sizes = ids.value_counts()
+    assert " ".join(map(str, sizes)) in " ".join(plot_texts(page, "Sizes"))
+    centroids = (
+        ((features - features.mean()) / features.std(ddof=0)).groupby(ids).mean().loc[sizes.index]
+    )
+    assert " ".join(f"{x:z.1f}" for x in centroids.T.to_numpy().ravel()) in " ".join(
+        plot_texts(page, "Centroids")
+    )
     assert f"Selected {selection['subject']}" in page.inner_text("#verdict")
     for split in ("train", "test"):
         assert {"kmeans", "ward"} < set(plot_texts(page, f"Davies-Bouldin, {split}"))
@@ -218,3 +238,46 @@ def test_without_the_extra(monkeypatch, report):
     done = command("score", "no such log", "--truth", "t", "--predicted", "p", "--html", report)
     assert (done.exit_code, "crosstally[report]" in done.stderr) == (2, True)
     assert ct.Confusion()._repr_html_() is None
+
+
+def test_no_column_is_cut_off_in_a_window_or_on_paper(visit, report):
+    log = pd.read_csv(SCORES).assign(task="a task with a long name " * 3)
+    every = list(METRICS)
+    results = ct.score(
+        log,
+        truth="human",
+        predicted="engine",
+        baseline="human2",
+        by="task,item",
+        metrics=every,
+        ci=True,
+        resamples=20,
+    )
+    results.to_html(report)
+    page = visit()
+    for media, width in (("screen", 1100), ("print", 718)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 700})
+        ends = page.eval_on_selector_all(
+            "table", "all => all.map(x => x.getBoundingClientRect().right)"
+        )
+        assert 0.7 * width < max(ends) <= width
+    assert set(every) <= set(page.locator("th").all_text_contents())
+
+
+def test_the_first_screen_has_the_warnings_and_the_weakest_spots(report):
+    log = {"t": [1, 2, 3, 3], "p": [1, 2, 99, 2], "g": [*"aabb"]}
+    with pytest.warns(UserWarning, match="outside the scale"):
+        ct.score(log, truth="t", predicted="p", round=True, labels="1..3", subgroup="g").to_html(
+            report
+        )
+    for text in ("Warning: Column", "Weakest class: p, class", "Weakest subgroup: g "):
+        assert text in report.read_text()
+
+
+def test_a_p_that_no_float_holds_is_not_shown_as_0(report):
+    log = {"q": range(2000), "old": [0] * 2000, "new": [1] * 2000}
+    results = ct.compare(log, id="q", value="old,new", require="p>0.05")
+    results.to_html(report)
+    assert str(results).count("<1e-300") == 3
+    assert "new vs old: better, with a difference of 1.000" in report.read_text()

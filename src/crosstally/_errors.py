@@ -5,10 +5,11 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from types import FrameType
 
 _LONGEST_SHOWN = 80
-
+_given: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 _QUOTED = r"""(?<![\w=])('[^']*'|"[^"]*")"""  # The user's text, which stays as it is.
 _FLAG = r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (drop|wrong|none|robust)\b| (?='))?"
@@ -55,7 +56,19 @@ def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None
     frame: FrameType | None = sys._getframe(1)
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "crosstally":
         frame, level = frame.f_back, level + 1
+    if (given := _given.get()) is not None:
+        given.append(message)
     warnings.warn(category(message), stacklevel=level)
+
+
+@contextlib.contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """They are still given. A report repeats them, for a reader who did not see the run."""
+    token = _given.set(given := [])  # type: ignore[var-annotated]
+    try:
+        yield given
+    finally:
+        _given.reset(token)
 
 
 class MissingPackage(ImportError):
@@ -88,6 +101,13 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     items = list(values)
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(shown, items[:most])) + rest
+
+
+def ways_out(*ways: str, lacks: Iterable[str] = ()) -> str:
+    """One sentence, without the ways that name a flag which the command lacks."""
+    *others, last = (way for way in ways if way and not any(flag in way for flag in lacks))
+    sentence = ", ".join([*others, f"or {last}"]) if others else last
+    return f"{sentence[0].upper()}{sentence[1:]}."
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -2,18 +2,14 @@
 
 import functools
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ParamSpec
 
 from crosstally._api.results import Results
 from crosstally._api.saved import LogTally, named_tallies, tally_entries
-from crosstally._commands.clusters.judging import (
-    check_columns,
-    judge_clusterings,
-    parse_cluster_rules,
-)
-from crosstally._commands.clusters.passes import ClusterPlan
+from crosstally._commands.clusters.judging import judge_clusterings
+from crosstally._commands.clusters.plan import ClusterPlan, ClusterQuestions
 from crosstally._commands.clusters.selection import Procedure
 from crosstally._commands.compare.tallying import (
     FILE_RUN,
@@ -24,25 +20,37 @@ from crosstally._commands.compare.tallying import (
 from crosstally._commands.compare.verdict import Contest, judge_runs
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.merge import merge_runs
-from crosstally._commands.options import flag_of, names_in, one_name
+from crosstally._commands.options import flag_of
 from crosstally._commands.plan import Plan
 from crosstally._commands.questions import Questions
 from crosstally._commands.recipe import Recipe
 from crosstally._commands.score import answer, tally_log
 from crosstally._destinations import check_destination, write_atomically
-from crosstally._encoding.rules import CellRules
-from crosstally._errors import InputError
+from crosstally._errors import InputError, noting_warnings
 from crosstally._kernels.pool import thread_count
 from crosstally._report.records import changes_text
 from crosstally._results.outcome import Outcome
 from crosstally._running.runner import Progress, Runner
-from crosstally._sources.filter import RowFilter
-from crosstally._sources.names import expand
 from crosstally._tallies.log import LogCells
 
 Names = str | Sequence[str]
+_Options = ParamSpec("_Options")
 
 
+def _command(call: Callable[_Options, Results]) -> Callable[_Options, Results]:
+    """Its results keep the warnings that it gave."""
+
+    @functools.wraps(call)
+    def run(*arguments: _Options.args, **keywords: _Options.kwargs) -> Results:
+        with noting_warnings() as given:
+            results = call(*arguments, **keywords)
+        results._outcome.warnings = given
+        return results
+
+    return run
+
+
+@_command
 def score(
     source: Any,
     *,
@@ -157,6 +165,7 @@ def score(
     return _scored("score", dict(locals()))
 
 
+@_command
 def raters(
     source: Any,
     *,
@@ -276,6 +285,7 @@ def _scored(command: str, options: Mapping[str, Any]) -> Results:
     return _concluded(outcome, tally, Recipe.from_options(command, options, files), options)
 
 
+@_command
 def compare(
     source: Any,
     *,
@@ -388,6 +398,7 @@ def compare(
     return _concluded(outcome, tally, Recipe.from_options("compare", options, files), options)
 
 
+@_command
 def merge(
     source: Any,
     *,
@@ -485,6 +496,7 @@ def _concluded(
     return results
 
 
+@_command
 def clusters(
     source: Any,
     *,
@@ -493,6 +505,16 @@ def clusters(
     by: str | None = None,
     train: Any = None,
     min_kappa: float = 0.8,
+    min_size: int | str | None = None,
+    standardize: bool = False,
+    metrics: Names | None = None,
+    ci: float | bool | None = None,
+    interval: str | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    join: Any = None,
+    on: Names | None = None,
+    join_columns: Names | None = None,
     noise: Any = None,
     invalid: str = "error",
     require: Names | None = None,
@@ -524,9 +546,18 @@ def clusters(
     by : the column that names each row's split.
     train : the split on which a clustering is selected.
     min_kappa : how well a candidate must agree with its partners.
+    min_size : the fewest rows that a candidate's clusters may have, such as 50 or "1%".
+    standardize : whether to scale each feature by its mean and standard deviation in `train`.
+    metrics : the metrics' names. By default "davies_bouldin" and "cluster_kappa".
+    ci : True for 95% intervals of `cluster_kappa`, or their level.
+    interval : only "robust".
+    resamples, seed : of bootstrap intervals.
+    join, on : a second log, and the key columns by which to take columns from it.
+    join_columns : as `columns`, for the joined file.
     noise : a cluster id to leave out, such as -1.
     invalid : for a missing feature or id, "error" or "drop".
-    require : rules that every column must meet in every split, such as "cluster_kappa>=0.8".
+    require : rules that every column must meet in every split, such as "cluster_kappa>=0.8", or
+        "confirmed" for a selection that is.
     where : keep only the rows that meet these rules, such as "split!=train" or "seconds<60".
     missing : more cells that count as missing, such as [0, 99].
     columns : the names of the columns, for a text file with no header.
@@ -543,32 +574,12 @@ def clusters(
 
     >>> log = {"x": [0, 2, 10, 14], "kmeans_2": [0, 0, 1, 1], "som_2": [1, 1, 0, 0]}
     >>> clusters(log, features="x", assignments="*_2").selection
-    {'subject': 'kmeans_2', 'confirmed': None}
+    {'subject': 'kmeans_2', 'confirmed': None, 'smallest': 2}
     """
     options = dict(locals())
-    if invalid not in ("error", "drop"):
-        raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
-    rules = parse_cluster_rules(require)
-    procedure = Procedure.from_options(train, min_kappa, by is not None)
+    asked, procedure = ClusterQuestions.from_options(options), Procedure.from_options(options)
     runner = Runner.from_options(options)
-    cell_rules = CellRules.from_options(options)
     inputs = Inputs(options, reread_because="clusters needs two passes over the log")
-    split = names_in(one_name(by, "--by"), "--by", inputs.column_names)
-    if len(split) > 1:
-        raise InputError("clusters takes one --by column, which names the splits.")
-    feature_globs = names_in(features, "--features", inputs.column_names, required=True)
-    assignment_globs = names_in(assignments, "--assignments", inputs.column_names, required=True)
-    log = inputs.log
-    if not (names := log.column_names([*feature_globs, *assignment_globs, *split])):
-        raise InputError(f"{log.name} has no data rows.")
-    plan = ClusterPlan(
-        features=expand(feature_globs, names, "--features"),
-        assignments=expand(assignment_globs, names, "--assignments"),
-        by=split,
-        noise=None if noise is None else cell_rules.option_cell(noise),
-        rules=cell_rules,
-        row_filter=RowFilter.from_option(where, invalid),
-    )
-    check_columns(plan, names)
-    outcome = judge_clusterings(log, plan, procedure, rules, runner)
-    return Results(outcome, Recipe.from_options("clusters", options, log.files), runner.threads)
+    plan = ClusterPlan.from_options(options, inputs)
+    outcome = judge_clusterings(inputs, plan, procedure, asked, runner)
+    return Results(outcome, Recipe.from_options("clusters", options, inputs.files), runner.threads)

@@ -37,7 +37,10 @@ class Results:
 
     @property
     def selection(self) -> dict[str, Any] | None:
-        """The `subject` that `clusters` selected and whether it is `confirmed`, or None."""
+        """The `subject` that `clusters` selected, or None.
+
+        It comes with whether it is `confirmed`, and the rows in its `smallest` cluster.
+        """
         return self._outcome.selection.as_dict() if self._outcome.selection else None
 
     @property
@@ -110,7 +113,7 @@ class Results:
         from crosstally._report.html import page
 
         check_destination(path, self._recipe.files)
-        write_atomically(path, page(self._outcome, self._recipe).encode())
+        write_atomically(path, page(self._outcome, self._recipe.with_report(path)).encode())
 
     def plot(self) -> Any:
         """The plots of `to_html`, as one Matplotlib figure. Needs `crosstally[report]`."""

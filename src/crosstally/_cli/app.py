@@ -73,7 +73,9 @@ COMMANDS = {
         {
             "What to judge": flags.CLUSTERINGS,
             "Selection and gates": flags.SELECTION,
+            "Intervals of cluster_kappa": flags.CLUSTER_INTERVALS,
             "Rows and cells": flags.ROWS | flags.CLUSTER_CELLS,
+            "A second file": flags.JOIN,
             "Reading files": flags.TEXT,
             "Output": flags.OUTPUT,
             "Running": flags.RUNNING,

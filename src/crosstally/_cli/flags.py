@@ -64,9 +64,7 @@ STUDY: Flags = {
 }
 GROUPS: Flags = {
     "by": Flag("COL,...", "Score each group, and all groups pooled."),
-    "subgroup": Flag(
-        "COL,...", "Also score the values of each of these within each group. Scores get dsm."
-    ),
+    "subgroup": Flag("COL,...", "Also score the values of each of these within each group."),
     "weight": Flag("COL", "A column of row weights."),
 }
 MEANS: Flags = {
@@ -222,6 +220,14 @@ CLUSTERINGS: Flags = {
         is_required=True,
     ),
     "noise": Flag("ID", "A cluster id to leave out, such as -1."),
+    "standardize": Flag(
+        "", "Scale each feature by its mean and standard deviation in the --train split.", bool
+    ),
+    "metrics": Flag(
+        "NAME,...",
+        "Any of davies_bouldin, cluster_kappa, calinski_harabasz, adjusted_rand, smallest_cluster, "
+        "size. By default the first two.",
+    ),
 }
 SELECTION: Flags = {
     "by": Flag("COL", "The column that names each row's split."),
@@ -229,13 +235,15 @@ SELECTION: Flags = {
     "min_kappa": Flag(
         "KAPPA", "How well a candidate must agree with its partners. By default 0.8.", float
     ),
+    "min_size": Flag("N|P%", "Rule out candidates that have a smaller cluster, such as 50 or 1%."),
     "require": Flag(
         "RULE",
-        "Exit with 1 unless it holds for every column in every split, selected or not: "
-        "'cluster_kappa>=0.8' or 'davies_bouldin<1'. May be repeated.",
+        "With 'confirmed', exit with 1 unless a selection is. A rule such as 'davies_bouldin<1' "
+        "must hold for every column in every split, selected or not. May be repeated.",
         list,
     ),
 }
+CLUSTER_INTERVALS: Flags = {x: flag for x, flag in ROBUST_INTERVALS.items() if x != "unit"}
 CLUSTER_CELLS: Flags = {
     "invalid": Flag("error|drop", "For a missing feature or id. By default error.")
 }

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from crosstally._commands.options import header_names, names_in, one_name
-from crosstally._encoding.rules import CellRules
+from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError
 from crosstally._kernels.pool import thread_count
 from crosstally._sources.join import Join, Lookup
+from crosstally._sources.names import matches
 from crosstally._sources.sources import Source, open_source
 from crosstally._sources.text.dialect import Dialect
 
@@ -51,6 +52,7 @@ class Inputs:
         columns: Sequence[str],
         scored: Sequence[str],
         keys: Sequence[str],
+        rules: CellRules,
         weight: str | None = None,
     ) -> Join | None:
         """Read the joined table. `keys` place a row, and `scored` may be in only one of the two."""
@@ -65,8 +67,15 @@ class Inputs:
         # A prediction that is absent must count as wrong, even if its group is then unknown.
         if invalid != "wrong" or not lookup.columns.keys() & {*scored} - {self._dialect.truth}:
             essential.update(keys)
-        return Join(lookup, frozenset(scored), invalid != "error", frozenset(essential))
+        return Join(
+            lookup,
+            frozenset(scored),
+            invalid != "error",
+            frozenset(essential),
+            WRONG not in rules.lacks,
+        )
 
     def column_names(self, wanted: Sequence[str]) -> list[str]:
-        sources = filter(None, [self.log, self.joined])
-        return [name for source in sources for name in source.column_names(wanted)]
+        own = self.log.column_names(wanted)
+        joined = self.joined.column_names(wanted) if self.joined else []
+        return own + [name for name in joined if not matches(name, own)]

@@ -87,7 +87,17 @@ class GivenOptions:
 
     def expanded(self, keyword: str) -> tuple[str, ...]:
         globs = self.names(keyword)
-        return expand(globs, self._columns(globs), flag_of(keyword)) if self._columns else globs
+        if not self._columns:
+            return globs
+        columns = expand(globs, self._columns(globs), flag_of(keyword))
+        for role in ("by", "subgroup", "unit", "weight", "on"):
+            for name in names_in(self.get(role), flag_of(role), self._columns):
+                if matches(name, columns):
+                    raise InputError(
+                        f"Column {shown(name)} matches {flag_of(keyword)}, but is also in "
+                        f"{flag_of(role)}. Narrow the pattern."
+                    )
+        return columns
 
     def _required(self, keyword: str) -> Any:
         if (option := self.get(keyword)) is None:

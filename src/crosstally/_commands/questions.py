@@ -9,9 +9,10 @@ from crosstally._commands.plan import Plan
 from crosstally._encoding.classes import NEEDS_ORDER
 from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._formulas.metric import Metric, metric_named
+from crosstally._kernels.pool import thread_count
 from crosstally._kinds.kind import Kind, Scored
 from crosstally._results.gates import SIZE, Rule, parse_rules
-from crosstally._results.intervals import DEFAULT_LEVEL, NO_WEIGHTS, Intervals
+from crosstally._results.intervals import NO_WEIGHTS, Intervals
 
 
 @dataclass(frozen=True)
@@ -26,24 +27,18 @@ class Questions:
     @classmethod
     def from_options(cls, options: Mapping[str, Any], plan: Plan) -> "Questions":
         """From the keywords that `score` and `merge` share."""
-        known, ci = plan.kind.metrics, options["ci"]
+        known = plan.kind.metrics
         rules = parse_rules(options["require"], known, options["min_n"], plan.kind.seconds)
-        level = DEFAULT_LEVEL if ci is None or isinstance(ci, bool) else ci
-        intervals = Intervals.from_options(level, options, plan.kind.intervals)
-        is_wanted = (
-            bool(ci)
-            or (ci is None and options["interval"] is not None)
-            or any(rule.field != "value" for rule in rules)
-        )
+        intervals = Intervals.if_wanted(options, plan.kind.intervals, rules)
         metrics = tuple(metric_named(x, known) for x in names_in(options["metrics"], "--metrics"))
         mean_over = one_name(options["mean_over"], "--mean-over")
         given = frozenset(name for name, value in plan.options.items() if value)
         questions = cls(
-            metrics, mean_over, intervals if is_wanted else None, rules, intervals.threads, given
+            metrics, mean_over, intervals, rules, thread_count(options["threads"]), given
         )
         questions._check(plan)
         uses_units = (
-            is_wanted
+            intervals
             or options["save"] is not None
             or any(x.error_of for x in metrics or known.values())
         )
@@ -72,7 +67,9 @@ class Questions:
         has_pairs |= bool(kind.seconds) or "pairs" in self.options
         for metric in (*self.metrics, *(rule.metric for rule in self.rules)):
             if metric.option and metric.option not in self.options:
-                raise InputError(f"{metric.name} needs {flag_of(metric.option)}.")
+                raise InputError(
+                    f"{metric.name} needs {flag_of(metric.option)} when the log is read."
+                )
         for metric in self.metrics:
             if metric.is_paired and not has_pairs:
                 raise InputError(f"{metric.name} needs a --baseline.")

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from crosstally._commands.options import flag_of
@@ -41,6 +41,9 @@ class Recipe:
             tuple(_flags(saved or {})),
             frozenset([*files, *map(os.path.realpath, save)]),
         )
+
+    def with_report(self, path: str | os.PathLike[str]) -> "Recipe":
+        return replace(self, flags=(*self.flags, *_flags({"html": os.fspath(path)})))
 
     @property
     def command_line(self) -> str:

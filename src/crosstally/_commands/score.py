@@ -10,6 +10,7 @@ from crosstally._commands.plan import Plan
 from crosstally._commands.questions import Questions
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark, other_than
+from crosstally._encoding.rules import WRONG
 from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._kinds.kind import Extent
 from crosstally._kinds.mismatches import warn_of_cells
@@ -26,7 +27,7 @@ from crosstally._tallies.log import LogCells
 
 def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> LogCells:
     columns = [*plan.columns, *plan.row_filter.columns]
-    join = inputs.join(columns, plan.kind.columns, plan.key_columns, plan.weight)
+    join = inputs.join(columns, plan.kind.columns, plan.key_columns, plan.kind.rules, plan.weight)
     # Second ratings may be a file of their own, which has only some of the responses.
     if join and join.lookup.columns and join.lookup.columns.keys() <= {*plan.kind.seconds}:
         join = replace(join, allows_unmatched=True)
@@ -73,12 +74,13 @@ def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool)
     return Outcome(
         tuple(groups.keys),
         sections,
-        rows,
+        rows | dict(scored.rows),
         None,
         level,
         gates,
         tables,
         curves=scored.curves,
+        seconds=kind.seconds,
     )
 
 
@@ -147,10 +149,13 @@ def account_for_rows(tally: LogCells, plan: Plan) -> dict[str, Any]:
     if tally.joined:
         rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
         if tally.joins_truth and rows["unused_joined"]:
+            way_out = (
+                " To count them as wrong, give the truth's file as the log, join the predictions "
+                "to it, and add --invalid wrong."
+            )
             warn(
                 f"{rows['unused_joined']:,} rows of the truth in the joined file have no row in "
-                "the log, and are not scored. To count them as wrong, give the truth's file as "
-                "the log, join the predictions to it, and add --invalid wrong.",
+                f"the log, and are not scored.{way_out * (WRONG not in kind.rules.lacks)}",
                 InputWarning,
             )
     return rows

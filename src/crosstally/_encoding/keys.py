@@ -109,8 +109,10 @@ def in_natural_order(column: Coded) -> Coded:
 
 
 def warn_of_lookalikes(distinct: pa.Array, name: str) -> None:
-    """Keys count as typed, but a stray space is invisible in the output."""
+    """Keys count as typed, but a stray space is invisible, and pandas writes 1 as 1.0."""
     trimmed = pc.utf8_trim_whitespace(distinct)
+    if pc.any(has_point := pc.ends_with(trimmed, ".0")).as_py():
+        trimmed = pc.if_else(has_point, pc.utf8_slice_codeunits(trimmed, 0, -2), trimmed)
     if trimmed.equals(distinct):
         return
     tally = pc.value_counts(trimmed)
@@ -118,8 +120,9 @@ def warn_of_lookalikes(distinct: pa.Array, name: str) -> None:
         repeated = tally.field("values").filter(pc.greater(tally.field("counts"), 1))[0]
         alike = distinct.filter(pc.equal(trimmed, repeated)).to_pylist()
         warn(
-            f"Column {shown(name)} has values that differ only in the spaces around them, such as "
-            f"{listing(alike)}. They are counted apart, so trim them if they are the same.",
+            f"Column {shown(name)} has values that differ only in the spaces around them or in a "
+            f"final .0, such as {listing(alike)}. They are counted apart, so write them alike if "
+            "they are the same.",
             InputWarning,
         )
 

@@ -33,6 +33,7 @@ class FirstLabel(NamedTuple):
 
     type: str
     place: str
+    ways_out: str = "Score the logs again with the same kind of labels."  # If types are mixed.
 
 
 @dataclass
@@ -81,8 +82,4 @@ def earliest_label(labels: Iterable[FirstLabel | None]) -> FirstLabel | None:
 
 def mixed_types(label: FirstLabel) -> InputError:
     mix = "text among numbers" if label.type == TEXT else "a number among text"
-    return InputError(
-        f"{label.place} is {mix}. Translate it with --map, list it in --missing, compare all as "
-        "text with --as-text, or declare the valid labels with --labels, and choose --invalid drop "
-        "or wrong for the rest."
-    )
+    return InputError(f"{label.place} is {mix}. {label.ways_out}")

@@ -20,12 +20,13 @@ from crosstally._encoding.columns import as_column, encode
 from crosstally._encoding.keys import key_text
 from crosstally._encoding.labels import Label, Mark, NotALabel
 from crosstally._encoding.notes import CellNotes, FarValues
-from crosstally._errors import InputError, listing, shown
+from crosstally._errors import InputError, listing, shown, ways_out
 from crosstally._kernels.interning import intern_integers
 from crosstally._kernels.jit import Floats, Integers, Mask
 
 MOST_LABELS = 300_000
 INVALID_MODES = ("error", "drop", "wrong")
+WRONG = "--invalid wrong"
 DECIMAL_COMMA = "has a decimal comma. For a text file use --decimal ',', or else use points."
 
 _MOST_KNOWN_TEXTS = 100_000
@@ -50,7 +51,8 @@ class CellRules:
     # The rest are no options, and are set by a kind.
     allows_blanks: bool = False
     allows_fractions: bool = False
-    for_numbers: str = ""  # How the command would take a fractional cell as it is.
+    for_fractions: str = ""  # What else to do about a fractional cell.
+    lacks: tuple[str, ...] = ()  # Flags that messages must not offer.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "CellRules":
@@ -217,24 +219,46 @@ class CellRules:
             return label
         meant = None if self.as_text else decimal_comma(label)
         if meant is not None and (rounds or allowed is None or meant in allowed):
-            raise NotALabel(f"{DECIMAL_COMMA} If it is no number, use --map or --as-text.")
+            other_way = (
+                "" if "--map" in self.lacks else " If it is no number, use --map or --as-text."
+            )
+            raise NotALabel(DECIMAL_COMMA + other_way)
+        is_fraction = type(label) is float
         if label not in MISSING and allowed is None:
-            if type(label) is not float or self.allows_fractions:
+            if not is_fraction or self.allows_fractions:
                 return label
             if is_prediction and self.has_open_answers:
                 return Mark.WRONG
-            ways = "Round predictions with --round, or declare" if is_prediction else "Declare"
-            raise NotALabel(f"is fractional. {ways} every label with --labels.{self.for_numbers}")
+            ways = (
+                "round predictions with --round" * is_prediction,
+                "declare every label with --labels",
+            )
+            raise NotALabel(f"is fractional. {self.ways_out(*ways, self.for_fractions)}")
         if label in MISSING and self.allows_blanks:
             return Mark.LEFT_OUT
         if self.invalid != "error":
             return Mark.WRONG if self.invalid == "wrong" and is_prediction else Mark.LEFT_OUT
         if label in MISSING:
             raise NotALabel("is missing. Leave such rows out with --invalid drop.")
-        rounding = " round it with --round," if is_prediction and type(label) is float else ""
-        raise NotALabel(
-            f"is not in --labels. Add it there, translate it with --map,{rounding} or choose "
-            "--invalid drop or wrong."
+        rounding = "round it with --round" * (is_prediction and is_fraction)
+        ways_in = "add it there", "translate it with --map", rounding, self.way_to_skip
+        raise NotALabel(f"is not in --labels. {self.ways_out(*ways_in)}")
+
+    def ways_out(self, *ways: str) -> str:
+        return ways_out(*ways, lacks=self.lacks)
+
+    @property
+    def way_to_skip(self) -> str:
+        return "choose --invalid drop" + " or wrong" * (WRONG not in self.lacks)
+
+    @property
+    def ways_to_unmix(self) -> str:
+        """For numbers among text."""
+        return self.ways_out(
+            "translate it with --map",
+            "list it in --missing",
+            "compare all as text with --as-text",
+            f"declare the valid labels with --labels, and {self.way_to_skip} for the rest",
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,13 +2,15 @@
 
 import math
 import numbers
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from crosstally._errors import InputError, shown
-from crosstally._formulas.matching import best_pairing
+from crosstally._formulas import agreement
 from crosstally._formulas.metric import NO_ROWS, Metric, by_name
+from crosstally._formulas.partitions import Overlap
 from crosstally._kernels.jit import Floats, Integers
 from crosstally._kernels.separation import Separation
 
@@ -78,7 +80,7 @@ DAVIES_BOULDIN = Metric(
 )
 CLUSTER_KAPPA = Metric(
     "cluster_kappa",
-    best_pairing,
+    agreement.kappa,  # Of the table whose ids have been paired.
     "The highest Cohen's kappa over all one-to-one pairings of two clusterings' ids.",
     "both clusterings have a single cluster, or there are no rows",
     best="high",
@@ -86,6 +88,47 @@ CLUSTER_KAPPA = Metric(
     title="Kappa between methods",
     importance=2,
     is_paired=True,
+)
+CALINSKI_HARABASZ = Metric(
+    "calinski_harabasz",
+    calinski_harabasz,
+    "(The squares between clusters / (k − 1)) / (those within them / (n − k)). Higher is better.",
+    "there are no rows, or every row lies on its centroid",
+    best="high",
+    range=(0, math.inf),
+    title="Calinski-Harabasz",
     has_interval=False,
 )
-METRICS = by_name(DAVIES_BOULDIN, CLUSTER_KAPPA)
+ADJUSTED_RAND = Metric(
+    "adjusted_rand",
+    Overlap.adjusted_rand,
+    "How often two clusterings agree on whether a pair of rows is together: 1 is always, and 0 is "
+    "chance.",
+    "there is at most one row",
+    best="high",
+    range=(-1, 1),
+    title="Adjusted Rand between methods",
+    is_paired=True,
+    has_interval=False,
+)
+SMALLEST_CLUSTER = Metric(
+    "smallest_cluster",
+    np.min,
+    "The number of rows in the smallest cluster.",
+    NO_ROWS,
+    best="high",
+    range=(0, math.inf),
+    title="Smallest cluster",
+    is_count=True,
+    has_interval=False,
+)
+SIZE = replace(
+    SMALLEST_CLUSTER,
+    name="size",
+    formula=np.asarray,
+    definition="The number of rows in a cluster.",
+    per_class=True,
+)
+METRICS = by_name(
+    DAVIES_BOULDIN, CLUSTER_KAPPA, CALINSKI_HARABASZ, ADJUSTED_RAND, SMALLEST_CLUSTER, SIZE
+)

@@ -148,6 +148,7 @@ PAIRED_METRICS = by_name(
         "the test assumes independent, unweighted rows",
         best="high",
         range=_SHARE,
+        is_p_value=True,
         is_paired=True,
         has_interval=False,
     )

@@ -26,6 +26,7 @@ class Metric:
     # Groups are called worst by the metric with the highest of these.
     importance: int = 0
     is_count: bool = False  # Whether it is shown as a whole number.
+    is_p_value: bool = False
     per_class: bool = False
     needs_order: bool = False
     is_paired: bool = False  # Whether it exists only for two subjects together.
@@ -39,6 +40,11 @@ class Metric:
     # Intervals come from the bootstrap, unless one of these two gives a closed form.
     share: Callable[[Any], tuple[Floats, Floats]] | None = None  # Successes and trials.
     standard_error: Callable[[Any], Floats] | None = None
+
+    @property
+    def has_class_mean(self) -> bool:
+        """Whether it has a single figure that is the mean over classes."""
+        return self.per_class and not self.is_count
 
 
 def by_name(*metrics: Metric) -> dict[str, Metric]:

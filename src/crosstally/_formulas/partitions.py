@@ -36,6 +36,14 @@ class Overlap:
         both, first, second = (int(sizes @ sizes) - self.n for sizes in counts)
         return self.n * (self.n - 1) - first - second + both, second - both, first - both, both
 
+    def adjusted_rand(self) -> float:
+        """NaN if there is no pair of rows, and else 1 if no pair is in dispute."""
+        tn, fp, fn, tp = self.pairs()
+        if not (fp or fn):
+            return 1.0 if tn or tp else math.nan
+        beyond_chance = 2 * (tp * tn - fp * fn)
+        return beyond_chance / (beyond_chance + (fp + fn) * (tp + tn + fp + fn))
+
     def entropies(self) -> tuple[float, float]:
         first, second = (self._information(sizes, self.n / sizes) for sizes in self.sizes)
         return first, second

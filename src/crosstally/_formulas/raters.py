@@ -239,6 +239,8 @@ METRICS = by_name(
     replace(
         LABEL_METRICS["kappa"],
         definition="Cohen's kappa of two raters, on the items that both rated.",
+        undefined_when="they share no item, or give all of them one and the same label",
+        has_fisher_mean=False,
         is_paired=True,
         option="pairs",
     ),

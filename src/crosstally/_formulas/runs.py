@@ -70,6 +70,7 @@ def _paired(name: str, definition: str, is_count: bool, best: str) -> Metric:
         best="low" if best == "low" else "high",
         range=(0, math.inf if is_count else 1),
         is_count=is_count,
+        is_p_value=not is_count,
         is_paired=True,
         has_interval=False,
     )

@@ -103,7 +103,7 @@ def strict_type(label: Any) -> str | None:
 
 
 def first_label_in(
-    batch: Batch, columns: Sequence[LabelColumn], parsed: Iterable[Coded]
+    batch: Batch, columns: Sequence[LabelColumn], parsed: Iterable[Coded], rules: CellRules
 ) -> FirstLabel | None:
     """Refuses a batch that mixes numbers and text, and blames the rarer kind."""
     labels = (key.compact().values if key.values is not None else [0][: len(key)] for key in parsed)
@@ -112,25 +112,29 @@ def first_label_in(
     if not kinds:
         return None
     if len(kinds) == 1:
-        return _first_of_type(batch, columns, kinds.pop())
+        return _first_of_type(batch, columns, kinds.pop(), rules)
     rows: Counter[str | None] = Counter()
     for column in columns:
         compact = column.cells.compact()
         for value, times in zip(compact.listed(), np.bincount(compact.codes), strict=True):
             rows[_type_of_cell(column, value)] += times
-    raise mixed_types(_first_of_type(batch, columns, min((TEXT, NUMBER), key=rows.__getitem__)))
+    raise mixed_types(
+        _first_of_type(batch, columns, min((TEXT, NUMBER), key=rows.__getitem__), rules)
+    )
 
 
 def _type_of_cell(column: LabelColumn, value: Any) -> str | None:
     return None if error_message(column.read, value) else strict_type(column.read(value))
 
 
-def _first_of_type(batch: Batch, columns: Sequence[LabelColumn], kind: str) -> FirstLabel:
+def _first_of_type(
+    batch: Batch, columns: Sequence[LabelColumn], kind: str, rules: CellRules
+) -> FirstLabel:
     row, column = 0, columns[0]
     # It is nearly always the very first cell, which spares a search.
     if _type_of_cell(column, python_value(batch.columns[column.name][0])) != kind:
         row, column, _ = _first(columns, lambda column, value: _type_of_cell(column, value) == kind)
-    return FirstLabel(kind, cell_place(batch, row, column.name))
+    return FirstLabel(kind, cell_place(batch, row, column.name), rules.ways_to_unmix)
 
 
 def read_weights(batch: Batch, name: str) -> Array:

@@ -1,13 +1,13 @@
 """Continuous scores against the truth."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.rules import CellRules
+from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError
 from crosstally._formulas.continuous import DEFAULT_METRICS, METRICS
 from crosstally._formulas.metric import Metric
@@ -54,7 +54,7 @@ class Continuous:
         return cls(
             given.names("predicted"),
             given.optional_name("baseline"),
-            given.rules,
+            replace(given.rules, lacks=(WRONG,)),
             given.name("truth"),
             ScoreScale.from_option(given.get("scale")),
             seconds_in(given),

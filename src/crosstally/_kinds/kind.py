@@ -89,6 +89,7 @@ class Scored(NamedTuple):
     is_ordered: bool = True
     cross_tables: CrossTables | None = None
     curves: Sequence[HasCurves] = ()
+    rows: Mapping[str, int] = {}  # More for the account of the rows.
 
 
 class Kind(Protocol):

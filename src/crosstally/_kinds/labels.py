@@ -44,7 +44,7 @@ _FREE_CLASS_ROWS = 5_000_000
 _MOST_CLASS_ROWS = 50_000_000
 _SCALES = Subject("", part="scale")  # The ends of each group's scale.
 _PREDICTIONS, _SECOND_AXIS = ("predicted", "baseline"), "second."
-_AS_NUMBERS = " To score numbers as they are, use --continuous."
+_AS_NUMBERS = "score the numbers as they are with --continuous"
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Labels:
         if scale and rules.as_text:
             raise InputError("--scale needs numbers, so it cannot go with --as-text.")
         if given.get("continuous") is not None:  # The command has that option.
-            rules = replace(rules, for_numbers=_AS_NUMBERS)
+            rules = replace(rules, for_fractions=_AS_NUMBERS)
         subjects, baseline = given.names("predicted"), given.optional_name("baseline")
         return cls(subjects, baseline, rules, given.name("truth"), scale, seconds_in(given))
 
@@ -126,7 +126,7 @@ class Labels:
                 for axis, key in own.keys.axes.items()
                 if not (rules.has_open_answers and axis in _PREDICTIONS)
             ]
-            rows.notes.first_label = first_label_in(batch, checked, labels)
+            rows.notes.first_label = first_label_in(batch, checked, labels, rules)
         note_orders(batch, [column.name for column in columns], rules, rows.notes)
         return dict(counts)
 

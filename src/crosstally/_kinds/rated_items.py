@@ -37,12 +37,12 @@ def scored_items(
     cells = items.with_keys(items.keys._replace(axes={"profile": Coded(profile)}))
     fixed: dict[str, Any] = {"profiles": profiles, "scores": scores, "declared": scale.declared}
     sizes: dict[str, Any] = {"groups": extent.groups, "units": extent.units}
-    subjects: list[Prepared] = [
-        RatedItems.from_cells(RATERS, cells, distances=distances, **sizes, **fixed)
-    ]
+    rated = RatedItems.from_cells(RATERS, cells, distances=distances, **sizes, **fixed)
+    subjects: list[Prepared] = [rated]
     subjects += [Confusions.from_axes(*pair, "predicted", scale=scale, **sizes) for pair in pairs]
     warn_of_mismatches([], scale)
-    return Scored(subjects, DEFAULT_METRICS, labels, scale.scores is not None)
+    once = {"rated_once": int(rated.rows_where(rated.layout.raters == 1).sum())}
+    return Scored(subjects, DEFAULT_METRICS, labels, scale.scores is not None, rows=once)
 
 
 def check_pairs(raters: int) -> None:

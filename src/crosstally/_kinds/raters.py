@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from crosstally._encoding.coded import Coded, coded_labels, object_array
-from crosstally._encoding.keys import in_natural_order
+from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
 from crosstally._encoding.labels import Mark, NotALabel, other_than
 from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.rules import CellRules
+from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError, listing, shown
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.raters import METRICS, Distances
@@ -31,7 +31,7 @@ from crosstally._tallies.log import check_distinct
 from crosstally._tallies.profiles import RATING, count_profiles, distinct_profiles, profiles_of_axes
 
 _SHARED_KEYWORDS = ("level", "weighting", "pairs", "labels", "round", "as_text")
-_AS_NUMBERS = " Or say how far apart numbers are, with --level or --weighting."
+_AS_NUMBERS = "say how far apart numbers are with --level or --weighting"
 _NONE = np.zeros(1, np.bool_)
 
 
@@ -146,6 +146,7 @@ class RatingRows:
                         f"{cell_place(rows.batch, int(is_lost.argmax()), name)} leaves a rating "
                         "with no item or rater. Leave such rows out with --invalid drop."
                     )
+                rows.account.record(rating_key(self.rating), -is_lost.sum(), is_lost.sum())
                 codes, is_given = np.where(is_lost, len(labels) - 1, codes), is_given & ~is_lost
         rows.record(RATERS.name, rows.keys, None, ~is_given, _NONE)
         rows.notes.blank[RATERS.name] = rows.notes.blank[rating_key(self.rating)]
@@ -162,6 +163,8 @@ class RatingRows:
         rows, label_set = cells[RATERS], self.rules.label_set.with_orders(extent.notes.orders)
         scale, ranks = ClassScale.of_columns([rows.keys.axes["rating"]], label_set)
         *ids, rater = (rows.keys.axes[f"key.{name}"] for name in self.keys)
+        for name, key in zip(self.keys, (*ids, rater), strict=True):
+            warn_of_lookalikes(key.compact().values, name)
         label, group = next(ranks), rows.keys.group
         whole = group if extent.parents is None else extent.parents[group]
         item, _ = distinct_rows([whole, *(key.codes for key in ids)])
@@ -200,7 +203,11 @@ def _settings(given: Given) -> tuple[CellRules, Distances, bool]:
     if given.rules.invalid == "wrong":
         raise InputError("--invalid must be 'error' or 'drop' for raters, since none is the truth.")
     distances = Distances(given.get("level"), given.get("weighting"))
-    own = {"allows_fractions": distances.need_order, "for_numbers": _AS_NUMBERS}
+    own = {
+        "allows_fractions": distances.need_order,
+        "for_fractions": _AS_NUMBERS,
+        "lacks": (WRONG,),
+    }
     return replace(given.rules.for_ratings, **own), distances, bool(given.get("pairs"))  # type: ignore[arg-type]
 
 
@@ -233,7 +240,7 @@ def _ratings(rows: Rows, names: Sequence[str], rules: CellRules) -> list[Coded]:
         parsed.append(Coded(cells.codes, object_array(labels.tolist())))
     if rules.labels is None:
         distinct_labels = (Coded(np.arange(len(own.values)), own.values) for own in parsed)
-        notes.first_label = first_label_in(batch, columns, distinct_labels)
+        notes.first_label = first_label_in(batch, columns, distinct_labels, rules)
     note_orders(batch, names, rules, notes)
     return parsed
 

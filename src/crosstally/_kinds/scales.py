@@ -122,7 +122,7 @@ class Ends(NamedTuple):
             row = int(is_off.argmax())
             raise InputError(
                 f"{cell_place(self.rows.batch, row, name)} is not on the scale, "
-                f"{self.low[row]:g} to {self.high[row]:g}. List it in --missing, or leave such "
-                "rows out with --invalid drop."
+                f"{self.low[row]:g} to {self.high[row]:g}. Correct it, or leave it "
+                "out with --invalid drop."
             )
         return is_off

@@ -1,5 +1,8 @@
 """Fill the templates: one self-contained page, and tables for a notebook."""
 
+import functools
+from collections.abc import Iterator
+
 from crosstally._commands.recipe import Recipe
 from crosstally._errors import requiring_extra
 from crosstally._report import verdict
@@ -8,7 +11,9 @@ from crosstally._report.charts.matrices import amount_text
 from crosstally._report.charts.shapes import ConfusedPairs, HeatMap
 from crosstally._report.escape import shortened, visible
 from crosstally._report.glossary import definitions
-from crosstally._report.sheets import figure_text, interval_text, sheets_of
+from crosstally._report.highlights import headline, highlights
+from crosstally._report.sheet import Sheet
+from crosstally._report.sheets import sheets_of
 from crosstally._results.outcome import Outcome
 from crosstally._version import __version__
 
@@ -18,6 +23,23 @@ with requiring_extra("report", "A report"):
 _LINES_ON_A_PAGE, _LINES_IN_A_NOTEBOOK = 200, 60
 _LONGEST_TEXT = 600
 _LONGEST_COMMAND = 200_000
+# In digits' widths: the room in a window of 1,100 px or on paper, and a cell's margins.
+_ROOM, _MARGINS, _WIDEST_KEY = 128, 2.5, 22
+
+
+def _tables(sheet: Sheet) -> Iterator[Sheet]:
+    """Long keys wrap, headings wrap at each word, and an interval lies under its value."""
+
+    def width_of(at: int) -> float:
+        words = " ".join(sheet.headings[at]).replace("_", "_ ").split()
+        rows = list(filter(None, (own[at] for _, own in sheet.lines)))
+        widths = [max(len(row["text"]), 0.8 * len(row["interval"])) for row in rows]
+        return _MARGINS + max(*widths, *(min(len(word), _WIDEST_KEY) for word in words), 0)
+
+    keys = zip(sheet.keys, *(keys for keys, _ in sheet.lines), strict=True)
+    used = sum(_MARGINS + min(max(map(len, column)), _WIDEST_KEY) for column in keys)
+    return sheet.split(_ROOM - used, functools.cache(width_of))
+
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("crosstally._report"),
@@ -28,8 +50,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {
     "text": lambda text, width=_LONGEST_TEXT: shortened(visible(text), width),
-    "figure": figure_text,
-    "interval": interval_text,
+    "tables": _tables,
     "amount": amount_text,
 }
 
@@ -42,6 +63,8 @@ def page(outcome: Outcome, recipe: Recipe) -> str:
         outcome=outcome,
         recipe=recipe,
         command="\n".join(map(visible, command.split("\n"))),
+        headline=headline(outcome),
+        highlights=highlights(outcome),
         gates=[(gate.passed, *verdict.gate_lines(gate)) for gate in outcome.gates],
         facts=[*verdict.account_lines(outcome), *verdict.interval_lines(outcome)],
         galleries=galleries_of(outcome),

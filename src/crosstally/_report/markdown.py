@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from crosstally._report.escape import for_markdown
-from crosstally._report.sheets import figure_text, interval_text, sheets_of
+from crosstally._report.figures import cell_text
+from crosstally._report.sheets import sheets_of
 from crosstally._report.verdict import verdict_lines
 from crosstally._results.outcome import Outcome
 
@@ -13,14 +14,10 @@ def write_markdown(outcome: Outcome, out: TextIO) -> None:
     for at, sheet in enumerate(sheets_of(outcome, None)):
         if at:
             out.write(f"**{sheet.title}**\n\n")
-        out.write(_line(map(for_markdown, sheet.keys + sheet.metrics)))
-        out.write(_line(["---"] * (len(sheet.keys) - 1) + ["---:"] * (len(sheet.metrics) + 1)))
+        out.write(_line(map(for_markdown, [*sheet.keys, *map(", ".join, sheet.headings)])))
+        out.write(_line(["---"] * (len(sheet.keys) - 1) + ["---:"] * (len(sheet.headings) + 1)))
         for keys, rows in sheet.lines:
-            figures = [
-                f"{figure_text(row['value'])} {interval_text(row)}".rstrip() if row else ""
-                for row in rows
-            ]
-            out.write(_line([*map(for_markdown, keys), *figures]))
+            out.write(_line([*map(for_markdown, keys), *map(cell_text, rows)]))
         out.write("\n")
         out.writelines(f"{for_markdown(remark)}\n\n" for remark in sheet.remarks)
     out.writelines(f"- {for_markdown(line.strip())}\n" for line in verdict_lines(outcome))

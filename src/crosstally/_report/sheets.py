@@ -1,10 +1,11 @@
 """Result rows as tables for people: a line for each group and subject, a column for each metric."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any
 
+from crosstally._report.cluster_sheet import sheet_by_k
+from crosstally._report.figures import figure_text, key_shown
 from crosstally._report.leaderboard import (
     is_lost_to_correction,
     runs_in_order,
@@ -12,29 +13,12 @@ from crosstally._report.leaderboard import (
     with_neighbours_only,
 )
 from crosstally._report.rater_pairs import odd_one_out
+from crosstally._report.sheet import EVERYTHING, Sheet, notes_of, rows_with_text
 from crosstally._report.worst import by_importance, worst_classes, worst_groups, worst_pairs
 from crosstally._results.outcome import Comparison, Outcome
 from crosstally._results.rows import Section
 
-EVERYTHING = "--format csv or json has every row."
-_MOST_NOTES = 8
 _FEW_CHANGES, _MANY_CHANGES = 5, 50
-
-
-@dataclass
-class Sheet:
-    title: str
-    keys: list[str]  # The leading columns, which say what a line is about.
-    metrics: list[str]
-    # Each line has a text for each key, and a result row or None for each metric.
-    lines: list[tuple[list[str], list[dict[str, Any] | None]]]
-    remarks: list[str] = field(default_factory=list)
-
-    @property
-    def constant_keys(self) -> list[int]:
-        """The positions of the keys that are the same on every line."""
-        columns = zip(*(keys for keys, _ in self.lines), strict=True)
-        return [at for at, column in enumerate(columns) if len(set(column)) == 1]
 
 
 def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
@@ -42,6 +26,8 @@ def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
     sheets, every, comparison = [], outcome.sections, outcome.comparison
     if comparison and comparison.baseline is None:
         every = list(map(with_neighbours_only, every))
+    if by_k := sheet_by_k(outcome, most_lines):
+        sheets, every = [by_k], [every[0].only(False, True)]
     subgroups = dict.fromkeys(section.subgroup for section in every)
     for subgroup, versus, per_class in itertools.product(subgroups, (False, True), (False, True)):
         sections = [x.only(versus, per_class) for x in every if x.subgroup == subgroup]
@@ -64,14 +50,17 @@ def _changes_sheet(comparison: Comparison, most: int) -> Sheet:
     lines: list[tuple[list[str], list[dict[str, Any] | None]]] = [
         (
             [key_shown(change[key]) for key in keys],
-            [{"value": change[x], "low": None, "note": None} for x in figures],
+            [
+                {"value": change[x], "text": figure_text(change[x]), "interval": "", "note": None}
+                for x in figures
+            ],
         )
         for change in changes
     ]
     sheet = Sheet(
         "Changes from the baseline, worst first",
         [key.split(".", 1)[-1] for key in keys],
-        figures,
+        [(name,) for name in figures],
         lines,
     )
     if comparison.changed > most:
@@ -81,40 +70,16 @@ def _changes_sheet(comparison: Comparison, most: int) -> Sheet:
     return sheet
 
 
-def figure_text(value: float | None) -> str:
-    if value is None:
-        return "n/a"
-    if isinstance(value, int):
-        return f"{value:,}"
-    return f"{value:.3f}" if value == 0 or 5e-4 <= abs(value) < 1e6 else f"{value:.1e}"
-
-
-def interval_text(row: dict[str, Any]) -> str:
-    if row["low"] is None:
-        return ""
-    spec = "," if isinstance(row["low"], int) else ".3f"
-    return f"[{row['low']:{spec}}, {row['high']:{spec}}]"
-
-
-def key_shown(key: str) -> str:
-    return key or "(empty)"
-
-
-def row_name(row: dict[str, Any]) -> str:
-    """Such as `item 3, svm`."""
-    parts = [f"{column} {key_shown(key)}" for column, key in row["group"].items()]
-    parts += [row["summary"]] if row["summary"] else []
-    parts.append(row["subject"] + (f" vs {row['versus']}" if row["versus"] else ""))
-    return ", ".join(parts + ([] if row["label"] is None else [f"class {row['label']}"]))
-
-
 def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) -> Sheet:
     first = sections[0].blocks[0]
     has_versus, per_class = first.versus is not None, first.label is not None
-    title = "Per class" if per_class else "Figures"
+    part = "cluster" if outcome.selection else "class"
+    title = f"Per {part}" if per_class else "Figures"
     if has_versus:
         others = {block.versus for block in sections[0].blocks}
-        title += f", minus those of {first.versus if len(others) == 1 else 'versus'}"
+        title += (
+            f", minus those of {first.versus}" if len(others) == 1 else ": subject minus versus"
+        )
         title = "Pairs" if all(b.metric.is_paired for b in sections[0].blocks) else title
     if outcome.comparison and not per_class:
         other = "the baseline" if outcome.comparison.baseline else "the next"
@@ -126,25 +91,20 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
     if has_versus:
         fields["versus"] = "versus"
     if per_class:
-        fields["class"] = "label"
+        fields[part] = "label"
     keys = [*by, *fields, "n"]
     metrics = list(dict.fromkeys(b.metric.name for section in sections for b in section.blocks))
     if outcome.comparison and has_versus and outcome.level and (most_lines or 100) < 100:
         # On a terminal the interval stands for the error, so that a pair fits on one line.
         metrics = [name for name in metrics if name != "stderr"]
-    sheet = Sheet(title, keys, metrics, [])
+    sheet = Sheet(title, keys, [(name,) for name in metrics], [])
     if most_lines is not None:
         sections = list(_within(sections, most_lines, sheet.remarks))
         if sheet.remarks:
             sheet.remarks.append(EVERYTHING)
-    rows = [row for section in sections for row in section.dicts()]
-    counts = {b.metric.name for section in sections for b in section.blocks if b.metric.is_count}
+    rows = rows_with_text(sections)
     lines: dict[tuple[Any, ...], dict[str, Any]] = {}
     for row in rows:
-        if row["metric"] in counts:
-            row |= {
-                end: round(row[end]) for end in ("value", "low", "high") if row[end] is not None
-            }
         groups = [row["group"].get(name) for name in by]
         names = [f"({row['summary']})" if key is None else key_shown(key) for key in groups]
         names += [str(row[field]) for field in fields.values()]
@@ -156,7 +116,7 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
         _as_leaderboard(sheet, outcome, outcome.comparison, list(lines.values()))
     if first.metric.is_paired and not subgroup:
         sheet.remarks += odd_one_out(outcome)
-    sheet.remarks += _notes(rows)
+    sheet.remarks += notes_of(rows)
     return sheet
 
 
@@ -209,17 +169,3 @@ def _within(sections: list[Section], most_lines: int, remarks: list[str]) -> Ite
             left_out = f"{lines - count:,} of {lines:,} {which}lines of classes"
             yield worst_classes(section, metric, count)
         remarks.append(f"Left out: {left_out}. Those shown have the worst {metric.name}.")
-
-
-def _notes(rows: Iterable[dict[str, Any]]) -> list[str]:
-    by_note: dict[str, list[dict[str, Any]]] = {}
-    for row in rows:
-        if row["note"]:
-            by_note.setdefault(row["note"], []).append(row)
-    remarks = []
-    for note, noted in list(by_note.items())[:_MOST_NOTES]:
-        more = f" and {len(noted) - 1:,} more" if len(noted) > 1 else ""
-        remarks.append(f"{noted[0]['metric']} ({row_name(noted[0])}){more}: {note}.")
-    if len(by_note) > _MOST_NOTES:
-        remarks.append(f"Left out: {len(by_note) - _MOST_NOTES:,} more notes. {EVERYTHING}")
-    return remarks

@@ -1,7 +1,7 @@
 """Sheets as aligned text."""
 
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import TextIO
 
 from rich import box
 from rich.cells import cell_len
@@ -10,7 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from crosstally._report.escape import shortened, visible
-from crosstally._report.sheets import Sheet, figure_text, interval_text, sheets_of
+from crosstally._report.figures import cell_text
+from crosstally._report.sheet import Sheet
+from crosstally._report.sheets import sheets_of
 from crosstally._report.verdict import verdict_lines
 from crosstally._results.outcome import Outcome
 
@@ -27,7 +29,7 @@ def write_table(outcome: Outcome, out: TextIO, width: int = 120) -> None:
     for at, sheet in enumerate(sheets_of(outcome, _MOST_LINES)):
         if at:
             out.write(f"{sheet.title}\n")
-        for table in _tables(sheet, width) if sheet.lines else ():
+        for table in _tables(sheet, width):
             lines = console.render_lines(table, pad=False)
             out.writelines("".join(part.text for part in line).rstrip() + "\n" for line in lines)
             out.write("\n")
@@ -37,25 +39,28 @@ def write_table(outcome: Outcome, out: TextIO, width: int = 120) -> None:
 
 
 def _tables(sheet: Sheet, width: int) -> Iterator[Table]:
-    """Metrics that do not fit beside each other go on in another table."""
-    names = [sheet.keys, *(keys for keys, _ in sheet.lines)]
-    keys = [
-        [shortened(visible(text), _WIDEST_KEY) for text in column]
-        for column in zip(*names, strict=True)
+    room = width + _GAP - sum(map(_width, _keys(sheet)))
+    widths = list(map(_width, _figures(sheet)))
+    return (_table(_keys(part), _figures(part)) for part in sheet.split(room, widths.__getitem__))
+
+
+def _keys(sheet: Sheet) -> list[list[str]]:
+    columns = zip(sheet.keys, *(keys for keys, _ in sheet.lines), strict=True)
+    return [list(map(_fitted, column)) for column in columns]
+
+
+def _figures(sheet: Sheet) -> list[list[str]]:
+    return [
+        [
+            "\n".join([metric.replace("_", "\n", 1), *map(_fitted, words)]),
+            *(cell_text(rows[at]) for _, rows in sheet.lines),
+        ]
+        for at, (metric, *words) in enumerate(sheet.headings)
     ]
-    room = width - sum(map(_width, keys))
-    run: list[list[str]] = []
-    for at, metric in enumerate(sheet.metrics):
-        column = [metric.replace("_", "\n", 1), *(_cell(rows[at]) for _, rows in sheet.lines)]
-        if run and sum(map(_width, [*run, column])) > room + _GAP:
-            yield _table(keys, run)
-            run = []
-        run.append(column)
-    yield _table(keys, run)
 
 
-def _cell(row: dict[str, Any] | None) -> str:
-    return "" if row is None else f"{figure_text(row['value'])} {interval_text(row)}".rstrip()
+def _fitted(text: str) -> str:
+    return shortened(visible(text), _WIDEST_KEY)
 
 
 def _width(column: list[str]) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from crosstally._errors import listing
+from crosstally._report.figures import figure_text, metric_text, row_name
 from crosstally._report.glossary import METHODS
-from crosstally._report.sheets import figure_text, row_name
 from crosstally._results.gates import Gate, Rule
 from crosstally._results.outcome import Outcome
 
@@ -31,6 +31,9 @@ def interval_lines(outcome: Outcome) -> list[str]:
 
 def gate_lines(gate: Gate) -> Iterator[str]:
     failed, rule = gate.failed, gate.rule
+    if gate.objection is not None:
+        yield f"PASSED {rule.text}." if gate.passed else f"FAILED {rule.text}: {gate.objection}."
+        return
     checked = f"{gate.checked:,}"
     if gate.left_out:
         checked += f" ({gate.left_out:,} more left out, with n under {rule.min_n:,})"
@@ -49,8 +52,8 @@ def _shortfall(rule: Rule, row: dict[str, Any]) -> str:
     if found is None:
         return str(row["note"])
     found = abs(found) if rule.is_absolute else found
-    if rule.metric.is_count:
-        return f"{round(found):,}, against a limit of {rule.limit:g}"
+    if rule.metric.is_count or rule.metric.is_p_value:
+        return f"{metric_text(found, rule.metric)}, against a limit of {rule.limit:g}"
     side = "under" if ">" in rule.sign else "over"
     return f"{figure_text(found)}, which is {figure_text(abs(found - rule.limit))} {side} the limit"
 
@@ -78,6 +81,8 @@ def account_lines(outcome: Outcome) -> list[str]:
     if ratings := rows.get("ratings"):
         fates = (f"{sum(x[fate] for x in ratings.values()):,} {fate}" for fate in _RATING_FATES)
         lines.append(f"Ratings in {listing(ratings)}: {', '.join(fates)}.")
+    if once := rows.get("rated_once"):
+        lines.append(f"Items with one rating, which say nothing of agreement: {once:,}.")
     if clipped := [f"{n:,} of {name}" for name, n in rows.get("clipped", {}).items() if n]:
         lines.append(f"Values clipped into the scale: {', '.join(clipped)}.")
     if "unused_joined" in rows:

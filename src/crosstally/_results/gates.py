@@ -119,7 +119,8 @@ class Rule:
                     for b in firsts.values()
                 ]
             )
-        blocks = section.only(self.is_paired, self.label is not None, self.metric).blocks
+        per_class = self.label is not None or self.metric.per_class > self.metric.has_class_mean
+        blocks = section.only(self.is_paired, per_class, self.metric).blocks
         if self.label is not None:
             is_label = self.matches(section.labels.tolist())
             blocks = [block.take(is_label[block.label]) for block in blocks]
@@ -141,9 +142,11 @@ class Rule:
         gaps = self._values(block) - self.limit
         return gaps if ">" in self.sign else -gaps
 
+    def applies_to(self, block: Block) -> Mask:
+        return ~self.is_small(block) & (block.subject not in self.exempt)
+
     def holds(self, block: Block) -> Mask:
-        is_met = meets(self._values(block), self.sign, self.limit)
-        return is_met | self.is_small(block) | (block.subject in self.exempt)
+        return meets(self._values(block), self.sign, self.limit) | ~self.applies_to(block)
 
     def _values(self, block: Block) -> Floats:
         values: Floats = getattr(block, self.field)
@@ -155,11 +158,12 @@ class Gate:
     rule: Rule
     checked: int
     failures: Sequence[Section]
-    left_out: int  # The rows under `min_n`.
+    left_out: int = 0  # The rows under `min_n`.
+    objection: str | None = None  # Why it fails, if the rule is not about figures. "" if it passes.
 
     @property
     def passed(self) -> bool:
-        return not self.failed
+        return not (self.failed or self.objection)
 
     @property
     def failed(self) -> int:

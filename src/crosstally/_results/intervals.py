@@ -11,13 +11,14 @@ from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.jit import Codes, Floats, Mask
 from crosstally._kernels.pool import thread_count
 from crosstally._results.bootstrap import Statistic, percentiles, resample
+from crosstally._results.gates import Rule
 from crosstally._results.influence import Bounds
 from crosstally._results.means import Mean
 from crosstally._results.prepared import Figure, Prepared
 from crosstally._results.robust import ExtraRow, Target
 from crosstally._results.rows import Block
 
-DEFAULT_LEVEL = 0.95
+_DEFAULT_LEVEL = 0.95
 NO_WEIGHTS = (
     "Intervals cannot be given for weighted rows: a weight may be a count or a sampling weight, "
     "and they give different intervals. Leave out the weights."
@@ -67,6 +68,16 @@ class Intervals:
             )
         threads = thread_count(options.get("threads"))
         return cls(float(level), int(resamples), int(seed), threads, interval == "robust")
+
+    @classmethod
+    def if_wanted(
+        cls, options: Mapping[str, Any], methods: Sequence[str], rules: Sequence[Rule]
+    ) -> "Intervals | None":
+        """The options are checked either way."""
+        ci = options["ci"]
+        intervals = cls.from_options(level_of(ci), options, methods)
+        is_implied = ci is None and options["interval"] is not None
+        return intervals if ci or is_implied or any(x.field != "value" for x in rules) else None
 
     def add_to_groups(self, prepared: Prepared, blocks: Sequence[tuple[Figure, Block]]) -> None:
         closed, drawn = [], []
@@ -179,6 +190,10 @@ class Intervals:
         # The figure of a small group is biased, and a mean keeps that bias while its error shrinks.
         members = np.bincount(coarser)
         return {_BIASED: pooled.n < _FEW * members * np.sqrt(members)}
+
+
+def level_of(ci: Any) -> Any:
+    return _DEFAULT_LEVEL if ci is None or isinstance(ci, bool) else ci
 
 
 def _target(figure: Figure, statistic: Statistic, prepared: Prepared) -> Target:

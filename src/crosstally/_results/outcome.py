@@ -4,24 +4,35 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from crosstally._kernels.jit import Array, Codes, Floats
+from crosstally._kernels.jit import Array, Codes, Floats, Integers
 from crosstally._results.gates import Gate
 from crosstally._results.rows import Section
 from crosstally._tallies.counts import Counts
 
 
-@dataclass(frozen=True)
+class SelectedClusters(NamedTuple):
+    """In the training split."""
+
+    ids: list[Any]
+    sizes: Integers
+    features: Sequence[str]
+    centroids: Floats  # In standard deviations from each feature's mean.
+
+
+@dataclass
 class Selection:
     subject: str | None  # None if nothing was selected.
     confirmed: bool | None
     explanation: str
     train: int | None  # The position of the training split among the groups.
     min_kappa: float
+    smallest: int | None = None
+    clusters: SelectedClusters | None = None
 
     def as_dict(self) -> dict[str, Any] | None:
         if self.subject is None:
             return None
-        return {"subject": self.subject, "confirmed": self.confirmed}
+        return {"subject": self.subject, "confirmed": self.confirmed, "smallest": self.smallest}
 
 
 @dataclass(frozen=True)
@@ -74,6 +85,8 @@ class Outcome:
     cross_tables: CrossTables | None = None
     comparison: Comparison | None = None
     curves: Sequence[HasCurves] = ()
+    seconds: Sequence[str] = ()  # The subjects that are further human raters.
+    warnings: Sequence[str] = ()
 
     @property
     def passed(self) -> bool | None:

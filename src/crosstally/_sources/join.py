@@ -112,6 +112,7 @@ class Join:
     scored: frozenset[str]  # For these columns it would be a guess to take one side's.
     allows_unmatched: bool
     essential: frozenset[str]  # A row that lacks one of these cannot be counted at all.
+    offers_wrong: bool  # Whether the command can count such rows as wrong.
 
     def columns_of(self, part: Part, columns: Sequence[str]) -> tuple[list[str], list[str]]:
         """Which columns to read from this part, and which to take from the joined table."""
@@ -145,8 +146,8 @@ class Join:
             row, on = int(batch.unmatched.argmax()), self.lookup.on
             raise InputError(
                 f"{batch.locate(row)}, column {listing(on)}: the key {_key_at(batch, on, row)} has "
-                f"no partner in {self.lookup.name}. Leave such rows out with --invalid drop, "
-                "or count them with --invalid wrong."
+                f"no partner in {self.lookup.name}. Leave such rows out with --invalid drop"
+                + (", or count them with --invalid wrong." if self.offers_wrong else ".")
             )
         return (
             batch.only(~batch.unmatched, "invalid") if self.essential.intersection(names) else batch

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import datetime
+import functools
 import io
 import itertools
 import warnings
@@ -26,9 +27,12 @@ def sheet_of(file: File, dialect: Dialect) -> TextFile:
     with reading(file.name), file.seekable().open_random() as raw:
         stream = io.BytesIO(raw.read())
     with _reading_workbook(file.name):
-        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        sheet = _chosen({own.title: own for own in book.worksheets}, file.name, dialect)
-        text = _as_csv(sheet, name := f"{file.name}, sheet {shown(sheet.title)}").encode()
+        load = functools.partial(openpyxl.load_workbook, stream, read_only=True)
+        sheet = _chosen({own.title: own for own in load().worksheets}, file.name, dialect)
+        rows = _table(sheet, name := f"{file.name}, sheet {shown(sheet.title)}")
+        if any(text.startswith("=") for row in rows for text in row):
+            _take_results(rows, load(data_only=True)[sheet.title])
+    text = _as_csv(rows)
     plain = replace(dialect, encoding=None, separator=",", quote='"', escape=None)
     return TextFile(File(name, len(text), file.path, contents=text), False, plain)
 
@@ -72,19 +76,34 @@ def _rows(sheet: Any) -> Iterator[list[Any]]:
         yield list(itertools.dropwhile(lambda cell: cell in (None, ""), reversed(row)))[::-1]
 
 
-def _as_csv(sheet: Any, name: str) -> str:
+def _table(sheet: Any, name: str) -> list[list[str]]:
     rows, width, filled = [], 0, 0
     for row in _rows(sheet):
         rows.append(list(map(_text, row)))
         width, filled = max(width, len(row)), filled + bool(row)
         if width * filled > _MOST_CELLS:
             raise InputError(f"{name} is past the limit of {_MOST_CELLS:,} cells. Save it as CSV.")
-    out = io.StringIO()
+    return rows
+
+
+def _take_results(rows: list[list[str]], results: Any) -> None:
+    """A formula that was never calculated stays as it is, so that it does not pass for a blank."""
+    results.reset_dimensions()
+    for row, cells in zip(rows, results.iter_rows(), strict=True):
+        for at, cell in enumerate(cells[: len(row)]):
+            if cell.value is not None or cell.data_type == "str":
+                row[at] = _text(cell.value)
+
+
+def _as_csv(rows: list[list[str]]) -> bytes:
+    out, width = io.StringIO(), max(map(len, rows), default=0)
     csv.writer(out).writerows(row and row + [""] * (width - len(row)) for row in rows)
-    return out.getvalue()
+    return out.getvalue().encode()
 
 
 def _text(cell: Any) -> str:
+    if hasattr(cell, "ref"):  # The formula of a whole range.
+        return "=..."
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return str(cell.date())
     if isinstance(cell, float) and cell.is_integer():

@@ -46,7 +46,7 @@ def distinct_profiles(item: Codes, label: Codes, items: int) -> tuple[Codes, Pro
     entries: Any = np.stack([label, cells.rows], axis=1, dtype=np.int32)
     profile, examples = intern_bytes(8 * starts, entries.view(np.uint8).ravel())
     # Seeded draws follow the order of the cells, which must not depend on that of the rows.
-    digests = np.add.reduceat(row_digests(entries.view(np.uint32)), starts[:-1])
+    digests = np.add.reduceat(row_digests(entries.view(np.uint64)), starts[:-1])
     order = digests[examples].argsort()
     profile, examples = order.argsort()[profile], examples[order]
     return profile, Profiles(starts, label, cells.rows).take(examples)

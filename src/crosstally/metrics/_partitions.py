@@ -84,9 +84,8 @@ def adjusted_rand_score(labels_true: Any, labels_pred: Any) -> float:
     >>> adjusted_rand_score([0, 0, 1, 1], [0, 1, 0, 1])
     -0.5
     """
-    tn, fp, fn, tp = _overlap(labels_true, labels_pred).pairs()
-    beyond_chance = 2 * (tp * tn - fp * fn)
-    return beyond_chance / (beyond_chance + (fp + fn) * (tp + tn + fp + fn)) if fp or fn else 1.0
+    index = _overlap(labels_true, labels_pred).adjusted_rand()
+    return 1.0 if math.isnan(index) else index
 
 
 def fowlkes_mallows_score(labels_true: Any, labels_pred: Any) -> float:

@@ -1,84 +1,38 @@
 """The two passes of `clusters` over one batch. Every assignment column shares them."""
 
 import itertools
-import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from crosstally._commands.clusters.plan import ClusterPlan, Pair
+from crosstally._commands.clusters.scaling import Scaling, feature_moments
 from crosstally._encoding.arrow import python_value
 from crosstally._encoding.cells import decimal_comma, numbers_in
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
-from crosstally._encoding.labels import Label, Mark, NotALabel, other_than
+from crosstally._encoding.labels import Mark, NotALabel, other_than
 from crosstally._encoding.notes import FirstLabel, earliest_label
 from crosstally._encoding.numeric import TOO_LARGE, stack_columns
-from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
+from crosstally._encoding.rules import DECIMAL_COMMA
 from crosstally._errors import InputError
 from crosstally._kernels.interning import row_digests
 from crosstally._kernels.jit import Mask
 from crosstally._kinds.bad_cells import LabelColumn, first_label_in, refusal
 from crosstally._sources.fields import taken
-from crosstally._sources.filter import RowFilter
 from crosstally._sources.parts import Batch, cell_place
 from crosstally._tallies.account import RowAccount
 from crosstally._tallies.centroids import CentroidSums, NotFinite, ScatterSums
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys
 from crosstally._tallies.log import check_distinct
+from crosstally._tallies.moments import Moments
 
-Pair = tuple[str, str]
 # Features that were parsed from text are kept for the second pass if they take no more than this.
 KEPT_BYTES = 300_000_000
-
-
-@dataclass(frozen=True)
-class ClusterPlan:
-    features: tuple[str, ...]
-    assignments: tuple[str, ...]
-    by: tuple[str, ...]
-    noise: Label | None
-    rules: CellRules
-    row_filter: RowFilter
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*self.features, *self.assignments, *self.by]))
-
-    @cached_property
-    def pairs(self) -> list[Pair]:
-        """Columns whose names end in the same number, or every pair if none ends in a number."""
-        numbered = any(k_in_name(name) is not None for name in self.assignments)
-        return [
-            (a, b)
-            for a, b in itertools.combinations(self.assignments, 2)
-            if not numbered or (k_in_name(a) is not None and k_in_name(a) == k_in_name(b))
-        ]
-
-    def read(self, value: Any) -> Any:
-        """Noise may be a word among numbers, so it is given no kind."""
-        label = self.rules.read(value, is_prediction=False)
-        return Mark.LEFT_OUT if label == self.noise else label
-
-    def parse_keys(self, keys: Keys) -> tuple[Keys, Mask]:
-        """With groups as text and assignments as labels, and which entries are real clusters."""
-        labels = {
-            axis: self.rules.parse(key, is_prediction=False) for axis, key in keys.axes.items()
-        }
-        unwanted = (self.noise, Mark.LEFT_OUT)
-        keep = np.logical_and.reduce(
-            [other_than(key, x) for key in labels.values() for x in unwanted]
-        )
-        return Keys(tuple(map(as_keys, keys.groups, self.by)), axes=labels), keep
-
-
-def k_in_name(name: str) -> int | None:
-    number = re.search(r"[0-9]+$", name)
-    return int(number[0]) if number else None
 
 
 @dataclass
@@ -86,6 +40,7 @@ class FirstPass:
     account: RowAccount
     groups: Counts  # Every row's, so that a split with no valid row is seen.
     digest: int
+    features: Moments
     centroids: dict[str, CentroidSums] = field(default_factory=dict)
     crossed: dict[Pair, Counts] = field(default_factory=dict)
     first_labels: dict[str, FirstLabel | None] = field(default_factory=dict)
@@ -96,8 +51,12 @@ class FirstPass:
         rows = _Rows(plan, batch)
         splits = Keys(tuple(as_keys(encode(batch.columns[name]), name) for name in plan.by))
         groups = Counts.count(splits) if plan.by else Counts(splits, np.array([batch.rows]))
-        found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest)
         with rows:
+            if plan.standardizes and not np.isfinite(rows.features).all():
+                raise NotFinite
+            own = Keys(tuple(map(as_keys, rows.groups, plan.by)))
+            moments = feature_moments(rows.features, own, plan.standardizes)
+            found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest, moments)
             for name, column in rows.assignments.items():
                 cells = Counts.count(rows.keys(cluster=name))
                 keys, keep = plan.parse_keys(cells.keys)
@@ -106,7 +65,9 @@ class FirstPass:
                 is_valid = other_than(clusters, Mark.LEFT_OUT)
                 invalid = cells.rows[~is_valid].sum() + rows.batch.invalid
                 found.account.record(name, cells.rows[is_valid].sum(), invalid)
-                found.first_labels[name] = first_label_in(rows.batch, [column], [clusters[keep]])
+                found.first_labels[name] = first_label_in(
+                    rows.batch, [column], [clusters[keep]], plan.rules
+                )
                 sums = CentroidSums.from_rows(
                     rows.features, rows.keys(cluster=name), plan.parse_keys
                 )
@@ -126,7 +87,9 @@ class FirstPass:
             if first.groups.keys.groups
             else first.groups
         )
-        total = cls(account, groups, _add_digests(parts))
+        total = cls(
+            account, groups, _add_digests(parts), Moments.merge([x.features for x in parts])
+        )
         if all(part.parsed is not None for part in parts):
             parsed = [rows for part in parts for rows in part.parsed or ()]
             total.parsed = (
@@ -144,27 +107,32 @@ class FirstPass:
         return sum(map(len, self.centroids.values())) + sum(map(len, self.crossed.values()))
 
 
+class Centres(NamedTuple):
+    """What the second pass measures from."""
+
+    centroids: dict[str, CentroidSums]
+    scaling: Scaling | None  # The centroids are in its units already.
+    powers: tuple[int, ...]  # Of the distances, as the metrics need them.
+
+
 @dataclass
 class SecondPass:
-    scatter: dict[str, ScatterSums]
+    scatter: dict[tuple[str, int], ScatterSums]  # By column and power.
     digest: int
 
     @classmethod
-    def from_batch(
-        cls, plan: ClusterPlan, centroids: dict[str, CentroidSums], batch: Batch
-    ) -> "SecondPass":
-        return cls.from_rows(plan, centroids, _Rows(plan, batch))
+    def from_batch(cls, plan: ClusterPlan, centres: Centres, batch: Batch) -> "SecondPass":
+        return cls.from_rows(plan, centres, _Rows(plan, batch))
 
     @classmethod
-    def from_rows(
-        cls, plan: ClusterPlan, centroids: dict[str, CentroidSums], rows: "_Rows"
-    ) -> "SecondPass":
+    def from_rows(cls, plan: ClusterPlan, centres: Centres, rows: "_Rows") -> "SecondPass":
+        features = centres.scaling.of_rows(rows.features) if centres.scaling else rows.features
         scatter = {}
         with rows:
-            for name in plan.assignments:
-                keys = rows.keys(cluster=name)
-                scatter[name] = ScatterSums.from_rows(
-                    rows.features, keys, plan.parse_keys, centroids[name], 1
+            for name, q in itertools.product(plan.assignments, centres.powers):
+                keys, centroids = rows.keys(cluster=name), centres.centroids[name]
+                scatter[name, q] = ScatterSums.from_rows(
+                    features, keys, plan.parse_keys, centroids, q
                 )
         return cls(scatter, rows.digest)
 

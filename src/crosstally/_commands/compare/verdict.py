@@ -23,7 +23,7 @@ from crosstally._kernels.jit import Codes, Floats
 from crosstally._kinds.kind import Kind
 from crosstally._kinds.mismatches import warn_of_cells
 from crosstally._results.gates import SIZE, Rule, apply_rules, parse_rules
-from crosstally._results.intervals import DEFAULT_LEVEL, Intervals
+from crosstally._results.intervals import Intervals, level_of
 from crosstally._results.outcome import Comparison, Outcome
 from crosstally._results.pairing import Grid
 from crosstally._results.rows import Groups
@@ -54,9 +54,7 @@ class Contest:
         )
         wanted = dict.fromkeys([*chosen, *(rule.metric for rule in rules)])
         ci = options["ci"]
-        intervals = Intervals.from_options(
-            DEFAULT_LEVEL if ci is None or isinstance(ci, bool) else ci, options, ["robust"]
-        )
+        intervals = Intervals.from_options(level_of(ci), options, ["robust"])
         baseline = None if options["baseline"] is None else key_text(options["baseline"])
         if baseline is None and options["changes"] is not None:
             raise InputError("--changes lists differences from a run, so it needs a --baseline.")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from crosstally._report.charts.shapes import Dot, DotPlot
-from crosstally._report.sheets import key_shown
+from crosstally._report.figures import key_shown
 from crosstally._report.worst import worst_entries
 from crosstally._results.gates import Rule
 from crosstally._results.rows import Block, Groups, Section
@@ -33,6 +33,7 @@ def dot_plot(title: str, rows: Section, rules: Sequence[Rule]) -> DotPlot:
 
 def dot_of(name: str, block: Block, at: int, rules: Sequence[Rule]) -> Dot:
     entry = block.take(slice(at, at + 1))
+    rules = [rule for rule in rules if rule.applies_to(entry)[0]]
     low, high = (math.nan if end is None else float(end[0]) for end in (entry.low, entry.high))
     limits = tuple(
         x for rule in rules for x in {rule.limit, -rule.limit if rule.is_absolute else rule.limit}

@@ -9,16 +9,17 @@ from matplotlib.ticker import MaxNLocator
 
 from crosstally._report.charts.matrices import amount_text
 from crosstally._report.charts.shapes import (
+    Bars,
     Chart,
     ConfusedPairs,
     Curves,
     DotPlot,
+    Grid,
     HeatMap,
-    PairMatrix,
     UnitSquare,
 )
 from crosstally._report.escape import shortened, visible
-from crosstally._report.sheets import figure_text
+from crosstally._report.figures import figure_text
 
 _BLUE, _RED, _GREY, _FAINT = "#23629f", "#c0392b", "#555c66", "#e6e9ed"
 _LINE_INCHES = 0.21
@@ -36,8 +37,10 @@ def inches_high(chart: Chart) -> float:
             return 0.75 + _LINE_INCHES * max(len(chart.pairs), 1) + remarks
         case HeatMap():
             return float(np.clip(1.1 + 0.36 * len(chart.truth), 2, 3.9))
-        case PairMatrix():
-            return min(1 + 0.4 * len(chart.names), 3.4) + remarks
+        case Bars():
+            return 0.75 + _LINE_INCHES * len(chart.amounts) + remarks
+        case Grid():
+            return 1 + min(0.4 * len(chart.rows), max(2.4, 0.17 * len(chart.rows))) + remarks
         case Curves():
             return 2.9 + 0.17 * -(-(len(chart.lines) + len(chart.limits)) // 2) + remarks
         case UnitSquare():
@@ -56,11 +59,14 @@ def paint(chart: Chart, panel: Any) -> None:
         case DotPlot():
             _dots(chart, axes)
         case ConfusedPairs():
-            _pairs(chart, axes)
+            names = (f"{_fit(truth, 12)} → {_fit(said, 12)}" for truth, said, _ in chart.pairs)
+            _bars(names, [amount for *_, amount in chart.pairs], "truth → predicted", axes)
+        case Bars():
+            _bars(chart.amounts, list(chart.amounts.values()), "rows", axes)
         case HeatMap():
             _heat_map(chart, axes)
-        case PairMatrix():
-            _pair_matrix(chart, axes)
+        case Grid():
+            _grid(chart, axes)
         case Curves():
             _curves(chart, axes)
         case UnitSquare():
@@ -90,12 +96,11 @@ def _dots(chart: DotPlot, axes: Any) -> None:
     axes.grid(axis="y", color=_FAINT)
 
 
-def _pairs(chart: ConfusedPairs, axes: Any) -> None:
-    amounts = [amount for *_, amount in chart.pairs]
+def _bars(names: Iterable[str], amounts: list[float], label: str, axes: Any) -> None:
     bars = axes.barh(range(len(amounts)), amounts, color=_BLUE, height=0.7)
     axes.bar_label(bars, list(map(amount_text, amounts)), padding=3, color=_GREY)
-    _name_lines(axes, (f"{_fit(truth, 12)} → {_fit(said, 12)}" for truth, said, _ in chart.pairs))
-    axes.set(xticks=[], xmargin=0.2, xlabel="truth → predicted" * bool(amounts))
+    _name_lines(axes, names)
+    axes.set(xticks=[], xmargin=0.2, xlabel=label * bool(amounts))
     axes.spines["bottom"].set_visible(False)
 
 
@@ -122,26 +127,20 @@ def _heat_map(chart: HeatMap, axes: Any) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _pair_matrix(chart: PairMatrix, axes: Any) -> None:
-    count = len(chart.names)
+def _grid(chart: Grid, axes: Any) -> None:
+    rows, columns = chart.values.shape
     axes.pcolormesh(chart.shades, cmap="RdBu", vmin=-2.5, vmax=2.5, edgecolors="white", linewidth=1)
-    for (row, column), difference in np.ndenumerate(chart.values):
-        if not math.isnan(difference):
-            text = f"{difference:.2f}" if abs(difference) < 10 else f"{difference:.2g}"
-            axes.text(
-                column + 0.5, row + 0.5, text, ha="center", va="center", size=min(9, 60 / count)
-            )
-    middles, numbers = np.arange(count) + 0.5, range(1, count + 1)
-    axes.set_xticks(middles, map(str, numbers), size=7.5)
-    axes.set_yticks(
-        middles,
-        [
-            f"{_fit(run, 26 if count < 8 else 20)} {at}"
-            for at, run in zip(numbers, chart.names, strict=True)
-        ],
-        size=7.5,
-    )
-    axes.set_ylim(count, 0)
+    for (row, column), value in np.ndenumerate(chart.values):
+        if not math.isnan(value):
+            text = f"{value:z.{chart.decimals}f}" if abs(value) < 10 else f"{value:.2g}"
+            colour = "white" if abs(chart.shades[row, column]) > 1.6 else "black"
+            style = {"ha": "center", "va": "center", "size": min(9, 60 / columns), "color": colour}
+            axes.text(column + 0.5, row + 0.5, text, **style)
+    across = [_fit(name, max(36 // columns, 3)) for name in chart.columns]
+    axes.set_xticks(np.arange(columns) + 0.5, across, size=7.5)
+    down = [_fit(name, 30 if columns < 8 else 24) for name in chart.rows]
+    axes.set_yticks(np.arange(rows) + 0.5, down, size=7.5)
+    axes.set_ylim(rows, 0)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 

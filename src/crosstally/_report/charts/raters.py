@@ -1,6 +1,6 @@
 """The plot of `raters`: the kappa of each two."""
 
-from crosstally._report.charts.shapes import Gallery, PairMatrix
+from crosstally._report.charts.shapes import Gallery, Grid
 from crosstally._report.rater_pairs import PairKappas
 
 _MOST_RATERS = 14
@@ -12,5 +12,5 @@ def pair_gallery(pairs: PairKappas, is_pooled: bool) -> Gallery:
     shown, more = slice(_MOST_RATERS), len(pairs.raters) - _MOST_RATERS
     remarks = [f"Left out: {more:,} more raters."] if more > 0 else []
     kappas = pairs.kappas[shown, shown]
-    matrix = PairMatrix("kappa", remarks, pairs.raters[shown], kappas, _DARKEST * kappas)
+    matrix = Grid.of_pairs("kappa", remarks, pairs.raters[shown], kappas, _DARKEST * kappas)
     return Gallery("Pairs of raters" + ", all groups pooled" * is_pooled, caption, [matrix])

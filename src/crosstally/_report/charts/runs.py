@@ -4,7 +4,7 @@ import numpy as np
 
 from crosstally._formulas.runs import P_HOLM
 from crosstally._report.charts.dots import dot_of, group_names, rule_remarks
-from crosstally._report.charts.shapes import DotPlot, Gallery, PairMatrix
+from crosstally._report.charts.shapes import DotPlot, Gallery, Grid
 from crosstally._report.leaderboard import runs_in_order
 from crosstally._results.outcome import Comparison, Outcome
 from crosstally._results.rows import Block, Section
@@ -57,9 +57,7 @@ def _in_group(section: Section, group: int) -> list[Block]:
     ).blocks
 
 
-def _matrix(
-    title: str, own: Section, group: int, runs: list[str], comparison: Comparison
-) -> PairMatrix:
+def _matrix(title: str, own: Section, group: int, runs: list[str], comparison: Comparison) -> Grid:
     shown, mean = runs[:_MOST_IN_A_MATRIX], own.blocks[0].metric
     if comparison.baseline in runs[_MOST_IN_A_MATRIX:]:
         shown[-1] = str(comparison.baseline)
@@ -75,7 +73,7 @@ def _matrix(
         elif block.metric is P_HOLM:
             is_clear[row, column] = is_clear[column, row] = block.value[0] < comparison.alpha
     leads = np.sign(np.nan_to_num(differences)) * is_clear * (-1 if mean.best == "low" else 1)
-    return PairMatrix(title, _left_out(len(runs), _MOST_IN_A_MATRIX), shown, differences, leads)
+    return Grid.of_pairs(title, _left_out(len(runs), _MOST_IN_A_MATRIX), shown, differences, leads)
 
 
 def _left_out(runs: int, most: int) -> list[str]:

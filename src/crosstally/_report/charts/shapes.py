@@ -57,12 +57,28 @@ class HeatMap(Chart):
 
 
 @dataclass
-class PairMatrix(Chart):
-    """A figure for each two runs or raters. A shade is blue above 0 and red below, up to 2.5."""
+class Grid(Chart):
+    """A figure in each cell. A shade is blue above 0 and red below, up to 2.5."""
 
-    names: list[str]
+    rows: list[str]
+    columns: list[str]
     values: Floats
     shades: Floats
+    decimals: int = 2
+
+    @classmethod
+    def of_pairs(
+        cls, title: str, remarks: list[str], names: list[str], values: Floats, shades: Floats
+    ) -> "Grid":
+        """The columns are numbered, since there is no room for their names."""
+        numbers = [str(at + 1) for at in range(len(names))]
+        rows = [f"{name} ({number})" for name, number in zip(names, numbers, strict=True)]
+        return cls(title, remarks, rows, numbers, values, shades)
+
+
+@dataclass
+class Bars(Chart):
+    amounts: dict[str, float]
 
 
 @dataclass
