@@ -44,7 +44,7 @@ def _command(call: Callable[_Options, Results]) -> Callable[_Options, Results]:
     def run(*arguments: _Options.args, **keywords: _Options.kwargs) -> Results:
         with noting_warnings() as given:
             results = call(*arguments, **keywords)
-        results._outcome.warnings = given
+        results._outcome.warnings = list(dict.fromkeys(given))
         return results
 
     return run
@@ -456,11 +456,12 @@ def merge(
     plan, of_runs = Plan.from_options({**tally.options, **asked}), "run" in tally.options
     for name in ("unit", "best" if of_runs else "baseline"):
         if options[name] not in (None, saved := tally.options[name]):
-            raise InputError(f"--{name} is fixed when a tally is saved, and here it was {saved!r}.")
+            was = "there was none" if saved is None else f"it was {saved!r}"
+            raise InputError(f"--{name} is fixed when a tally is saved, and here {was}.")
     for name in ("mean_over", "min_n") if of_runs else ("pass_at", "best", "changes"):
         if options[name] is not None:
             raise InputError(
-                f"{flag_of(name)} does not go with tallies of {'compare' if of_runs else 'score'}."
+                f"{flag_of(name)} {'does not go' if of_runs else 'goes only'} with tallies of compare."
             )
     files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
     _check_destinations({"changes": changes}, files)

@@ -102,5 +102,5 @@ def named_tallies(entries: Iterable[Any]) -> Iterator[tuple[str, LogCells]]:
     for number, entry in enumerate(entries, 1):
         name, tally = (entry, load(entry)) if isinstance(entry, str) else (f"tally {number}", entry)
         if not isinstance(tally, LogTally):
-            raise InputError(f"{name} is a {type(tally).__name__}, not a tally saved by score.")
+            raise InputError(f"{name} is a {type(tally).__name__}, not the tally of a log.")
         yield name, tally._cells

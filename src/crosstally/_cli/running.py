@@ -57,8 +57,8 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
         if function != "merge":
             options["progress"] = progress
         results = getattr(crosstally, function)(source, **options)
-    for warning in caught:
-        _say(f"Warning: {_with_flags(warning.message)}")
+    for message in dict.fromkeys(_with_flags(warning.message) for warning in caught):
+        _say(f"Warning: {message}")
     if html is not None:
         results.to_html(html)
     try:

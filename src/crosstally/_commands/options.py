@@ -6,7 +6,7 @@ from typing import Any
 
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError, shown
-from crosstally._sources.names import expand, matches, matching
+from crosstally._sources.names import expand, is_pattern, matches, matching
 
 # Gives a log's column names. The names that are wanted help to find its header.
 ColumnNames = Callable[[Sequence[str]], Sequence[str]]
@@ -89,7 +89,10 @@ class GivenOptions:
         globs = self.names(keyword)
         if not self._columns:
             return globs
-        columns = expand(globs, self._columns(globs), flag_of(keyword))
+        known = self._columns(globs)
+        # A plain name may be a field that occurs late in a file. If it is not, the reader says so.
+        late = [name for name in globs if not is_pattern(name) and not matches(name, known)]
+        columns = expand(globs, [*known, *late], flag_of(keyword))
         for role in ("by", "subgroup", "unit", "weight", "on"):
             for name in names_in(self.get(role), flag_of(role), self._columns):
                 if matches(name, columns):

@@ -19,12 +19,12 @@ from crosstally._kinds.kind import (
     Rows,
     Scored,
     predictions_of,
-    seconds_in,
     subjects_of,
 )
 from crosstally._kinds.number_cells import read_numbers
 from crosstally._kinds.powered import Powered, TrueScores
 from crosstally._kinds.scales import Ends, ScoreScale
+from crosstally._kinds.study import study_columns, study_fields, study_options
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.powers import Powers
 
@@ -51,23 +51,14 @@ class Continuous:
                 "--invalid wrong cannot go with --continuous, since no number is simply wrong. "
                 "Choose --invalid drop, or give such cells a score with --map."
             )
-        return cls(
-            given.names("predicted"),
-            given.optional_name("baseline"),
-            replace(given.rules, lacks=(WRONG,)),
-            given.name("truth"),
-            ScoreScale.from_option(given.get("scale")),
-            seconds_in(given),
-        )
+        return cls(rules=replace(given.rules, lacks=(WRONG,)), **study_fields(given))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        ends = self.scale.columns if self.scale else ()
-        return self.truth, *predictions_of(self), *self.seconds, *ends
+        return study_columns(self, self.scale)
 
     def options(self) -> dict[str, Any]:
-        own = {"scale": self.scale and str(self.scale), "second": list(self.seconds) or None}
-        return {"truth": self.truth, "predicted": list(self.subjects), "continuous": True} | own
+        return study_options(self, self.scale) | {"continuous": True}
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         ends = self.scale.of(rows, self.rules) if self.scale else None

@@ -8,7 +8,6 @@ import numpy as np
 from crosstally._encoding.keys import integers_as_keys
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
-from crosstally._errors import InputError, shown
 from crosstally._formulas.metric import Metric
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
@@ -156,14 +155,3 @@ def subjects_of(kind: Kind) -> Iterator[Subject]:
             if versus not in (None, name):
                 yield Subject(name, versus)
     yield from map(Subject, kind.seconds)
-
-
-def seconds_in(given: Given) -> tuple[str, ...]:
-    seconds = () if given.get("second") is None else given.names("second")
-    others = given.name("truth"), given.optional_name("baseline"), *given.names("predicted")
-    for name in seconds:
-        if name in others:
-            raise InputError(
-                f"--second {shown(name)} is already the truth, a prediction or the baseline."
-            )
-    return seconds

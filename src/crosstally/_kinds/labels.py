@@ -29,10 +29,11 @@ from crosstally._kinds.bad_cells import (
     strict_type,
 )
 from crosstally._kinds.confusions import ClassScale, Confusions
-from crosstally._kinds.kind import SECOND, Extent, Given, Rows, Scored, predictions_of, seconds_in
+from crosstally._kinds.kind import SECOND, Extent, Given, Rows, Scored, predictions_of
 from crosstally._kinds.label_studies import labels_between, true_scores
 from crosstally._kinds.mismatches import warn_of_mismatches
 from crosstally._kinds.scales import Ends, ScoreScale
+from crosstally._kinds.study import study_columns, study_fields, study_options
 from crosstally._results.outcome import CrossTables
 from crosstally._results.prepared import Prepared
 from crosstally._tallies.counts import Counts
@@ -77,22 +78,19 @@ class Labels:
 
     @classmethod
     def from_options(cls, given: Given) -> "Labels":
-        scale, rules = ScoreScale.from_option(given.get("scale")), given.rules
-        if scale and rules.as_text:
+        rules = given.rules
+        if given.get("scale") is not None and rules.as_text:
             raise InputError("--scale needs numbers, so it cannot go with --as-text.")
         if given.get("continuous") is not None:  # The command has that option.
             rules = replace(rules, for_fractions=_AS_NUMBERS)
-        subjects, baseline = given.names("predicted"), given.optional_name("baseline")
-        return cls(subjects, baseline, rules, given.name("truth"), scale, seconds_in(given))
+        return cls(rules=rules, **study_fields(given))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        ends = self.scale.columns if self.scale else ()
-        return self.truth, *predictions_of(self), *self.seconds, *ends
+        return study_columns(self, self.scale)
 
     def options(self) -> dict[str, Any]:
-        own = {"scale": self.scale and str(self.scale), "second": list(self.seconds) or None}
-        return {"truth": self.truth, "predicted": list(self.subjects)} | own
+        return study_options(self, self.scale)
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         batch, rules = rows.batch, self.rules

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from crosstally._encoding.coded import coded_text, text_array, text_buffers
-from crosstally._errors import InputError, shown
+from crosstally._errors import InputError, InputWarning, listing, shown, warn
 from crosstally._kernels import json_text
 from crosstally._kernels.instructions import STRIDE
 from crosstally._kernels.jit import Codes
 from crosstally._kernels.json_text import BOOLEAN, FRACTION, INTEGER, NULL, TEXT
 from crosstally._kernels.text import count_lines, gather, parse_decimals
 from crosstally._sources.fields import Path, cells_to_arrow, name_of, record_paths
-from crosstally._sources.names import find_column, matches
+from crosstally._sources.names import find_column, is_pattern, matches, matching
 from crosstally._sources.parts import Batch, Piece
 from crosstally._sources.text.lines import Lines, check_utf8
 
@@ -38,7 +38,18 @@ _FAULTS = {
 
 
 def names(lines: Lines, wanted: Sequence[str]) -> list[str]:
-    return list(_early_fields(lines, wanted))
+    fields = _early_fields(lines, wanted)
+    for pattern in filter(is_pattern, wanted):
+        found = matching(pattern, list(fields))
+        if len(lines.peek(2 * _HEAD_BYTES)) > _HEAD_BYTES and {*found} - {
+            *_early_fields(lines, [])
+        }:
+            warn(
+                f"The rows of {lines.name} differ in their fields, and {shown(pattern)} is matched "
+                f"only in its first megabyte: {listing(found)}. Name any that come later.",
+                InputWarning,
+            )
+    return list(fields)
 
 
 def pieces(
