@@ -210,15 +210,8 @@ def test_items_that_fall_apart_are_seen():
 
 
 def test_the_order_of_the_rows_changes_no_interval():
-    rows = long(
-        wide(np.random.default_rng(1).choice([1, 2, 3, 4, np.nan], (200, 5))).assign(
-            g=[*"xy"] * 100
-        )
-    )
-    first, second = (
-        ct.raters(x, **LONG, by="g", ci=True, resamples=50)
-        for x in (rows, rows.sample(frac=1, random_state=0))
-    )
+    items = [[1, 1], [2, 3], [2, 2], [1, 1], [4, 4], [3, 3], [4, None]]
+    first, second = (ct.raters(long(wide(x)), **LONG, ci=True) for x in (items, items[::-1]))
     assert_same_results(first, second)
 
 

@@ -27,7 +27,12 @@ RUNS, LABELS = {"id": "q", "run": "run", "value": "x"}, {"truth": "t", "predicte
         ({"value": "blank", "invalid": "drop"}, "None of the 4 rows"),
         ({"unit": "u"}, "more than one"),
         ({"value": None, "metrics": "quadratic_kappa"} | LABELS, "needs ordered labels"),
-        ({"value": None, "metrics": "kappa", "samples": True, "id": "half"} | LABELS, "sample"),
+        (
+            {"value": None, "metrics": "kappa", "samples": True, "id": "half"}
+            | LABELS
+            | {"truth": "half", "labels": [0.5, "u", "v"]},
+            "sample",
+        ),
     ],
 )
 def test_of_compare(options, message, tmp_path, monkeypatch):

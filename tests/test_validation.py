@@ -168,9 +168,9 @@ def test_a_perfect_engine_proves_only_so_much():
 def test_predictions_are_trimmed_and_counted():
     log = {"t": [1, 1, 4, 4, 2], "p": [-0.7, 0.6, 4.4, 4.6, 2.0]}
     with pytest.warns(UserWarning, match="1 values a whole step or more outside the scale"):
-        results = score(log, continuous=True, scale=(1, 4), metrics="predicted_mean")
+        results = score(log, continuous=True, scale=(1, 4), metrics="mae")
     assert results.rows["clipped"] == {"p": 2}
-    assert_close(value(results, "predicted_mean"), (0.5002 + 0.6 + 4.4 + 4.4998 + 2) / 5)
+    assert_close(value(results, "mae"), (0.4998 + 0.4 + 0.4 + 0.4998) / 5)
 
 
 ITEMS = {"item": [*"aaabbbb"], "t": [0, 1, 2, 0, 1, 2, 3], "p": [0, 1.2, 2.7, -0.6, 1, 2, 2.7]}
