@@ -117,7 +117,8 @@ def test_of_merge(tmp_path):
             ct.merge(source, **options)
     with pytest.raises(ct.InputError, match="cannot be read"):
         ct.load(tmp_path / "absent")
-    assert repr(tally := ct.load(scores)) == "LogTally(runs=1, rows=4)"
+    tally = ct.load(scores)
+    assert repr(tally) == "LogTally(runs=1, rows=4)"
     with pytest.raises(TypeError):
         tally + ct.Confusion()
 

@@ -460,9 +460,8 @@ def merge(
             raise InputError(f"--{name} is fixed when a tally is saved, and here {was}.")
     for name in ("mean_over", "min_n") if of_runs else ("pass_at", "best", "changes"):
         if options[name] is not None:
-            raise InputError(
-                f"{flag_of(name)} {'does not go' if of_runs else 'goes only'} with tallies of compare."
-            )
+            relation = "does not go" if of_runs else "goes only"
+            raise InputError(f"{flag_of(name)} {relation} with tallies of compare.")
     files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
     _check_destinations({"changes": changes}, files)
     saved = dict(tally.options)

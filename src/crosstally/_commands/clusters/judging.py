@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from crosstally._commands.clusters.figures import Clustering, Crossing, section_of
-from crosstally._commands.clusters.passes import KEPT_BYTES, Centres, FirstPass, SecondPass
+from crosstally._commands.clusters.passes import KEPT_BYTES, Budget, Centres, FirstPass, SecondPass
 from crosstally._commands.clusters.plan import CONFIRMED, ClusterPlan, ClusterQuestions
 from crosstally._commands.clusters.scaling import Scaling
 from crosstally._commands.clusters.selection import Procedure, confirmation
@@ -33,7 +33,7 @@ def judge_clusterings(
     scored = [*plan.features, *plan.assignments]
     join = inputs.join([*plan.columns, *plan.row_filter.columns], scored, plan.by, plan.rules)
     read = functools.partial(Pass, plan.columns, row_filter=plan.row_filter, join=join)
-    sums_of = functools.partial(FirstPass.from_batch, plan, keeps)
+    sums_of = functools.partial(FirstPass.from_batch, plan, Budget() if keeps else None)
     first, partners = runner.run(source, read(sums_of, FirstPass.merge, span=(0, 0.5)))
     first = FirstPass.merge([first])
     rows = first.account.as_dict(plan.assignments, is_filtered=bool(plan.row_filter.conditions))

@@ -35,6 +35,17 @@ from crosstally._tallies.moments import Moments
 KEPT_BYTES = 300_000_000
 
 
+class Budget:
+    """Counts the features of all batches, since their tallies may wait long for a merge."""
+
+    def __init__(self) -> None:
+        self._taken: list[int] = []
+
+    def allows(self, size: int) -> bool:
+        self._taken.append(size)
+        return sum(self._taken) <= KEPT_BYTES
+
+
 @dataclass
 class FirstPass:
     account: RowAccount
@@ -47,7 +58,7 @@ class FirstPass:
     parsed: list["_Rows"] | None = None  # The batches themselves, while they fit the budget.
 
     @classmethod
-    def from_batch(cls, plan: ClusterPlan, keeps: bool, batch: Batch) -> "FirstPass":
+    def from_batch(cls, plan: ClusterPlan, budget: Budget | None, batch: Batch) -> "FirstPass":
         rows = _Rows(plan, batch)
         splits = Keys(tuple(as_keys(encode(batch.columns[name]), name) for name in plan.by))
         groups = Counts.count(splits) if plan.by else Counts(splits, np.array([batch.rows]))
@@ -76,7 +87,9 @@ class FirstPass:
                 cells = Counts.count(rows.keys(a=a, b=b))
                 keys, keep = plan.parse_keys(cells.keys)
                 found.crossed[a, b] = cells.where(keep).regrouped(keys.take(keep))
-        found.parsed = [rows.without_text()] if keeps else None
+        found.parsed = (
+            [rows.without_text()] if budget and budget.allows(rows.features.nbytes) else None
+        )
         return found
 
     @classmethod
@@ -91,10 +104,7 @@ class FirstPass:
             account, groups, _add_digests(parts), Moments.merge([x.features for x in parts])
         )
         if all(part.parsed is not None for part in parts):
-            parsed = [rows for part in parts for rows in part.parsed or ()]
-            total.parsed = (
-                parsed if sum(rows.features.nbytes for rows in parsed) <= KEPT_BYTES else None
-            )
+            total.parsed = [rows for part in parts for rows in part.parsed or ()]
         for name in first.centroids:
             total.first_labels[name] = earliest_label(part.first_labels[name] for part in parts)
             total.centroids[name] = CentroidSums.merge([part.centroids[name] for part in parts])
