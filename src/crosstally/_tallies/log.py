@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._encoding.coded import Coded
+from crosstally._encoding.coded import Coded, concatenate
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import MOST_LABELS
 from crosstally._errors import InputError, shown
-from crosstally._kernels.interning import intern_integers
 from crosstally._kernels.jit import Mask
+from crosstally._kernels.numbering import Numbering
 from crosstally._tallies.account import RowAccount
 from crosstally._tallies.keys import Cells, Subject
 
@@ -45,6 +45,7 @@ class LogCells:
             runs=tuple(run for part in parts for run in part.runs),
         )
         for subject, cells in first.cells.items():
+            _refuse_ids(first.by, [part.cells[subject] for part in parts])
             total.cells[subject] = cells.merge([part.cells[subject] for part in parts])
         for part in parts:
             for table, used in part.joined.items():
@@ -67,10 +68,19 @@ class LogCells:
                 check_distinct(key, column if isinstance(column, str) else subject.name, True)
 
 
+def _refuse_ids(by: Sequence[str], parts: Sequence[Cells]) -> None:
+    """Before their merge, which takes several times the memory of this check."""
+    cells = sum(map(len, parts))
+    for at, name in enumerate(by if cells > MOST_KEYS else ()):
+        keys = [part.keys.groups[at] for part in parts]
+        if sum(len(key.values) for key in keys) > max(MOST_KEYS, 0.99 * cells):
+            check_distinct(concatenate(keys), name, is_label=False)
+
+
 def check_distinct(column: Coded, name: str, is_label: bool) -> None:
     limit, what = (MOST_LABELS, "labels") if is_label else (MOST_KEYS, "groups or units")
     bound = len(column if column.values is None else column.values)
-    if bound > limit and len(intern_integers(column.codes)[1]) > limit:
+    if bound > limit and Numbering([column.codes]).count() > limit:
         raise InputError(
             f"Column {shown(name)} has more distinct values than the limit of {limit:,} {what}. "
             "Is it an id column, or a continuous score?"

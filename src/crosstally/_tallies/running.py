@@ -29,6 +29,7 @@ class RunningSum(Generic[_Tally]):
         self._merge = merge
         self._parts: list[_Tally] = []
         self._waiting = 0
+        self._shrinks = True  # Whether the last merge freed any memory to speak of.
 
     def __bool__(self) -> bool:
         return bool(self._parts)
@@ -38,9 +39,11 @@ class RunningSum(Generic[_Tally]):
         parts, waiting = [*self._parts, part], self._waiting + len(part)
         total = len(parts[0])
         least = max(total, _SMALL_TOTAL)
-        most = least + min(least, _LARGE_TOTAL)
+        most = least + (min(least, _LARGE_TOTAL) if self._shrinks else least)
         if waiting > most or len(parts) > max(_MOST_WAITING, total >> 8):
-            parts, waiting = [self._merge(parts)], 0
+            merged = self._merge(parts)
+            self._shrinks = len(merged) < 0.95 * sum(map(len, parts))
+            parts, waiting = [merged], 0
         self._parts, self._waiting = parts, waiting
 
     def total(self) -> _Tally:
