@@ -11,7 +11,7 @@ from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._formulas.metric import Metric, metric_named
 from crosstally._kernels.pool import thread_count
 from crosstally._kinds.kind import Kind, Scored
-from crosstally._results.gates import SIZE, Rule, parse_rules
+from crosstally._results.gates import SIZE, Rule, need_bounds, parse_rules
 from crosstally._results.intervals import NO_WEIGHTS, Intervals
 
 
@@ -29,7 +29,7 @@ class Questions:
         """From the keywords that `score` and `merge` share."""
         known = plan.kind.metrics
         rules = parse_rules(options["require"], known, options["min_n"], plan.kind.seconds)
-        intervals = Intervals.if_wanted(options, plan.kind.intervals, rules)
+        intervals = Intervals.if_wanted(options, plan.kind.intervals, need_bounds(rules))
         metrics = tuple(metric_named(x, known) for x in names_in(options["metrics"], "--metrics"))
         mean_over = one_name(options["mean_over"], "--mean-over")
         given = frozenset(name for name, value in plan.options.items() if value)

@@ -207,6 +207,10 @@ def parse_rules(
     return tuple(replace(Rule.parse(x, metrics), min_n=least, exempt=exempt) for x in texts)
 
 
+def need_bounds(rules: Sequence[Rule]) -> bool:
+    return any(rule.field != "value" for rule in rules)
+
+
 def apply_rules(rules: Sequence[Rule], sections: Sequence[Section]) -> list[Gate]:
     """The groups' own rows come first. With no groups, they are the pooled rows too."""
     gates = []

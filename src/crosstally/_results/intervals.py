@@ -11,7 +11,6 @@ from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.jit import Codes, Floats, Mask
 from crosstally._kernels.pool import thread_count
 from crosstally._results.bootstrap import Statistic, percentiles, resample
-from crosstally._results.gates import Rule
 from crosstally._results.influence import Bounds
 from crosstally._results.means import Mean
 from crosstally._results.prepared import Figure, Prepared
@@ -71,13 +70,13 @@ class Intervals:
 
     @classmethod
     def if_wanted(
-        cls, options: Mapping[str, Any], methods: Sequence[str], rules: Sequence[Rule]
+        cls, options: Mapping[str, Any], methods: Sequence[str], gates_bounds: bool
     ) -> "Intervals | None":
         """The options are checked either way."""
         ci = options["ci"]
         intervals = cls.from_options(level_of(ci), options, methods)
         is_implied = ci is None and options["interval"] is not None
-        return intervals if ci or is_implied or any(x.field != "value" for x in rules) else None
+        return intervals if ci or is_implied or gates_bounds else None
 
     def add_to_groups(self, prepared: Prepared, blocks: Sequence[tuple[Figure, Block]]) -> None:
         closed, drawn = [], []

@@ -18,7 +18,7 @@ from crosstally._errors import InputError, shown
 from crosstally._formulas import clustering
 from crosstally._formulas.metric import Metric, metric_named
 from crosstally._kernels.jit import Mask
-from crosstally._results.gates import SIZE, Rule, parse_rules
+from crosstally._results.gates import SIZE, Rule, need_bounds, parse_rules
 from crosstally._results.intervals import Intervals
 from crosstally._sources.filter import RowFilter
 from crosstally._sources.names import expand, matches
@@ -46,7 +46,7 @@ class ClusterQuestions:
         ]
         chosen = chosen or [clustering.DAVIES_BOULDIN, clustering.CLUSTER_KAPPA]
         chosen += [rule.metric for rule in rules if rule.metric.name in clustering.METRICS]
-        intervals = Intervals.if_wanted(options, ["robust"], rules)
+        intervals = Intervals.if_wanted(options, ["robust"], need_bounds(rules))
         return cls(tuple(dict.fromkeys(chosen)), rules, intervals)
 
 

@@ -22,7 +22,7 @@ from crosstally._formulas.runs import metrics_of_runs
 from crosstally._kernels.jit import Codes, Floats
 from crosstally._kinds.kind import Kind
 from crosstally._kinds.mismatches import warn_of_cells
-from crosstally._results.gates import SIZE, Rule, apply_rules, parse_rules
+from crosstally._results.gates import SIZE, Rule, apply_rules, need_bounds, parse_rules
 from crosstally._results.intervals import Intervals, level_of
 from crosstally._results.outcome import Comparison, Outcome
 from crosstally._results.pairing import Grid
@@ -64,7 +64,7 @@ class Contest:
             [metric for metric in wanted if metric is not SIZE and metric.name not in own],
             None,
             intervals,
-            has_intervals=ci is not False or any(rule.field != "value" for rule in rules),
+            has_intervals=ci is not False or need_bounds(rules),
             shows_absent=bool(rules) or baseline is not None,
         )
         return cls(asked, baseline, rules)
