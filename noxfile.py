@@ -20,7 +20,7 @@ def install(session, group, *requirements, **options):
     session.install("-e", ".[dask,excel,report]", *group, *requirements, **options)
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def lint(session):
     """Check style and the order of imports between packages."""
     install(session, "lint")
@@ -29,21 +29,22 @@ def lint(session):
     session.run("lint-imports", "--no-cache")
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def types(session):
     """Check the source's type annotations."""
     install(session, "types")
     session.run("mypy")
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def tests(session):
     """Run the tests and the examples in docstrings and docs."""
     install(session, "test")
-    session.run(*PYTEST, *session.posargs)
+    # Idle BLAS threads spin, and would slow the other workers.
+    session.run(*PYTEST, *session.posargs, env={"OPENBLAS_NUM_THREADS": "1"})
 
 
-@nox.session
+@nox.session(allow_parallel=True)
 def sklearn(session):
     """Run scikit-learn's own installed tests on crosstally.metrics."""
     tools = Path("../shared/tools").resolve()
@@ -65,7 +66,7 @@ def sklearn(session):
     session.run("pytest", *options, *(f"sklearn.metrics.{x}" for x in suites), env=environment)
 
 
-@nox.session(reuse_venv=False)
+@nox.session(allow_parallel=True, reuse_venv=False)
 def wheel(session):
     """Build the wheel, install it alone, and use each command from outside the checkout."""
     session.install("hatchling")

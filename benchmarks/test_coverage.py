@@ -42,7 +42,7 @@ def test_coverage_of_the_other_kinds(record, kind):
     shares = defaultdict(lambda: ([], []))
     for population, size in itertools.product(populations.POPULATIONS[kind], populations.SIZES):
         found = populations.coverage(population, size, TRIALS, resamples=RESAMPLES)
-        for (metric, _, versus), share in found.items():
+        for (metric, _, versus, _), share in found.items():
             shares[metric][bool(versus)].append(share)
     for metric, sides in shares.items():
         texts = [f"{min(own):.1%}, {np.mean(own):.1%}" if own else "" for own in sides]

@@ -90,8 +90,8 @@ def test_however_the_log_is_split(kind, shared, tmp_path):
     options = options_of(kind, shared) | {"by": "g", "mean_over": "g"}
     whole = score(LOG, **options)
     with on_path("threaded"):
-        assert_same_results(score(LOG, **options), whole)
-        assert score(LOG, **options, threads=1).to_json() == score(LOG, **options).to_json()
+        assert_same_results(threaded := score(LOG, **options), whole)
+        assert score(LOG, **options, threads=1).to_json() == threaded.to_json()
     parts = [LOG[start : start + 50] for start in (100, 0, 50)]
     assert_same_results(score(parts, **options), whole)
     assert_same_results(score(dd.from_pandas(LOG, npartitions=3), **options), whole)
