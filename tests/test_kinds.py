@@ -96,7 +96,7 @@ def test_however_the_log_is_split(kind, shared, tmp_path):
     assert_same_results(score(parts, **options), whole)
     assert_same_results(score(dd.from_pandas(LOG, npartitions=3), **options), whole)
     for at, part in enumerate(parts):
-        score(part, **options, save=tmp_path / f"{at}.tally")
+        score(part, **options | {"ci": False, "mean_over": None}, save=tmp_path / f"{at}.tally")
     asked = {name: options.get(name) for name in ("metrics", "resamples", "mean_over", "ci")}
     assert_same_results(ct.merge(f"{tmp_path}/*.tally", **asked), whole)
     joined = score(LOG[["id", "g"]], join=LOG.drop(columns="g")[::-1], on="id", **options)

@@ -1,5 +1,6 @@
 """Every result row of `score`, on random logs and options, beside naive loops."""
 
+import functools
 import itertools
 from fractions import Fraction
 from typing import NamedTuple
@@ -54,6 +55,7 @@ def valid_rows(rows, columns, options):
     ]
 
 
+@functools.lru_cache(1000)
 def figures(rows, classes):
     found = {}
     for name in METRICS:
@@ -80,7 +82,11 @@ def expected_rows(rows, columns, options):
         for group, members in groups.items():
             sides = valid_rows(members, columns, options)
             classes = options["labels"] or {x for side in sides for row in side for x in row[:2]}
-            yield group, sides, [figures(side, set(classes) - {WRONG}) for side in sides]
+            yield (
+                group,
+                sides,
+                [figures(tuple(side), frozenset(classes) - {WRONG}) for side in sides],
+            )
 
     def result(values):
         return naive.difference(*values) if len(values) > 1 else values[0]

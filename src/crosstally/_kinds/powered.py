@@ -60,7 +60,7 @@ class Powered(Prepared):
         return Bounds(*uncertainty.clopper_pearson(hits, trials, level), "clopper_pearson")
 
     def influence(self, figure: Figure) -> Linearised:
-        cells = self._anchored(self.cells if self.by_unit is None else self.by_unit)
+        cells = self._draws
         group = cells.keys.group
         slopes = self._slopes(figure)[group, self._layers(cells)]
         sums = (slopes * cells.sums).sum(axis=1)
@@ -108,6 +108,11 @@ class Powered(Prepared):
             width = TERMS * self._anchors.shape[1] // 2
             return replace(cells, sums=np.zeros((0, width)), products=np.zeros((0, width**2)))
         return cells.around(self._anchors[cells.keys.group])
+
+    @cached_property
+    def _draws(self) -> Powers:
+        """The cells of what was sampled: units, or else rows."""
+        return self._anchored(self.cells if self.by_unit is None else self.by_unit)
 
     @cached_property
     def _sums(self) -> Floats:
@@ -211,7 +216,7 @@ class Subgroups(Powered):
     def influence(self, figure: Figure) -> Linearised:
         """A row moves its own subgroup's figure through both layers, and others' through one."""
         own, whole = np.moveaxis(self._slopes(figure), 1, 0)
-        cells = self._anchored(self.cells if self.by_unit is None else self.by_unit)
+        cells = self._draws
         group = cells.keys.group
         if cells.keys.unit is None:
             trials, matrices, owners = (

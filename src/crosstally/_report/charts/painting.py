@@ -25,6 +25,8 @@ _BLUE, _RED, _GREY, _FAINT = "#23629f", "#c0392b", "#555c66", "#e6e9ed"
 _LINE_INCHES = 0.21
 _MARKERS = "osD^v<>ph*"
 _DASHED = {"color": _GREY, "linestyle": (0, (3, 2)), "linewidth": 1}
+# Text inside the axes cannot move their margins, and measuring it is slow.
+_IN_CELL = {"ha": "center", "va": "center", "in_layout": False}
 _RING = {"marker": "o", "markersize": 15, "fillstyle": "none", "color": "black", "linestyle": ""}
 
 
@@ -116,7 +118,7 @@ def _heat_map(chart: HeatMap, axes: Any) -> None:
     size = min(9.0, 330 / (len(chart.predicted) * max(map(len, texts.values()))))
     for (row, column), text in texts.items():
         colour = "white" if shares[row, column] > 0.6 else "black" if text != "0" else "#9aa1aa"
-        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=size)
+        axes.text(column + 0.5, row + 0.5, text, color=colour, size=size, **_IN_CELL)
     across = [_fit(name, 14) for name in chart.predicted]
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     is_crowded = len(across) * (1 + max(map(len, across))) > 40
@@ -134,7 +136,7 @@ def _grid(chart: Grid, axes: Any) -> None:
         if not math.isnan(value):
             text = f"{value:z.{chart.decimals}f}" if abs(value) < 10 else f"{value:.2g}"
             colour = "white" if abs(chart.shades[row, column]) > 1.6 else "black"
-            style = {"ha": "center", "va": "center", "size": min(9, 60 / columns), "color": colour}
+            style = {"size": min(9, 60 / columns), "color": colour, **_IN_CELL}
             axes.text(column + 0.5, row + 0.5, text, **style)
     across = [_fit(name, max(36 // columns, 3)) for name in chart.columns]
     axes.set_xticks(np.arange(columns) + 0.5, across, size=7.5)
