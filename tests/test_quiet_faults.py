@@ -119,6 +119,24 @@ def test_leading_zeros(run):
     )
 
 
+@pytest.mark.parametrize(
+    ("odd", "flags", "right", "warning"),
+    [
+        ("7", (), 1501, ""),
+        ("-7", (), 1500, ""),
+        ("7.0", (), 1501, ""),
+        ("9" * 19, (), 1500, ""),
+        ("007", (), 1501, "leading zeros"),
+        ("-1", ("--map=-1=7",), 1501, ""),
+    ],
+)
+def test_one_odd_spelling_among_many_integers(run, odd, flags, right, warning):
+    log = "/".join(["t,p", *(f"{x},{x}" for x in range(1500)), f"7,{odd}"])
+    output, said = run(log, "--metrics=accuracy", *flags)
+    assert accuracy(output) == (right / 1501, 1501)
+    assert (warning in said) if warning else not said
+
+
 @pytest.mark.parametrize("word", ["NULL", "null", "<NA>", "\\N"])
 def test_words_for_null(run, word):
     log = f"t,p/a,a/b,b/{word},{word}"

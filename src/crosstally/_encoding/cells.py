@@ -22,6 +22,7 @@ MISSING = frozenset(["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A"])
 # In a column of text, this noncharacter starts a cell that was a list or an object.
 NESTED = "\ufdd0"
 _BOOLEANS = {"true": True, "false": False}
+_FEW_TEXTS = 1000  # So many are read as quickly one by one.
 
 
 def read_cell(value: Any) -> Label:
@@ -51,6 +52,15 @@ def leading_zeros(value: Any) -> int:
     """How many zeros pad a cell that is a whole number."""
     digits = value.strip(' "').lstrip("+-").partition(".")[0] if isinstance(value, str) else ""
     return max(len(digits) - max(len(digits.lstrip("0")), 1), 0)
+
+
+def plain_integers(values: Any) -> Array | None:
+    """Many distinct texts at once, if each is a whole number in its shortest spelling."""
+    if len(values) <= _FEW_TEXTS or not isinstance(values, pa.StringArray | pa.LargeStringArray):
+        return None
+    is_plain = pc.match_substring_regex(values, "^(0|-?[1-9][0-9]{0,17})$")
+    are_plain = pc.all(is_plain, skip_nulls=False).as_py()
+    return np.asarray(values.cast(pa.int64())) if are_plain else None
 
 
 def numbers_in(column: Any) -> Floats:

@@ -13,7 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from crosstally._encoding.cells import MISSING, decimal_comma, leading_zeros, numbers_in, read_cell
+from crosstally._encoding.cells import (
+    MISSING,
+    decimal_comma,
+    leading_zeros,
+    numbers_in,
+    plain_integers,
+    read_cell,
+)
 from crosstally._encoding.classes import LabelSet
 from crosstally._encoding.coded import Coded, coded_labels, object_array
 from crosstally._encoding.columns import as_column, encode
@@ -170,6 +177,8 @@ class CellRules:
                 notes.spellings.update(zip(distinct.tolist(), itertools.repeat(0)))
             return column
         compact = column.compact()
+        if self._takes_any_integer and (integers := plain_integers(compact.values)) is not None:
+            return self.parse(Coded(integers[compact.codes]), is_prediction, notes)
         parsed = self._parse_all(compact, is_prediction)
         if notes is not None:
             notes.mapped.update(filter(None, (cell.map_key for cell in parsed)))
