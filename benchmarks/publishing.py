@@ -42,7 +42,9 @@ def race_rows(races):
             text = f"{figure(ratio)}× {peer}"
             if peer in goals:
                 text += f" (goal {goals[peer]}×{'' if ratio >= goals[peer] else ', **missed**'})"
-            against.append(text + (" (**the peer wins**)" if ratio < 1 else ""))
+            # A race against our own easier case has no peer to lose to.
+            is_loss = ratio < 1 and not peer.startswith("ours ")
+            against.append(text + (" (**the peer wins**)" if is_loss else ""))
         yield {
             "Work": name,
             "Time": duration(seconds[OURS]),
