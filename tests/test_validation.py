@@ -158,6 +158,35 @@ def test_intervals_cover(size):
     assert max(share for (_, _, versus, _), share in found.items() if not versus) <= 0.99
 
 
+@pytest.mark.parametrize("rows", [59, 60])
+def test_an_interval_on_few_rows_has_a_note(rows):
+    log = populations.sample(populations.POPULATIONS["scores"][3], 1, 100, False)
+    log["h2"][rows:] = np.nan
+    results = score(log, continuous=True, second="h2", metrics="mse", ci=True)
+    few = "the interval rests on fewer than 60 rows, and may be too narrow"
+    assert pick(results, "mse", subject="h2")["note"] == (few if rows < 60 else None)
+    assert pick(results, "mse", subject="p")["note"] is None
+
+
+@pytest.mark.parametrize("rows", [59, 60])
+@pytest.mark.parametrize(
+    ("options", "metric", "is_biased"),
+    [
+        ({"truth": "t", "predicted": "label"}, "kappa", True),
+        ({"truth": "t", "predicted": "p", "continuous": True}, "quadratic_kappa", True),
+        ({"truth": "t", "probability": "p"}, "average_precision", True),
+        ({"value": "p"}, "mean", False),
+    ],
+)
+def test_a_mean_over_small_groups_has_a_note(rows, options, metric, is_biased):
+    log = populations.sample(populations.POPULATIONS["probabilities"][0], 4, rows, False)
+    log |= {"t": log["t"].astype(int), "label": (log["p"] > 0.5).astype(int)}
+    means = {"by": "trial", "mean_over": "trial", "interval": "robust", "resamples": 50}
+    row = pick(ct.score(log, metrics=metric, **options, **means), metric, summary="mean")
+    biased = "the mean is over many small groups, so its interval may be too narrow"
+    assert row["note"] == (biased if is_biased and rows < 60 else None)
+
+
 def test_a_perfect_engine_proves_only_so_much():
     row = pick(
         score({"t": [1, 2, 3] * 4, "p": [1, 2, 3] * 4}, continuous=True, ci=True), "quadratic_kappa"

@@ -12,6 +12,7 @@ from crosstally._kernels.jit import Codes, Floats, Mask
 from crosstally._kernels.pool import thread_count
 from crosstally._results.bootstrap import Statistic, percentiles, resample
 from crosstally._results.influence import Bounds
+from crosstally._results.linearised import Linearised
 from crosstally._results.means import Mean
 from crosstally._results.prepared import Figure, Prepared
 from crosstally._results.robust import ExtraRow, Target
@@ -88,6 +89,8 @@ class Intervals:
                 closed.append((_target(figure, figure.across, prepared), block))
             elif influence := prepared.influence(figure):
                 _set_bounds(block, influence.interval(block.value, self.level), _NO_SPREAD)
+                few = f"the interval rests on fewer than {prepared.enough_rows} rows"
+                _caution(block, prepared.n < prepared.enough_rows, f"{few}, and may be too narrow")
             else:
                 drawn.append((_target(figure, figure.across, prepared), block))
         width = self.resamples * sum(len(block.value) for _, block in drawn)
@@ -108,6 +111,8 @@ class Intervals:
             if influence := prepared.influence(figure):
                 averaged = influence.averaged(mean.target, len(block.value), mean.slopes)
                 _set_bounds(block, averaged.interval(block.value, self.level), _NO_SPREAD)
+                if isinstance(influence, Linearised):  # A plain mean has no bias to keep.
+                    _caution(block, _has_small_groups(prepared, coarser), _BIASED)
             else:
                 drawn.append((_target(figure, statistic, prepared), block))
         self._bootstrap(prepared, prepared.groups, coarser, drawn)
@@ -149,9 +154,8 @@ class Intervals:
             self._widen(prepared, coarser, flat)
         pooled = prepared if coarser is None else prepared.pooled(coarser, int(coarser.max()) + 1)
         for _, block in targets:
-            assert block.low is not None
             for note, groups in self._warnings(pooled, prepared, coarser).items():
-                block.add_note(groups[block.group] & ~np.isnan(block.low), note)
+                _caution(block, groups, note)
 
     def _widen(self, prepared: Prepared, coarser: Codes | None, flat: _Targets) -> None:
         """An interval of zero width shows too little data, not certainty."""
@@ -184,11 +188,7 @@ class Intervals:
                 f"the interval rests on fewer than {_FEW} {what}, {ending}": n < _FEW
                 for what, n in scarce
             }
-        if coarser is None:
-            return {}
-        # The figure of a small group is biased, and a mean keeps that bias while its error shrinks.
-        members = np.bincount(coarser)
-        return {_BIASED: pooled.n < _FEW * members * np.sqrt(members)}
+        return {} if coarser is None else {_BIASED: _has_small_groups(prepared, coarser)}
 
 
 def level_of(ci: Any) -> Any:
@@ -205,6 +205,18 @@ def _entries(block: Block, run: Prepared, coarser: Codes | None) -> tuple[Floats
         return block.value, block.group
     own = slice(*block.group.searchsorted([run.first_group, run.first_group + run.groups]))
     return block.value[own], block.group[own] - run.first_group
+
+
+def _has_small_groups(prepared: Prepared, coarser: Codes) -> Mask:
+    """The figure of a small group is biased, and a mean keeps that bias while its error shrinks."""
+    members = np.bincount(coarser)
+    is_small: Mask = np.bincount(coarser, prepared.n) < _FEW * members * np.sqrt(members)
+    return is_small
+
+
+def _caution(block: Block, groups: Mask, note: str) -> None:
+    assert block.low is not None
+    block.add_note(groups[block.group] & ~np.isnan(block.low), note)
 
 
 def _is_flat(block: Block) -> Mask:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -57,6 +57,8 @@ class Prepared:
         return cls(subject=subject, cells=whole, groups=groups, by_unit=by_unit, units=units, **own)
 
     # What a kind says. Only `sides` is required.
+
+    enough_rows: ClassVar[int] = 0  # With fewer, an interval from `influence` gets a note.
 
     @property
     def sides(self) -> Sequence[Any]:
