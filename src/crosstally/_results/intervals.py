@@ -89,8 +89,8 @@ class Intervals:
                 closed.append((_target(figure, figure.across, prepared), block))
             elif influence := prepared.influence(figure):
                 _set_bounds(block, influence.interval(block.value, self.level), _NO_SPREAD)
-                few = f"the interval rests on fewer than {prepared.enough_rows} rows"
-                _caution(block, prepared.n < prepared.enough_rows, f"{few}, and may be too narrow")
+                enough = prepared.enough_rows
+                _caution(block, prepared.n < enough, _too_few(enough, "rows"))
             else:
                 drawn.append((_target(figure, figure.across, prepared), block))
         width = self.resamples * sum(len(block.value) for _, block in drawn)
@@ -152,9 +152,8 @@ class Intervals:
             return
         if flat := [pair for pair in targets if _is_flat(pair[1]).any()]:
             self._widen(prepared, coarser, flat)
-        pooled = prepared if coarser is None else prepared.pooled(coarser, int(coarser.max()) + 1)
-        for _, block in targets:
-            for note, groups in self._warnings(pooled, prepared, coarser).items():
+        for note, groups in self._warnings(prepared, coarser).items():
+            for _, block in targets:
                 _caution(block, groups, note)
 
     def _widen(self, prepared: Prepared, coarser: Codes | None, flat: _Targets) -> None:
@@ -177,18 +176,15 @@ class Intervals:
             block.method = np.where(is_flat, "unseen_row", np.array(block.method, object))
             block.add_note(is_flat & ~has_room, "no interval: there are too few rows or units")
 
-    def _warnings(
-        self, pooled: Prepared, prepared: Prepared, coarser: Codes | None
-    ) -> dict[str, Mask]:
+    def _warnings(self, prepared: Prepared, coarser: Codes | None) -> dict[str, Mask]:
         """By note, the groups whose intervals may be too narrow."""
-        if not self.is_robust:
-            ending = "and may be too narrow: try --interval robust"
-            scarce = pooled.scarce().items()
-            return {
-                f"the interval rests on fewer than {_FEW} {what}, {ending}": n < _FEW
-                for what, n in scarce
-            }
-        return {} if coarser is None else {_BIASED: _has_small_groups(prepared, coarser)}
+        if self.is_robust:
+            return {} if coarser is None else {_BIASED: _has_small_groups(prepared, coarser)}
+        pooled = prepared if coarser is None else prepared.pooled(coarser, int(coarser.max()) + 1)
+        return {
+            f"{_too_few(_FEW, what)}: try --interval robust": n < _FEW
+            for what, n in pooled.scarce().items()
+        }
 
 
 def level_of(ci: Any) -> Any:
@@ -212,6 +208,10 @@ def _has_small_groups(prepared: Prepared, coarser: Codes) -> Mask:
     members = np.bincount(coarser)
     is_small: Mask = np.bincount(coarser, prepared.n) < _FEW * members * np.sqrt(members)
     return is_small
+
+
+def _too_few(enough: int, what: str) -> str:
+    return f"the interval rests on fewer than {enough} {what}, and may be too narrow"
 
 
 def _caution(block: Block, groups: Mask, note: str) -> None:
