@@ -74,6 +74,7 @@ def score(
     invalid: str = "error",
     map: Any = None,
     round: bool = False,
+    clip: bool = False,
     join: Any = None,
     on: Names | None = None,
     ci: float | bool | None = None,
@@ -87,12 +88,16 @@ def score(
     where: Names | None = None,
     missing: Any = None,
     as_text: bool = False,
+    ignore_case: bool = False,
     join_columns: Names | None = None,
     columns: Names | None = None,
     separator: str | None = None,
     quote: str | None = None,
     escape: str | None = None,
     decimal: str | None = None,
+    thousands: str | None = None,
+    header_rows: int | None = None,
+    last_row: str | None = None,
     records: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -132,7 +137,9 @@ def score(
         subject.
     map : translations of cells, as a dict or as text such as "Tie=0".
     round : whether to round predictions to the nearest label, ties up.
+    clip : whether to move a prediction into the scale, however far outside it lies.
     as_text : whether to compare labels as typed, so that 0117 is not 117.
+    ignore_case : whether labels and keys that differ only in case are the same.
     join, on : a second log, and the key columns by which to take columns from it.
     join_columns : as `columns`, for the joined file.
     metrics : the metrics' names. By default those of the kind of scoring.
@@ -150,6 +157,9 @@ def score(
     quote : the quote character, or "none".
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
+    thousands : the mark between groups of digits, such as "," for 1,200.
+    header_rows : how many rows the header has. The first of them holds the names.
+    last_row : "totals" to skip a file's last row, or "data" to score it.
     records : the list that holds the rows of a JSON document, such as "samples".
     sheet : the sheet of an Excel workbook, if several have data.
     encoding : of text that is not UTF-8, such as "cp1252".
@@ -186,6 +196,7 @@ def raters(
     invalid: str = "error",
     map: Any = None,
     round: bool = False,
+    clip: bool = False,
     join: Any = None,
     on: Names | None = None,
     ci: float | bool | None = None,
@@ -198,12 +209,16 @@ def raters(
     where: Names | None = None,
     missing: Any = None,
     as_text: bool = False,
+    ignore_case: bool = False,
     join_columns: Names | None = None,
     columns: Names | None = None,
     separator: str | None = None,
     quote: str | None = None,
     escape: str | None = None,
     decimal: str | None = None,
+    thousands: str | None = None,
+    header_rows: int | None = None,
+    last_row: str | None = None,
     records: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -234,7 +249,9 @@ def raters(
     invalid : for a rating that is not declared, "error" or "drop".
     map : translations of cells, as a dict or as text such as "Tie=0".
     round : whether to round ratings to the nearest label, ties up.
+    clip : whether to move a prediction into the scale, however far outside it lies.
     as_text : whether to compare labels as typed, so that 0117 is not 117.
+    ignore_case : whether labels and keys that differ only in case are the same.
     join, on : a second log, and the key columns by which to take columns from it.
     join_columns : as `columns`, for the joined file.
     metrics : the metrics' names. By default all four.
@@ -251,6 +268,9 @@ def raters(
     quote : the quote character, or "none".
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
+    thousands : the mark between groups of digits, such as "," for 1,200.
+    header_rows : how many rows the header has. The first of them holds the names.
+    last_row : "totals" to skip a file's last row, or "data" to score it.
     records : the list that holds the rows of a JSON document, such as "samples".
     sheet : the sheet of an Excel workbook, if several have data.
     encoding : of text that is not UTF-8, such as "cp1252".
@@ -306,6 +326,7 @@ def compare(
     invalid: str = "error",
     map: Any = None,
     round: bool = False,
+    clip: bool = False,
     join: Any = None,
     on: Names | None = None,
     ci: float | bool | None = None,
@@ -317,12 +338,16 @@ def compare(
     where: Names | None = None,
     missing: Any = None,
     as_text: bool = False,
+    ignore_case: bool = False,
     join_columns: Names | None = None,
     columns: Names | None = None,
     separator: str | None = None,
     quote: str | None = None,
     escape: str | None = None,
     decimal: str | None = None,
+    thousands: str | None = None,
+    header_rows: int | None = None,
+    last_row: str | None = None,
     records: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -359,7 +384,9 @@ def compare(
     labels : every valid label, in order, as a list or as text such as "0..3".
     map : translations of cells, as a dict or as text such as "Tie=0".
     round : whether to round predictions to the nearest label, ties up.
+    clip : whether to move a prediction into the scale, however far outside it lies.
     as_text : whether to compare labels as typed, so that 0117 is not 117.
+    ignore_case : whether labels and keys that differ only in case are the same.
     join, on : a second log, and the key columns by which to take columns from it.
     join_columns : as `columns`, for the joined file.
     resamples, seed : of bootstrap intervals.
@@ -371,6 +398,9 @@ def compare(
     quote : the quote character, or "none".
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
+    thousands : the mark between groups of digits, such as "," for 1,200.
+    header_rows : how many rows the header has. The first of them holds the names.
+    last_row : "totals" to skip a file's last row, or "data" to score it.
     records : the list that holds the rows of a JSON document, such as "samples".
     sheet : the sheet of an Excel workbook, if several have data.
     encoding : of text that is not UTF-8, such as "cp1252".
@@ -516,6 +546,8 @@ def clusters(
     on: Names | None = None,
     join_columns: Names | None = None,
     noise: Any = None,
+    as_text: bool = False,
+    ignore_case: bool = False,
     invalid: str = "error",
     require: Names | None = None,
     where: Names | None = None,
@@ -525,6 +557,9 @@ def clusters(
     quote: str | None = None,
     escape: str | None = None,
     decimal: str | None = None,
+    thousands: str | None = None,
+    header_rows: int | None = None,
+    last_row: str | None = None,
     records: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -554,7 +589,9 @@ def clusters(
     resamples, seed : of bootstrap intervals.
     join, on : a second log, and the key columns by which to take columns from it.
     join_columns : as `columns`, for the joined file.
-    noise : a cluster id to leave out, such as -1.
+    noise : a cluster id to leave out, such as -1, or "none" if every id is a cluster.
+    as_text : whether to compare ids and splits as typed, so that 07 is not 7.
+    ignore_case : whether ids and splits that differ only in case are the same.
     invalid : for a missing feature or id, "error" or "drop".
     require : rules that every column must meet in every split, such as "cluster_kappa>=0.8", or
         "confirmed" for a selection that is.
@@ -565,6 +602,9 @@ def clusters(
     quote : the quote character, or "none".
     escape : a character that makes the next one plain text.
     decimal : "," for numbers such as 2,5.
+    thousands : the mark between groups of digits, such as "," for 1,200.
+    header_rows : how many rows the header has. The first of them holds the names.
+    last_row : "totals" to skip a file's last row, or "data" to score it.
     records : the list that holds the rows of a JSON document, such as "samples".
     sheet : the sheet of an Excel workbook, if several have data.
     encoding : of text that is not UTF-8, such as "cp1252".

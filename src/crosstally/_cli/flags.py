@@ -112,6 +112,10 @@ ROWS: Flags = {
     ),
     "missing": Flag("CELL,...", "More cells that are missing, such as 0,99."),
 }
+SPELLING: Flags = {
+    "as_text": Flag("", "Compare labels and keys as typed: 0117 is not 117, nor A a.", bool),
+    "ignore_case": Flag("", "Labels and keys that differ only in case are the same.", bool),
+}
 CELLS: Flags = {
     "invalid": Flag(
         "error|drop|wrong",
@@ -121,8 +125,8 @@ CELLS: Flags = {
     "map": Flag("OLD=NEW,...", "Translate cells before any check."),
     "labels": Flag("LIST", "Every valid label, in order: 0..3 or none,partial,full."),
     "round": Flag("", "Round predictions to the nearest label, ties up.", bool),
-    "as_text": Flag("", "Compare labels as typed, so that 0117 is not 117.", bool),
-}
+    "clip": Flag("", "Move predictions into the scale, however far outside it they lie.", bool),
+} | SPELLING
 JOIN: Flags = {
     "join": Flag("FILE", "Take columns from a second file, by key."),
     "on": Flag("COL,...", "The key columns."),
@@ -136,6 +140,9 @@ TEXT: Flags = {
     "quote": Flag("CHAR", "Or none, if quotes are plain text."),
     "escape": Flag("CHAR", "Makes the next character plain text."),
     "decimal": Flag("CHAR", "A comma, for numbers such as 2,5."),
+    "thousands": Flag("CHAR", "The mark between groups of digits, such as the comma in 1,200."),
+    "header_rows": Flag("N", "How many rows the header has. The first holds the names.", int),
+    "last_row": Flag("totals|data", "Skip each file's last row as totals, or score it as data."),
     "records": Flag("NAME", "The list that holds the rows of a JSON document, such as samples."),
     "sheet": Flag("NAME", "The sheet of an Excel workbook, if several have data."),
     "encoding": Flag("NAME", "Of text that is not UTF-8, such as cp1252."),
@@ -219,7 +226,7 @@ CLUSTERINGS: Flags = {
         "Columns of cluster ids. Those that end in the same number are compared.",
         is_required=True,
     ),
-    "noise": Flag("ID", "A cluster id to leave out, such as -1."),
+    "noise": Flag("ID", "A cluster id to leave out, such as -1, or none if every id is a cluster."),
     "standardize": Flag(
         "", "Scale each feature by its mean and standard deviation in the --train split.", bool
     ),
@@ -244,6 +251,6 @@ SELECTION: Flags = {
     ),
 }
 CLUSTER_INTERVALS: Flags = {x: flag for x, flag in ROBUST_INTERVALS.items() if x != "unit"}
-CLUSTER_CELLS: Flags = {
+CLUSTER_CELLS: Flags = SPELLING | {
     "invalid": Flag("error|drop", "For a missing feature or id. By default error.")
 }
