@@ -6,7 +6,7 @@ thread. A batch holds the requested columns of some rows.
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
 from crosstally._encoding.arrow import python_value
@@ -40,6 +40,11 @@ class Batch:
     filtered: int = 0
     invalid: int = 0
     unmatched: Any = None  # After a join, which rows found no partner, if any did not.
+    # Rows that hold no data and are not in `read`, by reason: "empty", "header" or "totals".
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    # In the one batch of a part without data rows: the requested columns whose value is known
+    # from the part's path or from the document around its rows.
+    constants: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.read < 0:
