@@ -18,7 +18,14 @@ from crosstally._kernels.text import parse_decimals
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
 _HAS_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?").fullmatch
-MISSING = frozenset(["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A"])
+UNCALCULATED = "#UNCALCULATED!"  # Stands for a formula whose value a workbook does not hold.
+# These are never a blank that someone left on purpose.
+FORMULA_ERRORS = frozenset(
+    [UNCALCULATED, "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"]
+)
+MISSING = FORMULA_ERRORS | frozenset(
+    ["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "NULL", "Null", "null", "\\N", "<NA>"]
+)
 # In a column of text, this noncharacter starts a cell that was a list or an object.
 NESTED = "\ufdd0"
 _BOOLEANS = {"true": True, "false": False}

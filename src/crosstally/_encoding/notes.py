@@ -50,6 +50,7 @@ class CellNotes:
     blank: Counter[str] = field(default_factory=Counter)  # Ratings that were not given.
     truths: set[Label] = field(default_factory=set)  # Of a kind whose cells do not keep them.
     uncounted_runs: int = 0  # Runs of format 1, which saved only the first two.
+    single_precision: set[str] = field(default_factory=set)  # Columns that were float32.
 
     @classmethod
     def merge(cls, parts: Sequence["CellNotes"]) -> "CellNotes":
@@ -62,6 +63,7 @@ class CellNotes:
             total.improper += part.improper
             total.blank.update(part.blank)
             total.truths |= part.truths
+            total.single_precision |= part.single_precision
             total.uncounted_runs += part.uncounted_runs
             for name, (rows, example) in part.far.items():
                 earlier = total.far.get(name, FarValues(0, example))

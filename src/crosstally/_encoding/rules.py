@@ -55,6 +55,9 @@ class CellRules:
     round: bool = False
     missing: tuple[Label, ...] = ()
     as_text: bool = False
+    ignore_case: bool = False
+    clip: bool = False
+    thousands: str | None = None
     # The rest are no options, and are set by a kind.
     allows_blanks: bool = False
     allows_fractions: bool = False
@@ -77,7 +80,17 @@ class CellRules:
         absent = options.get("missing")
         missing = () if absent is None else _listed_cells(absent, read, "--missing")
         pairs = _pairs(options.get("map"), read)
-        rules = cls(declared, invalid, pairs, rounds, tuple(sorted(missing, key=repr)), as_text)
+        rules = cls(
+            declared,
+            invalid,
+            pairs,
+            rounds,
+            tuple(sorted(missing, key=repr)),
+            as_text,
+            ignore_case=bool(options.get("ignore_case")),
+            clip=bool(options.get("clip")),
+            thousands=options.get("thousands"),
+        )
         if rules.label_set.closed and rounds and not rules._scale:
             raise InputError("--round needs numbers among --labels.")
         if both := [label for label in declared or () if _identity(label) in rules._missing]:
@@ -93,6 +106,10 @@ class CellRules:
             "round": self.round,
             "missing": list(self.missing) or None,
             "as_text": self.as_text,
+            # Older tallies lack these, and merge with those in which they are None.
+            "ignore_case": self.ignore_case or None,
+            "clip": self.clip or None,
+            "thousands": self.thousands,
         }
 
     @cached_property

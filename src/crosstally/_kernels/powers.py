@@ -26,14 +26,16 @@ def add_powers(
     anchors: Floats,
     sums: Floats,
     products: Floats,
+    terms: Floats,
+    precision: float,
 ) -> None:
     """Each prediction has its own run of terms. A row with a NaN is passed over.
 
     Without `last`, the last term says whether the scores are adjacent. `products` gets the sums of
-    the products of every two terms, unless it has no columns.
+    the products of every two terms, unless it has no columns. `terms` is scratch space, as wide as
+    `sums`. `precision` is the relative error with which the scores were stored.
     """
     width = TERMS * len(predictions)
-    terms = np.empty(width)
     for row in range(len(ids)):
         cell, is_valid = np.uint64(ids[row]), not np.isnan(truth[row])
         for predicted in predictions:
@@ -48,7 +50,8 @@ def add_powers(
                 anchors[cell, 2 * side], anchors[cell, 2 * side + 1] = truth[row], said
             h, m = truth[row] - anchors[cell, 2 * side], said - anchors[cell, 2 * side + 1]
             d = abs(said - truth[row])
-            extra = np.float64(d <= _ADJACENT) if last is None else last[row]
+            is_adjacent = d <= _ADJACENT + precision * (abs(said) + abs(truth[row]))
+            extra = np.float64(is_adjacent) if last is None else last[row]
             own = (1.0, h, m, h * h, m * m, h * m, d * d, d, extra)
             for term in range(TERMS):
                 sums[cell, at + term] += weight * own[term]

@@ -23,6 +23,8 @@ def read_numbers(
     """
     column = batch.columns[name]
     numbers = numbers_in(column)
+    if numbers.dtype == np.float32:
+        notes.single_precision.add(name)
     is_odd = ~np.isfinite(numbers)
     if rules.map or rules.missing:
         is_odd |= rules.names_any_of(numbers)

@@ -34,8 +34,12 @@ class Powers:
         has_products: bool,
         last: Floats | None = None,
         times: Integers | None = None,
+        precision: float = 0.0,
     ) -> "Powers":
-        """The truth comes first. An entry stands for one row, or so many `times`."""
+        """The truth comes first. An entry stands for one row, or so many `times`.
+
+        `precision` is the relative error with which the scores were stored.
+        """
         ids, keys, cells = keys.distinct(len(scores[0]))
         truth, *predictions = map(_read_only, scores)
         width, rows = TERMS * len(predictions), np.zeros(cells, np.int64)
@@ -45,7 +49,8 @@ class Powers:
             for size in (2 * len(predictions), width, width**2 * has_products)
         )
         amounts = times.astype(np.float64) if weights is None and times is not None else weights
-        add_powers(ids, truth, tuple(predictions), last, amounts, rows, anchors, sums, products)
+        outputs = rows, anchors, sums, products, np.empty(width)
+        add_powers(ids, truth, tuple(predictions), last, amounts, *outputs, precision)
         if times is not None:
             rows = count_by(ids, cells, times * ~np.isnan(scores).any(axis=0))
         totals = None if weights is None else sums[:, ONE].copy()

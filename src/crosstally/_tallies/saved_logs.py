@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._encoding.notes import CellNotes, FarValues, FirstLabel, Span
+from crosstally._encoding.notes import CellNotes
 from crosstally._kernels.jit import Mask
 from crosstally._tallies.account import RowAccount
 from crosstally._tallies.container import Header
@@ -17,7 +17,8 @@ from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import LogCells
 from crosstally._tallies.moments import Moments
 from crosstally._tallies.powers import Powers
-from crosstally._tallies.saving import Columns, Stored, restore_cells, restore_orders, store_cells
+from crosstally._tallies.saved_notes import restore_notes, store_notes
+from crosstally._tallies.saving import Columns, Stored, restore_cells, store_cells
 from crosstally._tallies.scores import Scores
 
 _STORAGES: dict[str, type[Cells]] = {
@@ -52,7 +53,7 @@ def store_log(tally: LogCells) -> Stored:
             "invalid": account.invalid,
             "wrong": account.wrong,
         },
-        "notes": _store_notes(tally.notes),
+        "notes": store_notes(tally.notes),
         "joined": {table: _store_mask(used) for table, used in tally.joined.items()},
         "joins_truth": tally.joins_truth,
     }
@@ -82,7 +83,7 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
         tuple(by),
         cells,
         RowAccount(rows.get("read", int), rows.get("filtered", int), *fates),
-        _restore_notes(header.part("notes")),
+        restore_notes(header.part("notes")),
         {table: _restore_mask(used) for table, used in header.parts("joined").items()},
         header.get("joins_truth", bool),
         tuple(header.get("runs", list)),
@@ -94,48 +95,6 @@ def _rows_of(subject: Subject, table: pa.Table, header: Header) -> pa.Table:
     is_versus = pc.equal(columns["versus"].fill_null(""), subject.versus or "")
     is_part = pc.and_(is_versus, pc.equal(columns["part"], subject.part))
     return table.filter(pc.and_(pc.equal(columns["subject"], subject.name), is_part))
-
-
-def _store_notes(notes: CellNotes) -> dict[str, Any]:
-    return {
-        "label_type": notes.first_label and notes.first_label.type,
-        "orders": sorted(notes.orders, key=repr),
-        "mapped": sorted(notes.mapped),
-        "spellings": sorted(notes.spellings),
-        "clipped": notes.clipped,
-        "far": {name: {"rows": x.rows, "example": x.example} for name, x in notes.far.items()},
-        "spans": {
-            name: {"low": span.low, "high": span.high, "has_fractions": span.has_fractions}
-            for name, span in notes.spans.items()
-        },
-        "improper": notes.improper,
-        "blank": notes.blank,
-        "truths": sorted(notes.truths, key=repr),
-        "uncounted_runs": notes.uncounted_runs,
-    }
-
-
-def _restore_notes(notes: Header) -> CellNotes:
-    label_type = notes.get("label_type", str | None)
-    return CellNotes(
-        label_type and FirstLabel(label_type, f"Each label of {notes.path}"),
-        restore_orders(notes),
-        set(notes.get("mapped", list)),
-        set(map(tuple, notes.get("spellings", list))),
-        Counter(notes.get("clipped", dict)),
-        {
-            name: FarValues(far.get("rows", int), far.get("example", float))
-            for name, far in notes.parts("far").items()
-        },
-        {
-            name: Span(x.get("low", float), x.get("high", float), x.get("has_fractions", bool))
-            for name, x in notes.parts("spans").items()
-        },
-        Counter(notes.get("improper", dict)),
-        Counter(notes.get("blank", dict)),
-        set(notes.get("truths", list)),
-        notes.get("uncounted_runs", int),
-    )
 
 
 def _store_mask(used: Mask) -> dict[str, Any]:
@@ -182,7 +141,7 @@ def _from_version_1(header: Header, table: pa.Table) -> tuple[Header, pa.Table]:
     rows = {
         fate: {name: x[fate] for name, x in fates.items()} for fate in ("used", "invalid", "wrong")
     }
-    notes = _store_notes(CellNotes(uncounted_runs=len(header.get("runs", list))))
+    notes = store_notes(CellNotes(uncounted_runs=len(header.get("runs", list))))
     notes |= {
         "label_type": header.get("label_kind", str | None),
         "orders": header.get("orders", list),
