@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from crosstally._errors import InputError, UndefinedMetricWarning
+from crosstally._errors import InputError, InputWarning, UndefinedMetricWarning
 from crosstally._version import __version__ as __version__
 
 if _typing.TYPE_CHECKING:
@@ -27,6 +27,7 @@ __all__ = [
     "ClusterMatch",
     "Confusion",
     "InputError",
+    "InputWarning",
     "LogTally",
     "Results",
     "Scatter",

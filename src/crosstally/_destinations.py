@@ -1,36 +1,161 @@
-"""Write a file whole or not at all, and never over what a run has read."""
+"""Write a file whole or not at all, and never over a file that is not our own output."""
 
 import contextlib
+import csv
+import json
 import os
+import re
+import signal
+import stat
+import threading
 import uuid
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from crosstally._errors import InputError
 
+OutputKind = Literal["tally", "report", "changes"]
 
-def check_destination(path: Any, inputs: Container[str] = ()) -> Path:
-    """`inputs` are real paths."""
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir() or (target.exists() and not target.is_file()):
-        raise InputError(f"{path} cannot be written: it must be a file in an existing folder.")
-    if str(target) in inputs:
-        raise InputError(f"{path} is a log or a tally of this run, and would be overwritten.")
+CHANGE_FIELDS = ("subject", "versus", "value", "baseline_value", "difference")
+_HEAD_BYTES = 1 << 16
+_REPORT_START = re.compile(r"\s*<!doctype html>.{0,1000}?<title>crosstally [a-z]+: ", re.DOTALL)
+_STOP_SIGNALS = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGINT", "SIGHUP")]
+
+
+def check_destination(
+    path: Any, inputs: Container[str] = (), kind: OutputKind | None = None
+) -> Path:
+    """Return the real path, or refuse it. `inputs` are real paths.
+
+    With a `kind`, an existing file must be empty or be our own output of that kind.
+    """
+    with _writing(path):
+        target = Path(os.path.realpath(os.path.expanduser(path)))
+        if not target.parent.is_dir() or (os.path.lexists(target) and not target.is_file()):
+            raise InputError(f"{path} cannot be written: it must be a file in an existing folder.")
+        if str(target) in inputs:
+            raise InputError(f"{path} is a log or a tally of this run, and would be overwritten.")
+        if not os.access(target.parent, os.W_OK):
+            raise InputError(f"{path} cannot be written: its folder is write-protected.")
+        if target.exists():
+            _check_replaceable(path, target, kind)
     return target
 
 
-def write_atomically(path: Any, data: bytes) -> None:
-    target = check_destination(path)
+def write_atomically(path: Any, data: bytes, kind: OutputKind | None = None) -> None:
+    """Leave either the old contents or all of the new. A replaced file keeps its permissions."""
+    target = check_destination(path, kind=kind)
     draft = target.with_name(f".{uuid.uuid4().hex}.draft")
-    try:
+    with _writing(path), _removed_afterwards(draft):
         with open(draft, "xb") as file:
+            if target.exists():
+                _copy_permissions(target, draft)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, target)
+
+
+@contextlib.contextmanager
+def _writing(path: Any) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
-    finally:
+
+
+def _check_replaceable(path: Any, target: Path, kind: OutputKind | None) -> None:
+    status = target.stat()
+    if kind is not None and status.st_size:
+        description, is_ours = _KINDS[kind]
+        if not is_ours(target):
+            raise InputError(
+                f"{path} exists and is not {description}, so it is not replaced. Name another "
+                "file, or delete this one first."
+            )
+    # Root may write to any file, so the mode is checked as well as the access.
+    if not (status.st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise InputError(
+            f"{path} cannot be written: it is write-protected. Name another file, or make this "
+            "one writable."
+        )
+
+
+def _is_tally(path: Path) -> bool:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("rb") as file:
+            return b"crosstally" in (pq.read_metadata(file).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
+
+
+def _is_report(path: Path) -> bool:
+    return bool(_REPORT_START.match(_head(path)))
+
+
+def _is_changes(path: Path) -> bool:
+    """Judged by the fields of the first record, in CSV, JSON or JSON Lines."""
+    head = _head(path)
+    if head.strip() == "[]":
+        return True
+    try:
+        if head.startswith(("[", "{")):
+            fields = list(json.JSONDecoder().raw_decode(head, head.index("{"))[0])
+        else:
+            fields = next(csv.reader(head.splitlines()))
+    except (ValueError, RecursionError, csv.Error):
+        return False
+    return tuple(x for x in fields if not x.startswith(("group.", "id."))) == CHANGE_FIELDS
+
+
+_KINDS = {
+    "tally": ("a saved tally", _is_tally),
+    "report": ("a crosstally report", _is_report),
+    "changes": ("a list of changes from crosstally", _is_changes),
+}
+
+
+def _head(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES).decode(errors="replace")
+
+
+def _copy_permissions(source: Path, draft: Path) -> None:
+    status = source.stat()
+    if hasattr(os, "chown"):
+        # Only root may give a file away, but any member of its group may keep the group.
+        with contextlib.suppress(OSError):
+            os.chown(draft, -1, status.st_gid)
+            os.chown(draft, status.st_uid, -1)
+    draft.chmod(stat.S_IMODE(status.st_mode))
+
+
+@contextlib.contextmanager
+def _removed_afterwards(draft: Path) -> Iterator[None]:
+    """Remove the draft on leaving, and also before a signal ends the process."""
+
+    def remove() -> None:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+    def remove_and_stop(number: int, frame: object) -> None:
+        remove()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    # A caller's own handler either raises, which unwinds the save, or lets the save finish.
+    fatal_signals = []
+    if threading.current_thread() is threading.main_thread():
+        fatal_signals = [x for x in _STOP_SIGNALS if signal.getsignal(x) == signal.SIG_DFL]
+    try:
+        for number in fatal_signals:
+            signal.signal(number, remove_and_stop)
+        yield
+    finally:
+        remove()
+        for number in fatal_signals:
+            signal.signal(number, signal.SIG_DFL)

@@ -38,7 +38,9 @@ class InputError(ValueError):
 
 
 class InputWarning(UserWarning):
-    """The input was scored, but may not mean what its author thinks."""
+    """A remark on the input that cannot change a result, such as an option with no effect."""
+
+    __module__ = "crosstally"
 
     def __str__(self) -> str:
         return with_keywords(super().__str__())

@@ -61,6 +61,11 @@ class Results:
         """The level of the intervals, or None if there are none."""
         return self._outcome.level
 
+    @property
+    def warnings(self) -> list[str]:
+        """The text of each warning that the run gave."""
+        return list(self._outcome.warnings)
+
     def changes(self) -> list[dict[str, Any]]:
         """Of `compare`: the questions on which a run differs from the baseline, worst first.
 
@@ -108,12 +113,13 @@ class Results:
 
         Parameters
         ----------
-        path : the file to write.
+        path : the file to write. An existing file must be empty or an earlier report.
         """
         from crosstally._report.html import page
 
-        check_destination(path, self._recipe.files)
-        write_atomically(path, page(self._outcome, self._recipe.with_report(path)).encode())
+        check_destination(path, self._recipe.files, "report")
+        text = page(self._outcome, self._recipe.with_report(path))
+        write_atomically(path, text.encode(), "report")
 
     def plot(self) -> Any:
         """The plots of `to_html`, as one Matplotlib figure. Needs `crosstally[report]`."""

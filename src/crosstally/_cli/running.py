@@ -48,10 +48,8 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
     output_format = options.pop("format", Format.TABLE)
     if owns_process and "scheduler" not in options:
         _keep_pandas_from_arrow()
-    if html is not None:  # A long run must not end in an error that was plain at its start.
-        check_destination(html)
-        for module in ("html", "charts.drawing"):
-            importlib.import_module(f"crosstally._report.{module}")
+    if html is not None:
+        _check_report(html, source, options)
     with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:
         warnings.simplefilter("always", UserWarning)
         if function != "merge":
@@ -66,6 +64,21 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
     except OSError as error:
         exit_without_output(error)
     return int(results.passed is False)
+
+
+def _check_report(html: str, source: list[str], options: dict[str, Any]) -> None:
+    """The report is written last, so it must be refused before the run writes any other file."""
+
+    def real(path: str) -> str:
+        return os.path.realpath(os.path.expanduser(path))
+
+    for name in ("save", "changes"):
+        if name in options and real(options[name]) == real(html):
+            raise InputError(f"--html and --{name} must be different files.")
+    inputs = [*source, options["join"]] if "join" in options else source
+    check_destination(html, set(map(real, inputs)), "report")
+    for module in ("html", "charts.drawing"):
+        importlib.import_module(f"crosstally._report.{module}")
 
 
 def _keep_pandas_from_arrow() -> None:

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 import numpy as np
 import pyarrow as pa
 
+from crosstally._destinations import CHANGE_FIELDS
 from crosstally._encoding.coded import Coded
 from crosstally._kernels.pool import map_in_order
 from crosstally._report.escape import for_spreadsheet
@@ -36,9 +37,9 @@ def write_json(outcome: Outcome, out: TextIO) -> None:
         _write_json_rows(gate.dicts(), out)
         out.write("}")
     selection = outcome.selection and outcome.selection.as_dict()
-    out.write(
-        f'],\n "passed": {json.dumps(outcome.passed)},\n "selection": {json.dumps(selection)}}}\n'
-    )
+    out.write(f'],\n "passed": {json.dumps(outcome.passed)}')
+    out.write(f',\n "selection": {json.dumps(selection)}')
+    out.write(f',\n "warnings": {json.dumps(list(outcome.warnings))}}}\n')
 
 
 def _write_json_rows(rows: Iterator[dict[str, Any]], out: TextIO) -> None:
@@ -67,9 +68,7 @@ def changes_text(changes: list[dict[str, Any]], path: str) -> str:
     if path.lower().endswith(".json"):
         return json.dumps(changes, indent=1) + "\n"
     out = io.StringIO()
-    header = (
-        changes[0] if changes else ("subject", "versus", "value", "baseline_value", "difference")
-    )
+    header = changes[0] if changes else CHANGE_FIELDS
     for row in (header, *(change.values() for change in changes)):
         csv.writer(out, lineterminator="\n").writerow(
             [for_spreadsheet(x) if type(x) is str else x for x in row]
