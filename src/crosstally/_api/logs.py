@@ -59,6 +59,7 @@ def score(
     value: Names | None = None,
     probability: Names | None = None,
     positive: Any = None,
+    average: str | None = None,
     class_columns: Names | None = None,
     digits: int | None = None,
     continuous: bool = False,
@@ -118,7 +119,9 @@ def score(
     predicted : the columns to score against it. Each is a subject.
     value : columns of numbers or booleans. Each is a subject.
     probability : in place of `predicted`, columns of probabilities or scores. Each is a subject.
-    positive : the class that those are about. By default 1 or true.
+    positive : the class that probabilities are about, by default 1 or true. With `predicted`, the
+        class whose value a per-class metric has when no class is named.
+    average : "macro" for the mean over classes there.
     class_columns : or else one subject's columns, as names or globs, each named after its class.
     digits : round scores to so many decimals before they are ranked, to save memory.
     continuous : whether `truth` and `predicted` are numbers, and not classes.
@@ -145,8 +148,8 @@ def score(
     metrics : the metrics' names. By default those of the kind of scoring.
     mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
     ci : True for 95% intervals, or their level.
-    interval : "robust" for intervals that hold on small and nearly perfect samples too, or
-        "textbook", which is the default for labels. It turns intervals on.
+    interval : "robust", the default, holds on small and nearly perfect samples too. For labels,
+        "textbook" matches published digits. It turns intervals on.
     resamples, seed : of bootstrap intervals.
     require : rules that every group must meet, such as "kappa>=0.7". See `Results.passed`.
     save : a file in which to keep the tally, for `merge`.
@@ -321,6 +324,8 @@ def compare(
     pass_at: Any = None,
     best: str = "high",
     changes: Any = None,
+    positive: Any = None,
+    average: str | None = None,
     metrics: Names | None = None,
     labels: Any = None,
     invalid: str = "error",
@@ -376,6 +381,7 @@ def compare(
     pass_at : each k for which to give pass@k. It implies `samples`.
     best : "high", or "low" for a value such as a cost.
     changes : a file for `Results.changes`, as CSV, or as JSON Lines if it ends in .jsonl.
+    positive, average : as for `score`.
     metrics : confusion metrics to add, with `truth` and `predicted`.
     invalid : for a bad cell, or a question that a run lacks: "error", "drop", or "wrong" for 0.
     ci : the level of the intervals, by default 0.95, or False for none.
@@ -446,6 +452,8 @@ def merge(
     pass_at: Any = None,
     best: str | None = None,
     changes: Any = None,
+    positive: Any = None,
+    average: str | None = None,
     level: str | None = None,
     weighting: str | None = None,
     threads: int | None = None,
@@ -458,12 +466,13 @@ def merge(
     unit, best : these can only repeat what was saved.
     baseline : the same for tallies of `score`. For those of `compare`, any run.
     pass_at, changes : as in `compare`.
+    positive, average : as in `score` with `predicted`.
     level, weighting : as in `raters`. By default those that were saved.
     metrics : the metrics' names. By default those of the kind of scoring.
     mean_over : one of the `by` columns, to add the plain and the Fisher mean over it.
     ci : True for 95% intervals, or their level.
-    interval : "robust" for intervals that hold on small and nearly perfect samples too, or
-        "textbook", which is the default for labels. It turns intervals on.
+    interval : "robust", the default, holds on small and nearly perfect samples too. For labels,
+        "textbook" matches published digits. It turns intervals on.
     resamples, seed : of bootstrap intervals.
     require : rules that every group must meet, such as "kappa>=0.7". See `Results.passed`.
     min_n : result rows with a smaller `n` are shown, but not gated.
@@ -494,6 +503,7 @@ def merge(
             raise InputError(f"{flag_of(name)} {relation} with tallies of compare.")
     files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
     _check_destinations({"changes": changes}, files)
+    _check_destinations(options, ())  # The sum may replace one of its tallies.
     saved = dict(tally.options)
     if of_runs:
         keys = RunKeys.from_saved(tally.options)
@@ -509,8 +519,9 @@ def merge(
 
 
 def _check_destinations(options: Mapping[str, Any], inputs: Collection[str]) -> None:
-    paths = [options[name] for name in ("save", "changes") if options.get(name) is not None]
-    if len({check_destination(path, inputs) for path in paths}) < len(paths):
+    kinds = {"save": "tally", "changes": "changes"}
+    paths = [(options[name], kinds[name]) for name in kinds if options.get(name) is not None]
+    if len({check_destination(path, inputs, kind) for path, kind in paths}) < len(paths):
         raise InputError("--save and --changes must be different files.")
 
 
@@ -522,7 +533,7 @@ def _concluded(
         LogTally(tally).save(options["save"])
     results = Results(outcome, recipe, thread_count(options["threads"]))
     if (path := options.get("changes")) is not None:
-        write_atomically(path, changes_text(results.changes(), os.fspath(path)).encode())
+        write_atomically(path, changes_text(results.changes(), os.fspath(path)).encode(), "changes")
     return results
 
 

@@ -43,7 +43,6 @@ SUBJECTS: Flags = {
     "probability": Flag(
         "COL,...", "Or else columns of probabilities or scores, against the truth."
     ),
-    "positive": Flag("LABEL", "The class that they are about. By default 1 or true."),
     "class_columns": Flag(
         "GLOB,...", "Or else a column of probabilities for each class, such as 'p_*'."
     ),
@@ -71,7 +70,15 @@ MEANS: Flags = {
     "mean_over": Flag("COL", "Add the plain and the Fisher mean over this --by column."),
 }
 MIN_N: Flags = {"min_n": Flag("N", "A result with a smaller n is shown, but not gated.", int)}
-FIGURES: Flags = {
+CLASSES: Flags = {
+    "positive": Flag(
+        "LABEL",
+        "The class that probabilities are about (by default 1 or true), and whose sensitivity, "
+        "precision and so on are meant when no class is named.",
+    ),
+    "average": Flag("macro", "When no class is named, take the mean over the classes."),
+}
+FIGURES: Flags = CLASSES | {
     "metrics": Flag(
         "NAME,...",
         f"For labels, any of {', '.join(labels.METRICS)}: by default the first five, and "
@@ -87,9 +94,9 @@ FIGURES: Flags = {
 INTERVALS: Flags = {
     "ci": Flag("[LEVEL]", "Add confidence intervals, by default at 0.95.", float),
     "interval": Flag(
-        "textbook|robust",
-        "robust holds on small and nearly perfect samples too. Labels have textbook by default, "
-        "and all else has only robust.",
+        "robust|textbook",
+        "robust, the default, holds on small and nearly perfect samples too. For labels, textbook "
+        "matches published digits.",
     ),
     "unit": Flag("COL", "Rows come in these units, such as students, and are not independent."),
     "resamples": Flag("N", "Of a bootstrap. By default 2000.", int),
@@ -179,7 +186,7 @@ RUN_FIGURES: Flags = {
         "FILE", "Of runs: write the questions that differ from the baseline, worst first."
     ),
 }
-CONTEST: Flags = {
+CONTEST: Flags = CLASSES | {
     "baseline": Flag("RUN", "Set each other run against it. By default there is every pair."),
     "metrics": Flag("NAME,...", "Confusion metrics to add, with --truth and --predicted."),
 }

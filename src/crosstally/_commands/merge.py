@@ -1,5 +1,6 @@
 """Add the tallies of separate runs, if they mean the same and count no run twice."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,6 +16,8 @@ def merge_runs(named: Iterable[tuple[str, LogCells]]) -> LogCells:
 
 def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
     holder_of: dict[str, str] = {}
+    joins: Counter[str] = Counter()
+    completed: set[str] = set()
     first: tuple[str, dict[str, Any]] | None = None
     for name, tally in named:
         options = _comparable(tally)
@@ -33,6 +36,21 @@ def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
                     "be counted twice."
                 )
             holder_of[run] = name
+        for fingerprint, log in dict(tally.inputs).items():
+            if fingerprint in holder_of:
+                raise InputError(
+                    f"{holder_of[fingerprint]} and {name} both hold the rows of {shown(log)}, or "
+                    "of a copy of it, which would be counted twice. Leave one of them out."
+                )
+            holder_of[fingerprint] = name
+        joins.update(tally.joined.keys())
+        completed.update(tally.completed_joins)
+        if any(joins[table] > 1 for table in completed):
+            raise InputError(
+                f"{name} and an earlier tally took their truths from the same --join file, and "
+                "one counts as wrong the truths that the other may answer. Score the logs "
+                "together, or save each with --invalid drop."
+            )
         yield tally
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from crosstally._commands.class_choice import ClassChoice
 from crosstally._commands.options import flag_of, names_in, one_name
 from crosstally._commands.plan import Plan
 from crosstally._encoding.classes import NEEDS_ORDER
@@ -23,6 +24,7 @@ class Questions:
     rules: tuple[Rule, ...]
     threads: int
     options: frozenset[str]  # Those of the tally that are set. Some add a metric.
+    classes: ClassChoice
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], plan: Plan) -> "Questions":
@@ -34,7 +36,13 @@ class Questions:
         mean_over = one_name(options["mean_over"], "--mean-over")
         given = frozenset(name for name, value in plan.options.items() if value)
         questions = cls(
-            metrics, mean_over, intervals, rules, thread_count(options["threads"]), given
+            metrics,
+            mean_over,
+            intervals,
+            rules,
+            thread_count(options["threads"]),
+            given,
+            ClassChoice.from_options(options, plan.kind),
         )
         questions._check(plan)
         uses_units = (

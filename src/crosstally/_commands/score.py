@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.plan import Plan
 from crosstally._commands.questions import Questions
+from crosstally._commands.unanswered import tally_unanswered
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark, other_than
-from crosstally._encoding.rules import WRONG
 from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._kinds.kind import Extent
 from crosstally._kinds.mismatches import warn_of_cells
@@ -20,6 +22,7 @@ from crosstally._results.groups import coarser_groups, rank_groups
 from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Groups
 from crosstally._running.runner import Pass, Runner
+from crosstally._sources.fingerprints import fingerprints_of
 from crosstally._tallies.account import rating_key
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import LogCells
@@ -31,16 +34,24 @@ def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> 
     # Second ratings may be a file of their own, which has only some of the responses.
     if join and join.lookup.columns and join.lookup.columns.keys() <= {*plan.kind.seconds}:
         join = replace(join, allows_unmatched=True)
-    work = Pass(plan.columns, plan.tally, LogCells.merge, plan.row_filter, join)
-    tally, partners = runner.run(inputs.log, work, may_be_empty=is_saved)
+    run_column = plan.by[-1] if plan.has_runs else None
+    work = Pass(plan.columns, plan.tally, LogCells.merge, plan.row_filter, join, (0, 1), run_column)
+    tally, scan = runner.scan(inputs.log, work, may_be_empty=is_saved)
     tally = LogCells.merge([tally])
-    tally.runs = (str(uuid.uuid4()),)
+    tally.named_runs, tally.account.skipped = tuple(sorted(scan.runs)), scan.skipped
     if join:
         # Only a saved tally meets other joins, and needs to tell its table from theirs.
-        tally.joined[join.lookup.fingerprint() if is_saved else ""] = join.lookup.rows_in_use(
-            partners
-        )
-        tally.joins_truth = plan.kind.truth in join.lookup.columns
+        table = join.lookup.fingerprint() if is_saved else ""
+        is_used = join.lookup.rows_in_use(scan.partners)
+        if plan.kind.truth in join.lookup.columns:
+            tally.joins_truth = True
+            if unanswered := tally_unanswered(join.lookup, ~is_used, plan, tally):
+                tally = LogCells.merge([tally, *unanswered])
+                tally.completed_joins, is_used = (table,), np.ones_like(is_used)
+        tally.joined[table] = is_used
+    tally.runs = (str(uuid.uuid4()),)
+    if is_saved and inputs.log.origins:
+        tally.inputs = tuple(x for part in inputs.log.parts for x in fingerprints_of(part))
     return tally
 
 
@@ -66,6 +77,7 @@ def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool)
     evaluation = Evaluation(scored.subjects, groups, scored.labels, metrics, intervals)
     subgroups = [name for name in plan.subgroups if name in groups.keys]
     sections = evaluation.sections(questions.mean_over, subgroups)
+    sections = questions.classes.apply(sections, questions.rules)
     tables = scored.cross_tables
     if tables and parents is not None:
         tables = tables.pooled(parents)
@@ -81,6 +93,7 @@ def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool)
         tables,
         curves=scored.curves,
         seconds=kind.seconds,
+        is_macro=questions.classes.is_macro,
     )
 
 
@@ -148,14 +161,4 @@ def account_for_rows(tally: LogCells, plan: Plan) -> dict[str, Any]:
         rows["clipped"] = clipped
     if tally.joined:
         rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
-        if tally.joins_truth and rows["unused_joined"]:
-            way_out = (
-                " To count them as wrong, give the truth's file as the log, join the predictions "
-                "to it, and add --invalid wrong."
-            )
-            warn(
-                f"{rows['unused_joined']:,} rows of the truth in the joined file have no row in "
-                f"the log, and are not scored.{way_out * (WRONG not in kind.rules.lacks)}",
-                InputWarning,
-            )
     return rows

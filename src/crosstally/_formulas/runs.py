@@ -33,9 +33,9 @@ def holm(p: Floats) -> Floats:
     return corrected
 
 
-def ranks_of(merits: Floats, tolerance: float) -> Floats:
+def ranks_of(merits: Floats, precision: float) -> Floats:
     """Down each column, where higher is better. Tied runs share the better rank."""
-    better = (merits[None] > merits[:, None] + tolerance).sum(axis=1)
+    better = (merits[None] > (merits + precision * abs(merits))[:, None]).sum(axis=1)
     return np.where(np.isnan(merits), np.nan, 1.0 + better)
 
 

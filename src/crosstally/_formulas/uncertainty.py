@@ -63,6 +63,20 @@ def unseen_share(trials: Floats, level: float) -> Floats:
     return share
 
 
+def constant_difference(
+    difference: Floats, trials: Floats, span: float, level: float
+) -> tuple[Floats, Floats, Floats]:
+    """The interval and the sign test's p, where every trial showed the same difference.
+
+    A share u = `unseen_share` of the differences may have the other sign, so the interval is
+    d ± 2u|d|. It excludes 0 exactly when p = 2 × 2^−trials rejects. If d is 0, the unseen
+    differences may be as large as the values' `span`, and the interval is ± u × span.
+    """
+    half_width = unseen_share(trials, level) * np.where(difference == 0, span, 2 * abs(difference))
+    p = np.where(difference == 0, 1.0, np.minimum(2 * 0.5**trials, 1))
+    return difference - half_width, difference + half_width, p
+
+
 def paired_shares(
     wins: Floats, losses: Floats, rows: Floats, level: float
 ) -> tuple[Floats, Floats]:

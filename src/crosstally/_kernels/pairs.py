@@ -11,8 +11,11 @@ _TILE = 2048  # Questions of every run that stay in the cache together.
 
 
 @kernel(20)
-def count_leads(values: Floats, pairs: Codes, starts: Codes, tolerance: float, out: Floats) -> None:
-    """For each pair and group, the questions on which the first is higher, and the second."""
+def count_leads(values: Floats, pairs: Codes, starts: Codes, precision: float, out: Floats) -> None:
+    """For each pair and group, the questions on which the first is higher, and the second.
+
+    Two values are tied if they differ by at most `precision` times the larger.
+    """
     for group in range(len(starts) - 1):
         for start in range(starts[group], starts[group + 1], _TILE):
             end = min(start + _TILE, starts[group + 1])
@@ -21,6 +24,7 @@ def count_leads(values: Floats, pairs: Codes, starts: Codes, tolerance: float, o
                 higher = lower = 0
                 for at in range(len(first)):
                     gap = first[at] - second[at]
+                    tolerance = precision * max(abs(first[at]), abs(second[at]))
                     higher += gap > tolerance
                     lower += gap < -tolerance
                 out[0, pair, group] += higher

@@ -14,6 +14,7 @@ from crosstally._encoding.labels import Mark
 from crosstally._errors import shown
 from crosstally._formulas import uncertainty
 from crosstally._formulas.table import Layout, Table
+from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kinds.extra_row import with_class_row, with_spread_row
 from crosstally._kinds.powered import NO_SCORE, Subgroups
@@ -134,6 +135,9 @@ class Confusions(Prepared):
         if figure.per_class:
             return self.layout.slot_group, self.layout.slot_class
         return self.every_group, None
+
+    def support(self) -> Integers:
+        return count_by(self.layout.columns[0], len(self.layout.slot_class), self.cells.rows)
 
     def reasons(self, figure: Figure) -> Iterator[Reason]:
         if figure.metric.needs_order:

@@ -64,9 +64,11 @@ class Labels:
         "as_text",
         "scale",
         "second",
+        "positive",
+        "average",
     )
     metrics: ClassVar[Mapping[str, Metric]] = METRICS | PAIRED_METRICS | studies.METRICS
-    intervals: ClassVar[tuple[str, ...]] = ("textbook", "robust")
+    intervals: ClassVar[tuple[str, ...]] = ("robust", "textbook")
     keys = ()
 
     subjects: tuple[str, ...]

@@ -10,7 +10,8 @@ from crosstally._formulas import ranking
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.probabilities import ClassAreas
 from crosstally._formulas.rates import ratio
-from crosstally._kernels.jit import Array, Codes, Floats, Mask
+from crosstally._kernels.counting import count_by
+from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.ranking import Ranking
 from crosstally._results.linearised import Linearised
 from crosstally._results.outcome import Line
@@ -51,6 +52,10 @@ class Rankings(Prepared):
         if not figure.per_class:
             return self.every_group, None
         return self.every_group.repeat(self._classes), np.tile(range(self._classes), self.groups)
+
+    def support(self) -> Integers:
+        slots = self.cells.keys.group.astype(np.int64) * self._classes + self.cells.truth
+        return count_by(slots, self.groups * self._classes, self.cells.rows)
 
     def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, str]]:
         if self.digits is not None:

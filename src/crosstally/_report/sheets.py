@@ -1,9 +1,14 @@
 """Result rows as tables for people: a line for each group and subject, a column for each metric."""
 
+import functools
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from crosstally._formulas.metric import Metric
 from crosstally._report.cluster_sheet import sheet_by_k
 from crosstally._report.figures import figure_text, key_shown
 from crosstally._report.leaderboard import (
@@ -15,6 +20,7 @@ from crosstally._report.leaderboard import (
 from crosstally._report.rater_pairs import odd_one_out
 from crosstally._report.sheet import EVERYTHING, Sheet, notes_of, rows_with_text
 from crosstally._report.worst import by_importance, worst_classes, worst_groups, worst_pairs
+from crosstally._results.classes import SYMMETRIC_METRICS
 from crosstally._results.outcome import Comparison, Outcome
 from crosstally._results.rows import Section
 
@@ -31,6 +37,8 @@ def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
     subgroups = dict.fromkeys(section.subgroup for section in every)
     for subgroup, versus, per_class in itertools.product(subgroups, (False, True), (False, True)):
         sections = [x.only(versus, per_class) for x in every if x.subgroup == subgroup]
+        if not per_class and not outcome.is_macro:
+            sections = [_with_both_classes(x, versus) for x in every if x.subgroup == subgroup]
         if sections := [section for section in sections if section.blocks]:
             sheets.append(_sheet(outcome, sections, most_lines))
     if comparison:
@@ -42,6 +50,30 @@ def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
                 )
             )
     return sheets
+
+
+def _with_both_classes(section: Section, versus: bool) -> Section:
+    """The headline of two classes has each one's value, in place of their mean."""
+    headline = section.only(versus, False)
+    if len(section.labels) != 2 or section.has_positive:
+        return headline
+    classes = {(b.subject, b.versus, b.metric): b for b in section.only(versus, True).blocks}
+    blocks = []
+    for block in headline.blocks:
+        if not block.metric.has_class_mean or block.metric.name in SYMMETRIC_METRICS:
+            blocks.append(block)
+            continue
+        both = classes[block.subject, block.versus, block.metric]
+        for position, label in enumerate(section.labels.tolist()):
+            metric = _of_class(block.metric, str(label))
+            one = both.take(np.equal(both.label, position))
+            blocks.append(replace(one, metric=metric, label=None, support=None))
+    return headline.with_blocks(blocks)
+
+
+@functools.lru_cache(64)
+def _of_class(metric: Metric, label: str) -> Metric:
+    return replace(metric, name=f"{metric.name}[{label}]", per_class=False)
 
 
 def _changes_sheet(comparison: Comparison, most: int) -> Sheet:
@@ -97,7 +129,11 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
     if outcome.comparison and has_versus and outcome.level and (most_lines or 100) < 100:
         # On a terminal the interval stands for the error, so that a pair fits on one line.
         metrics = [name for name in metrics if name != "stderr"]
-    sheet = Sheet(title, keys, [(name,) for name in metrics], [])
+    means = {b.metric.name for b in sections[0].blocks if b.metric.has_class_mean}
+    if per_class or sections[0].has_positive:
+        means = set()
+    headings = [(name, "macro") if name in means else (name,) for name in metrics]
+    sheet = Sheet(title, keys, headings, [])
     if most_lines is not None:
         sections = list(_within(sections, most_lines, sheet.remarks))
         if sheet.remarks:

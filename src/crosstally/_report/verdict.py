@@ -10,6 +10,7 @@ from crosstally._results.gates import Gate, Rule
 from crosstally._results.outcome import Outcome
 
 _MOST_FAILURES = 50
+_SKIPPED = {"empty": "empty", "header": "of headers", "totals": "of totals"}
 _RATING_FATES = ("used", "blank", "invalid")
 
 
@@ -85,6 +86,10 @@ def account_lines(outcome: Outcome) -> list[str]:
         lines.append(f"Items with one rating, which say nothing of agreement: {once:,}.")
     if clipped := [f"{n:,} of {name}" for name, n in rows.get("clipped", {}).items() if n]:
         lines.append(f"Values clipped into the scale: {', '.join(clipped)}.")
+    if skipped := [f"{rows[key]:,} {what}" for key, what in _SKIPPED.items() if key in rows]:
+        lines.append(f"Rows that hold no data, and are skipped: {', '.join(skipped)}.")
+    if unanswered := rows.get("unanswered"):
+        lines.append(f"Truths with no prediction, which count as wrong: {unanswered:,}.")
     if "unused_joined" in rows:
         lines.append(f"Rows of the joined file: {rows['unused_joined']:,} unused.")
     return lines

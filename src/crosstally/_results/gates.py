@@ -12,7 +12,7 @@ import numpy as np
 
 from crosstally._encoding.cells import read_cell
 from crosstally._encoding.labels import Label
-from crosstally._errors import InputError, InputWarning, shown, warn
+from crosstally._errors import InputError, shown
 from crosstally._formulas.metric import Metric, metric_named
 from crosstally._kernels.jit import Floats, Mask
 from crosstally._results.rows import Block, Section
@@ -91,10 +91,9 @@ class Rule:
         if rule.is_absolute:
             low, high = 0, max(-low, high)
         if not low <= limit <= high:
-            warn(
-                f"--require {shown(text)} has a limit outside the range of its figure, {low:g} to "
-                f"{high:g}, so its verdict is the same for any log. A share is not a percentage.",
-                InputWarning,
+            raise rule.refusal(
+                f"has a limit outside the range of {metric.name}, {low:g} to {high:g}, so its "
+                "verdict would be the same for any log. A share is not a percentage."
             )
         return rule
 
@@ -135,7 +134,7 @@ class Rule:
         )
 
     def is_small(self, block: Block) -> Mask:
-        return block.n[block.group] < (self.min_n or 0)
+        return block.sizes < (self.min_n or 0)
 
     def margins(self, block: Block) -> Floats:
         """How far each row is on the right side of the limit."""

@@ -40,6 +40,8 @@ class Mean:
         group = self._keys[0].astype(np.int32)
         label = None if members.label is None else self._keys[1]
         block = Block(members.subject, members.metric, group, value, self._n, label, members.versus)
+        if members.support is not None:
+            block.support = count_by(self.target, len(value), members.support)
         undefined = np.isnan(members.value)
         culprit = np.zeros(len(value), np.int64)
         culprit[self.target[undefined][::-1]] = members.group[undefined][::-1]

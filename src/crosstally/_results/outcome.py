@@ -86,6 +86,7 @@ class Outcome:
     comparison: Comparison | None = None
     curves: Sequence[HasCurves] = ()
     seconds: Sequence[str] = ()  # The subjects that are further human raters.
+    is_macro: bool = False  # Whether the mean over classes was asked for.
     warnings: Sequence[str] = ()
 
     @property

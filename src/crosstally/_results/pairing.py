@@ -18,7 +18,6 @@ from crosstally._results.influence import Scale
 _MANY_COMPARISONS = 1 << 22
 # A variance this far under those of the two runs has lost too many digits in that product.
 _CANCELLED = 1e-5
-_TIED = 1e-13  # As a share of the largest value.
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class Grid:
     values: Floats
     starts: Codes  # Questions are sorted by group, and within it by any unit.
     units: Codes | None
+    precision: float  # Values that differ by no more than this share of the larger are tied.
 
     @cached_property
     def is_binary(self) -> Mask:
@@ -47,11 +47,6 @@ class Grid:
             if low >= 0 and high <= 1
             else Scale(low, high)
         )
-
-    @property
-    def tolerance(self) -> float:
-        """Values that differ by no more are tied: means of samples may round differently."""
-        return _TIED * max(abs(self.scale.low), abs(self.scale.high))
 
 
 class Differences(NamedTuple):
@@ -84,17 +79,13 @@ def differences(
     stderr = ratio(np.sqrt(ratio(units * squares, np.maximum(units - 1, 0))), n)
     low, high = uncertainty.around_mean(mean, stderr**2, units - 1, level)
     p = 2 * stdtr(units - 1, -abs(ratio(mean, stderr)))
-    # Differences that never vary leave room for a share of unseen ones at the far end.
-    is_flat, span = (
-        stderr <= grid.tolerance / np.maximum(n, 1),
-        (grid.scale.high - grid.scale.low) or np.nan,
-    )
-    unseen = uncertainty.unseen_share(units, level)
-    low, high = (
-        np.where(is_flat, mean + (end - mean) * unseen, own)
-        for end, own in ((-span, low), (span, high))
-    )
-    p = np.where(is_flat, np.fmin(2 * (span / (span + abs(mean))) ** units, 1), p)
+    is_tied = higher + lower == 0
+    mean = np.where(is_tied & (n > 0), 0, mean)
+    is_flat = is_tied | (stderr * np.sqrt(n) <= 1e-9 * abs(mean))
+    span = (grid.scale.high - grid.scale.low) or np.nan
+    flat_low, flat_high, sign_p = uncertainty.constant_difference(mean, units, span, level)
+    low, high = np.where(is_flat, flat_low, low), np.where(is_flat, flat_high, high)
+    p = np.where(is_flat, sign_p, p)
     if is_exact.any():
         counts = higher[is_exact], lower[is_exact]
         low[is_exact], high[is_exact] = uncertainty.paired_shares(*counts, n[is_exact], level)
@@ -144,7 +135,7 @@ def _by_pair(grid: Grid, pairs: Codes, threads: int, *, has_sums: bool) -> Float
 
     def compare(run: slice) -> Floats:
         out = np.zeros((6, run.stop - run.start, len(grid.starts) - 1))
-        kernels.count_leads(grid.values, pairs[run], grid.starts, grid.tolerance, out[4:])
+        kernels.count_leads(grid.values, pairs[run], grid.starts, grid.precision, out[4:])
         if has_sums:
             kernels.sum_differences(grid.values, pairs[run], grid.starts, units, out[:4])
         return out

@@ -83,6 +83,10 @@ class Prepared:
         """The group of each of a figure's values, and its class if it has one."""
         return self.every_group, None
 
+    def support(self) -> Integers:
+        """For each class of each group, its rows in the truth."""
+        raise NotImplementedError
+
     def reasons(self, figure: Figure) -> Iterator[Reason]:
         """Why some values may be undefined, where the metric's own reason is not the one."""
         return iter(())

@@ -43,9 +43,15 @@ class Block:
     high: Floats | None = None
     method: str | Array | None = None  # One for all entries, or one for each.
     note: Array | None = None  # Objects: text or None.
+    support: Integers | None = None  # For each entry that is a class, its rows in the truth.
+
+    @property
+    def sizes(self) -> Integers:
+        """The `n` of each entry."""
+        return self.n[self.group] if self.support is None else self.support
 
     def take(self, entries: Array | slice) -> "Block":
-        names = ("group", "value", "label", "low", "high", "method", "note")
+        names = ("group", "value", "label", "low", "high", "method", "note", "support")
         arrays = {name: getattr(self, name) for name in names}
         taken: dict[str, Any] = {
             name: array[entries] for name, array in arrays.items() if isinstance(array, np.ndarray)
@@ -91,6 +97,8 @@ class Section:
     groups: Groups
     labels: Array
     blocks: list[Block] = field(default_factory=list)
+    # Whether the single value of a per-class metric is that of the positive class, not the mean.
+    has_positive: bool = False
     subgroup: str | None = None  # The last of the groups' keys, if it is one of `--subgroup`.
 
     def __len__(self) -> int:
@@ -150,7 +158,7 @@ class Section:
             "label": None
             if label is None
             else Coded(label, object_array([*self.labels.tolist(), None])),
-            "n": each_entry([block.n[block.group] for block in blocks], 0),
+            "n": each_entry([block.sizes for block in blocks], 0),
             "note": None if note is None else encode(note),
         }
         fields["metric"] = each_block([block.metric.name for block in blocks])

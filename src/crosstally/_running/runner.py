@@ -1,16 +1,21 @@
 """Map a log's batches to tallies, and add them."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from crosstally._encoding.cells import MISSING
+from crosstally._encoding.columns import encode
+from crosstally._encoding.keys import as_keys
 from crosstally._errors import InputError
 from crosstally._kernels.jit import Codes, start_pass
 from crosstally._kernels.pool import map_in_order, thread_count
 from crosstally._running.distributed import connected, map_and_merge
+from crosstally._sources.fields import cells_to_arrow
 from crosstally._sources.filter import RowFilter, add_values
 from crosstally._sources.join import Join
 from crosstally._sources.names import matches
@@ -32,6 +37,8 @@ class Scan(Generic[Tally]):
     kept: int = 0  # The rows that passed the filter.
     rejected: dict[str, list[str]] = field(default_factory=dict)  # Some values that did not.
     partners: list[Codes] = field(default_factory=list)  # The rows of the joined table in use.
+    skipped: Counter[str] = field(default_factory=Counter)  # Rows that hold no data, by reason.
+    runs: set[str] = field(default_factory=set)  # Some that left no row in the tally.
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,7 @@ class Pass(Generic[Tally]):
     row_filter: RowFilter
     join: Join | None = None
     span: tuple[float, float] = (0, 1)  # How far through its job it starts and ends.
+    run_column: str | None = None  # A run must not vanish because it has no rows left.
 
     @property
     def wanted(self) -> list[str]:
@@ -67,6 +75,8 @@ class Pass(Generic[Tally]):
         for scan in scans:
             total.notices = add_notices([*total.notices, *scan.notices])
             total.kept += scan.kept
+            total.skipped += scan.skipped
+            total.runs |= scan.runs
             total.rejected = add_values(total.rejected, scan.rejected)
             total.partners += scan.partners
             if self.join and sum(map(len, total.partners)) > 2 * self.join.lookup.rows:
@@ -86,8 +96,11 @@ class Pass(Generic[Tally]):
         return self.add(self._over_batch(batch, joined) for batch in piece.batches()), piece.size
 
     def _over_batch(self, batch: Batch, joined: list[str]) -> Scan[Tally]:
-        scan = Scan[Tally](notices=batch.notices)
+        scan = Scan[Tally](notices=batch.notices, skipped=Counter(batch.skipped))
         if not batch.rows:
+            if self.run_column in batch.constants:
+                name = cells_to_arrow([batch.constants[self.run_column]])
+                scan.runs = self._runs_in(Batch({self.run_column: name}, 1, str))
             return scan
         if self.join:
             batch, partners = self.join.attach(batch, joined)
@@ -95,7 +108,19 @@ class Pass(Generic[Tally]):
         kept = self.row_filter.apply(batch)
         scan.kept, scan.rejected = kept.rows, {} if kept.rows else self.row_filter.values_in(batch)
         scan.tally = self.tally(self.join.checked(kept, joined) if self.join else kept)
+        if scan.kept < batch.rows or batch.unmatched is not None:
+            scan.runs = self._runs_in(batch)
         return scan
+
+    def _runs_in(self, batch: Batch) -> set[str]:
+        """Only a rule about the run column itself is meant to leave a whole run out."""
+        if (column := self.run_column) is None:
+            return set()
+        names = as_keys(encode(batch.columns[column]), column).compact().values
+        rules = tuple(rule for rule in self.row_filter.conditions if rule.column == column)
+        distinct = Batch({column: names}, len(names), str)
+        kept = replace(self.row_filter, conditions=rules).apply(distinct).columns[column]
+        return set(kept.to_pylist()) - MISSING
 
 
 @dataclass(frozen=True)
@@ -108,10 +133,14 @@ class Runner:
     def from_options(cls, options: Mapping[str, Any]) -> "Runner":
         return cls(thread_count(options["threads"]), options["progress"], options["scheduler"])
 
-    def run(
+    def run(self, source: Source, work: Pass[Tally]) -> tuple[Tally, list[Codes]]:
+        tally, scan = self.scan(source, work)
+        return tally, scan.partners
+
+    def scan(
         self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False
-    ) -> tuple[Tally, list[Codes]]:
-        """The tally, and the rows of any joined table that were used."""
+    ) -> tuple[Tally, Scan[Tally]]:
+        """The tally, and what else the pass showed."""
         start_pass()
         is_local = self.scheduler is None and source.frame is None
         scan = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
@@ -120,10 +149,12 @@ class Runner:
         if scan.rejected and not scan.kept:
             raise work.row_filter.refusal(source.name, scan.rejected)
         if scan.tally is not None:
-            return scan.tally, scan.partners
+            return scan.tally, scan
         if not may_be_empty:
             raise InputError(f"{source.name} has no data rows.")
-        return work.tally(Batch(dict.fromkeys(work.columns, pa.array([], pa.int64())), 0, str)), []
+        return work.tally(
+            Batch(dict.fromkeys(work.columns, pa.array([], pa.int64())), 0, str)
+        ), scan
 
     def _run_here(self, source: Source, work: Pass[Tally]) -> Scan[Tally]:
         size, done = source.size, 0.0

@@ -97,6 +97,15 @@ class Lookup:
         )
         return lookup.find(lookup.hash_strings(*keys), *keys, self.table, *text_buffers(self.keys))
 
+    def batch_of(self, rows: Codes, names: Sequence[str]) -> Batch:
+        """These rows as a batch of a log, with nulls in the columns that the table lacks."""
+        cells = pc.split_pattern(self.keys.take(rows), _BETWEEN_CELLS)
+        columns = dict.fromkeys(names, pa.nulls(len(rows), pa.string()))
+        columns |= {name: taken(column, rows) for name, column in self.columns.items()}
+        for at, name in enumerate(self.on):
+            columns[name] = pc.list_element(cells, at).cast(pa.string())
+        return Batch(columns, len(rows), lambda row: f"{self.name}, row {rows[row] + 1}")
+
     def rows_in_use(self, partners: Sequence[Codes]) -> Mask:
         is_used = np.zeros(self.rows, np.bool_)
         for rows in partners:

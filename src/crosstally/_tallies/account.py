@@ -26,6 +26,9 @@ class RowAccount:
     used: Counter[str] = field(default_factory=Counter)
     invalid: Counter[str] = field(default_factory=Counter)
     wrong: Counter[str] = field(default_factory=Counter)
+    # By reason, rows that hold no data, such as empty ones. They are not among those read.
+    skipped: Counter[str] = field(default_factory=Counter)
+    unanswered: int = 0  # Truths of a joined file that count as wrong. They are among those read.
 
     @classmethod
     def merge(cls, parts: Sequence["RowAccount"]) -> "RowAccount":
@@ -33,9 +36,11 @@ class RowAccount:
         for part in parts:
             total.read += part.read
             total.filtered += part.filtered
+            total.unanswered += part.unanswered
             total.used.update(part.used)
             total.invalid.update(part.invalid)
             total.wrong.update(part.wrong)
+            total.skipped.update(part.skipped)
         return total
 
     def record(self, name: str, used: Any, invalid: Any, wrong: Any = 0) -> None:
@@ -67,4 +72,6 @@ class RowAccount:
         rows: dict[str, Any] = {"read": self.read}
         for fate in ("used", "invalid", "wrong"):
             rows[fate] = {name: fates[fate] for name, fates in columns.items()}
+        others = {**self.skipped, "unanswered": self.unanswered}
+        rows |= {reason: count for reason, count in others.items() if count}
         return rows | ({"filtered": self.filtered} if is_filtered else {})

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from crosstally._destinations import write_atomically
 from crosstally._errors import InputError, shown
 
-VERSION = 2
+VERSION = 3
 _HEADER, _CHECKSUM = "crosstally", "crosstally.sha256"
 # The checksum is that of the whole file, with this in the checksum's own place.
 _BLANK = b"0" * 64
@@ -27,7 +27,7 @@ def write_container(path: Any, kind: str, header: dict[str, Any], table: pa.Tabl
     data = sink.getvalue().to_pybytes()
     at = data.index(_BLANK, data.rindex(_CHECKSUM.encode() + b"\x18\x40"))
     digest = hashlib.sha256(data).hexdigest().encode()
-    write_atomically(path, data[:at] + digest + data[at + len(digest) :])
+    write_atomically(path, data[:at] + digest + data[at + len(digest) :], "tally")
 
 
 class Header:

@@ -30,6 +30,11 @@ class LogCells:
     joined: dict[str, Mask] = field(default_factory=dict)  # By fingerprint, the rows in use.
     joins_truth: bool = False
     runs: tuple[str, ...] = ()
+    inputs: tuple[
+        tuple[str, str], ...
+    ] = ()  # Fingerprints of the files, each with its file's name.
+    named_runs: tuple[str, ...] = ()  # Of `compare`: runs that are known, though they have no row.
+    completed_joins: tuple[str, ...] = ()  # Joined tables whose unanswered rows count as wrong.
 
     @classmethod
     def merge(cls, parts: Sequence["LogCells"]) -> "LogCells":
@@ -43,6 +48,9 @@ class LogCells:
             CellNotes.merge([part.notes for part in parts]),
             joins_truth=any(part.joins_truth for part in parts),
             runs=tuple(run for part in parts for run in part.runs),
+            inputs=tuple(file for part in parts for file in part.inputs),
+            named_runs=tuple(dict.fromkeys(run for part in parts for run in part.named_runs)),
+            completed_joins=tuple(table for part in parts for table in part.completed_joins),
         )
         for subject, cells in first.cells.items():
             _refuse_ids(first.by, [part.cells[subject] for part in parts])

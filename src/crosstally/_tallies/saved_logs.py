@@ -46,12 +46,17 @@ def store_log(tally: LogCells) -> Stored:
         "by": tally.by,
         "subjects": subjects,
         "runs": tally.runs,
+        "inputs": tally.inputs,
+        "named_runs": tally.named_runs,
+        "completed_joins": tally.completed_joins,
         "rows": {
             "read": account.read,
             "filtered": account.filtered,
             "used": account.used,
             "invalid": account.invalid,
             "wrong": account.wrong,
+            "skipped": account.skipped,
+            "unanswered": account.unanswered,
         },
         "notes": store_notes(tally.notes),
         "joined": {table: _store_mask(used) for table, used in tally.joined.items()},
@@ -63,6 +68,8 @@ def store_log(tally: LogCells) -> Stored:
 def restore_log(header: Header, table: pa.Table) -> LogCells:
     if header.get("version", int) == 1:
         header, table = _from_version_1(header, table)
+    if header.get("version", int) <= 2:
+        header = _from_version_2(header)
     options, rows = header.part("options"), header.part("rows")
     by, has_unit = header.get("by", list), options.get("unit", str | None) is not None
     cells = {}
@@ -76,17 +83,22 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
         cells[subject] = restore_cells(
             _STORAGES[storage], columns, by, has_unit, entry.get("axes", list)
         )
-    fates = (Counter(rows.get(fate, dict)) for fate in ("used", "invalid", "wrong"))
+    fates = (Counter(rows.get(fate, dict)) for fate in ("used", "invalid", "wrong", "skipped"))
     return LogCells(
         header.get("scoring", str),
         options.entries,
         tuple(by),
         cells,
-        RowAccount(rows.get("read", int), rows.get("filtered", int), *fates),
+        RowAccount(
+            rows.get("read", int), rows.get("filtered", int), *fates, rows.get("unanswered", int)
+        ),
         restore_notes(header.part("notes")),
         {table: _restore_mask(used) for table, used in header.parts("joined").items()},
         header.get("joins_truth", bool),
         tuple(header.get("runs", list)),
+        tuple(map(tuple, header.get("inputs", list))),
+        tuple(header.get("named_runs", list)),
+        tuple(header.get("completed_joins", list)),
     )
 
 
@@ -104,6 +116,13 @@ def _store_mask(used: Mask) -> dict[str, Any]:
 def _restore_mask(saved: Header) -> Mask:
     bits = np.frombuffer(base64.b64decode(saved.get("used", str)), np.uint8)
     return np.unpackbits(bits, count=saved.get("rows", int)) > 0
+
+
+def _from_version_2(header: Header) -> Header:
+    """It had no fingerprints, and did not count the rows that hold no data."""
+    rows = header.get("rows", dict) | {"skipped": {}, "unanswered": 0}
+    added = {"rows": rows, "inputs": [], "named_runs": [], "completed_joins": []}
+    return Header(header.entries | added, header.path)
 
 
 def _from_version_1(header: Header, table: pa.Table) -> tuple[Header, pa.Table]:

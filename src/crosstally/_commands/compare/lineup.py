@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
 
 from crosstally._commands.compare.tallying import RunKeys
-from crosstally._encoding.coded import Coded
+from crosstally._encoding.coded import Coded, concatenate
 from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
 from crosstally._encoding.labels import Mark
 from crosstally._errors import InputError, listing, shown
@@ -21,6 +22,8 @@ from crosstally._tallies.log import LogCells
 from crosstally._tallies.moments import Moments
 
 MOST_ANSWERS = 100_000_000
+# How far rounding may move a value, as a share of it.
+_OF_FLOAT64, _OF_SAMPLES, _OF_FLOAT32 = 2.0**-50, 1e-13, 2.0**-24 * (1 - 1e-7)
 # Given the key of a question that repeats, it names a column that tells the repeats apart.
 Explainer = Callable[[Mapping[str, str]], str | None]
 
@@ -43,6 +46,15 @@ class Lineup:
     truth: Codes | None = None
     predicted: Codes | None = None
 
+    precision: float = 0.0  # As in `Grid`.
+
+    @property
+    def lacks_a_group(self) -> Mask:
+        """For each run, whether it has no value in a group in which another run has one."""
+        starts = self.group.searchsorted(np.arange(self.groups.count))
+        has_value = np.logical_or.reduceat(~np.isnan(self.values), starts, axis=1)
+        return np.asarray((has_value.any(axis=0) & ~has_value).any(axis=1))
+
     def describe(self, question: int) -> str:
         return ", ".join(f"{name} {shown(x)}" for name, x in self.questions.named(question).items())
 
@@ -54,9 +66,11 @@ def line_up(tally: LogCells, kind: Kind, keys: RunKeys, explain: Explainer) -> L
         runs = [subject.name for subject in tally.cells]
         run_of = [np.full(len(own), at, np.int32) for at, own in enumerate(every)]
     else:
-        ranked = in_natural_order(every[0].keys.groups[-1].compact())
+        named = pa.array(tally.named_runs, pa.string())
+        columns = [every[0].keys.groups[-1].compact(), Coded(np.arange(len(named)), named)]
+        ranked = in_natural_order(concatenate(columns))
         warn_of_lookalikes(ranked.values, keys.run)
-        runs, run_of = ranked.values.to_pylist(), [ranked.codes]
+        runs, run_of = ranked.values.to_pylist(), [ranked.codes[: len(columns[0])]]
     shape = len(runs), questions.count
     if shape[0] * shape[1] > MOST_ANSWERS:
         raise InputError(
@@ -86,7 +100,10 @@ def line_up(tally: LogCells, kind: Kind, keys: RunKeys, explain: Explainer) -> L
         _fill_with_values(lineup, tally, places)
     if not keys.samples and lineup.samples.max() > 1:
         raise _repeated(lineup, keys, explain)
-    _treat_lacking(lineup, is_present, kind.rules.invalid)
+    lineup.precision = _OF_SAMPLES if keys.samples else _OF_FLOAT64
+    if getattr(tally.notes, "single_precision", None):
+        lineup.precision = _OF_FLOAT32
+    _treat_lacking(lineup, is_present, kind.rules.invalid, keys.best)
     return lineup
 
 
@@ -150,26 +167,29 @@ def _repeated(lineup: Lineup, keys: RunKeys, explain: Explainer) -> InputError:
     )
 
 
-def _treat_lacking(lineup: Lineup, is_present: Mask, invalid: str) -> None:
-    """A run is held to the questions of the groups that it is in, and with `wrong` to all."""
+def _treat_lacking(lineup: Lineup, is_present: Mask, invalid: str, best: str) -> None:
+    """A run may be absent from whole groups, but not from all of them, nor from part of one."""
     if invalid == "wrong":
         lineup.is_member[:] = True
-    if is_present.all() and invalid != "wrong":
-        lineup.lacking = dict.fromkeys(lineup.runs, 0)
-        return
+    lineup.is_member[~is_present.any(axis=1)] = True
     # A question that no run has a valid row for, such as one with no truth, counts for none.
-    is_lacking = ~is_present & lineup.is_member[:, lineup.group] & lineup.samples.any(axis=0)
+    is_lacking = ~is_present & lineup.samples.any(axis=0)
     lineup.lacking = dict(zip(lineup.runs, is_lacking.sum(axis=1).tolist(), strict=True))
     if invalid == "wrong":
         lineup.values[is_lacking] = 0
     elif invalid == "error" and is_lacking.any():
+        is_lacking &= lineup.is_member[:, lineup.group]
         run = int(is_lacking.sum(axis=1).argmax())  # A misspelt run lacks the most.
+        if not is_lacking[run].any():
+            return
         question = int(is_lacking[run].argmax())
         others = [
             name for name, has in zip(lineup.runs, is_present[:, question], strict=True) if has
         ]
+        advice = "Pair only shared questions with --invalid drop"
+        if best == "high":
+            advice += ", or score the others 0 with --invalid wrong"
         raise InputError(
-            f"The run {shown(lineup.runs[run])} lacks {lineup.lacking[lineup.runs[run]]:,} of its "
-            f"questions, such as {lineup.describe(question)}, which {listing(others, 1)} has. "
-            "Score them 0 with --invalid wrong, or pair only shared questions with --invalid drop."
+            f"The run {shown(lineup.runs[run])} lacks {is_lacking[run].sum():,} of its questions, "
+            f"such as {lineup.describe(question)}, which {listing(others, 1)} has. {advice}."
         )

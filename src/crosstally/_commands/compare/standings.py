@@ -25,6 +25,8 @@ from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys, Subject
 from crosstally._tallies.moments import Moments
 
+_LACKS_A_GROUP = "a run has no answer in one of the groups"
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -65,6 +67,11 @@ class Standings:
             blocks += self._label_blocks(run, None, self._is_shown[run])
         paired = {name: self._paired_rate(*rate) for name, rate in rates.items()}
         blocks += self._pair_blocks(paired)
+        partial = {self.lineup.runs[run] for run in np.flatnonzero(self._lacks_a_group)}
+        for block in blocks if partial else ():
+            if partial & {block.subject, block.versus}:
+                block.note = None
+                _leave_undefined(block, np.ones(len(block.value), np.bool_), _LACKS_A_GROUP)
         scale = self.lineup.scale
         labels = np.empty(0, object) if scale is None else scale.labels[: scale.real]
         return Section(self.summary, self.groups, labels).with_blocks(blocks)
@@ -110,7 +117,7 @@ class Standings:
 
     def _ranks(self) -> Block:
         merits, mean = self._merits, self._means[0]
-        ranks = RANK.formula(merits, self._grid.tolerance)
+        ranks = RANK.formula(merits, max(self.lineup.precision, 1e-13))
         block = Block("", RANK, mean.group, ranks.ravel(), mean.n)
         block.add_note(np.isnan(block.value), f"undefined: {block.metric.undefined_when}")
         if self.asked.has_intervals:
@@ -170,7 +177,7 @@ class Standings:
         is_shown = np.logical_and(*self._is_shown[self._pairs.T])
         is_turned = np.zeros_like(is_shown)
         if self.asked.baseline is None:
-            is_turned = found.mean * self._sign < -self._grid.tolerance
+            is_turned = found.mean * self._sign < 0
         for is_reversed, entries in ((False, is_shown & ~is_turned), (True, is_shown & is_turned)):
             own = found.reversed() if is_reversed else found
             own_rates = {
@@ -257,6 +264,11 @@ class Standings:
         return (-overall).argsort(kind="stable").tolist()  # type: ignore[no-any-return]
 
     @cached_property
+    def _lacks_a_group(self) -> Mask:
+        """For each run, whether this summary would leave out a group that other runs have."""
+        return self.lineup.lacks_a_group & (self.summary is not None)
+
+    @cached_property
     def _is_shown(self) -> Mask:
         return self.is_member | self.asked.shows_absent
 
@@ -272,7 +284,11 @@ class Standings:
     def _grid_of(self, values: Floats) -> Grid:
         starts, units = self.group.searchsorted(np.arange(self.groups.count + 1)), self.lineup.units
         values = np.ascontiguousarray(values[:, self._sorted])
-        return Grid(values, starts, None if units is None else units[self._sorted])
+        if self._lacks_a_group.any():
+            values = np.where(self._lacks_a_group[:, None], np.nan, values)
+        return Grid(
+            values, starts, None if units is None else units[self._sorted], self.lineup.precision
+        )
 
 
 def _leave_undefined(block: Block, entries: Mask, reason: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._commands.class_choice import ClassChoice
 from crosstally._commands.compare.lineup import Explainer, Lineup, line_up
 from crosstally._commands.compare.standings import Asked, Standings
 from crosstally._commands.compare.tallying import RunKeys
@@ -25,7 +26,6 @@ from crosstally._kinds.mismatches import warn_of_cells
 from crosstally._results.gates import SIZE, Rule, apply_rules, need_bounds, parse_rules
 from crosstally._results.intervals import Intervals, level_of
 from crosstally._results.outcome import Comparison, Outcome
-from crosstally._results.pairing import Grid
 from crosstally._results.rows import Groups
 from crosstally._tallies.log import LogCells
 
@@ -39,6 +39,7 @@ class Contest:
     asked: Asked
     baseline: str | None
     rules: tuple[Rule, ...]
+    classes: ClassChoice
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], kind: Kind, keys: RunKeys) -> "Contest":
@@ -58,6 +59,16 @@ class Contest:
         baseline = None if options["baseline"] is None else key_text(options["baseline"])
         if baseline is None and options["changes"] is not None:
             raise InputError("--changes lists differences from a run, so it needs a --baseline.")
+        for rule in rules:
+            if rule.is_paired and baseline is None:
+                raise rule.refusal(
+                    "needs a --baseline, the run that the others must not fall under."
+                )
+        if keys.best == "low" and kind.rules.invalid == "wrong":
+            raise InputError(
+                "--invalid wrong scores a missing answer 0, which with --best low would be the "
+                "best value. Use --invalid drop, or give such cells a penalty with --map."
+            )
         asked = Asked(
             own,
             {f"pass@{k}": k for k in ks},
@@ -67,7 +78,7 @@ class Contest:
             has_intervals=ci is not False or need_bounds(rules),
             shows_absent=bool(rules) or baseline is not None,
         )
-        return cls(asked, baseline, rules)
+        return cls(asked, baseline, rules, ClassChoice.from_options(options, kind))
 
 
 def _texts(option: Any) -> list[Any]:
@@ -105,6 +116,7 @@ def judge_runs(
         sections.append(
             Standings(lineup, asked, "pooled", Groups({}, 1), 0 * lineup.group, is_member).section()
         )
+    sections = contest.classes.apply(sections, contest.rules)
     gated = [
         x.with_blocks([b for b in x.blocks if b.subject != contest.baseline]) for x in sections
     ]
@@ -130,6 +142,7 @@ def judge_runs(
         level if asked.has_intervals else None,
         gates,
         comparison=comparison,
+        is_macro=contest.classes.is_macro,
     )
 
 
@@ -192,9 +205,8 @@ def _changed(lineup: Lineup, asked: Asked) -> Codes:
     """Places in the flattened matrix."""
     if asked.baseline is None:
         return np.empty(0, np.int64)
-    return np.flatnonzero(
-        abs(_gains(lineup, asked)) > Grid(lineup.values, np.empty(0), None).tolerance
-    )
+    larger = np.maximum(abs(lineup.values), abs(lineup.values[asked.baseline]))
+    return np.flatnonzero(abs(_gains(lineup, asked)) > lineup.precision * larger)
 
 
 def _changes(
