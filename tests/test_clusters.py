@@ -136,14 +136,14 @@ def test_all_columns_share_two_passes(write, monkeypatch):
     assert len(passes) == 3
 
 
-def test_infinity_and_warnings_reach_the_user(write):
+def test_infinity_reaches_the_user(write):
     arguments = (
         "clusters",
         write("x,a\n-1,-1\n1,-1\n-2,0\n2,0\n"),
         "--features=x",
         "--assignments=a",
     )
-    [row] = command_json(*arguments)["results"]
+    [row] = command_json(*arguments, "--noise", "none")["results"]
     assert (row["value"], row["note"]) == (
         "inf",
         "infinite: clusters -1 and 0 have the same centroid",
@@ -199,7 +199,7 @@ def test_every_metric_on_standardized_features(path, train, write):
     log["x1"] = (log.x1 * 64).round() + 1e9
     basis = log[["x1", "x2"]][log.split != "test" if train else slice(None)] - [1e9, 0]
     scaled = (log[["x1", "x2"]] - [1e9, 0] - basis.mean()) / basis.std(ddof=0)
-    log["x3"] = np.where(log.split == train, 0.1, log.id if train else 0.1)
+    log["x3"] = 0.1
     with on_path(path), pytest.warns(UserWarning, match="Left out, as constant.*'x3'"):
         results = ct.clusters(
             write(log.to_csv()), **CASES | {"train": train}, standardize=True, metrics=EVERY
@@ -226,22 +226,60 @@ def test_every_metric_on_standardized_features(path, train, write):
             assert pick(results, "size", label=cluster, **wanted)["value"] == size
 
 
-def test_a_feature_that_drowns_the_others_gets_a_warning():
-    with pytest.warns(UserWarning, match=r"'x2' holds 100.0% of the variance.*standardize="):
-        ct.clusters(cases().eval("x2 = 1000 * x2"), **CASES)
+def test_a_feature_that_drowns_those_that_the_clusters_follow_is_refused(write):
+    log = cases().assign(x2=np.random.default_rng(2).normal(0, 1000, 60))
+    with pytest.raises(ct.InputError, match=r"'x2' holds 100.0% of the var.*standardize=False"):
+        ct.clusters(log, **CASES, standardize=None)
+    run = ("clusters", write(log.to_csv()), "--features=x*", "--assignments=a_3")
+    [row] = command_json(*run, "--no-standardize")["results"]
+    assert_close(row["value"], metrics.davies_bouldin_score(log[["x1", "x2"]], log.a_3), 1e-9)
+    assert command(*run, "--no-standardize", "--standardize").exit_code == 2
+    assert ct.clusters(log.eval("x2 = x2 + 1e5 * a_3"), **CASES, standardize=None).warnings == []
+
+
+def test_features_that_cannot_be_standardized():
     with pytest.raises(ct.InputError, match="No feature varies"):
         ct.clusters(cases().assign(x1=1, x2=2), **CASES, standardize=True)
+    with pytest.raises(ct.InputError, match="'x2' cannot be standardized"):
+        ct.clusters(cases().eval("x2 = x2 * (split == 'test')"), **CASES, standardize=True)
 
 
-def test_outliers_win_unless_small_clusters_are_ruled_out():
+@pytest.mark.parametrize("minus_one", [-1, "-1"])
+def test_minus_one_must_be_declared_noise_or_a_cluster(minus_one):
+    x, ids = [0, 2, 10, 14, 50, 60], [type(minus_one)(x) for x in (0, 0, 1, 1, -1, -1)]
+    features, other = np.array(x)[:, None], [0, 0, 1, 1, 1, 1]
+
+    def of_log(**noise):
+        results = ct.clusters({"x": x, "a": ids}, features="x", assignments="a", **noise)
+        return pick(results, "davies_bouldin")["value"]
+
+    def of_arrays(**noise):
+        return ct.davies_bouldin(features, ids, **noise)
+
+    for index in (of_log, of_arrays):
+        with pytest.raises(ct.InputError, match=r"noise='?-1.*noise='none'"):
+            index()
+        assert_close(index(noise=minus_one), 3 / 11)
+        assert_close(index(noise="none"), metrics.davies_bouldin_score(features, ids))
+    with pytest.raises(ct.InputError, match="In b, the id -1"):
+        ct.cluster_kappa(other, ids)
+    assert ct.cluster_kappa(other, ids, noise=minus_one).kappa == 1
+    assert_close(ct.cluster_kappa(other, ids, noise="none").kappa, 0.5)
+
+
+def test_no_noise_is_not_taken_for_an_id():
+    with pytest.raises(ct.InputError, match="'none' is an id"):
+        ct.Centroids(noise="none").update([[0], [1], [5]], ["a", "a", "none"])
+
+
+def test_outliers_win_only_if_small_clusters_are_allowed():
     log = {"x": [*np.linspace(0, 1, 100), *np.linspace(3, 4, 99), 1000]}
     log |= dict.fromkeys(["a_2", "b_2"], [0] * 100 + [1] * 100)
     log |= dict.fromkeys(["a_3", "b_3"], [0] * 100 + [1] * 99 + [2])
     run = {"features": "x", "assignments": "*_?"}
-    for least in (None, 1, "0.5%"):
-        with pytest.warns(UserWarning, match=r"holds only 1 of 200 rows \(0.5%\)"):
-            assert ct.clusters(log, **run, min_size=least).selection["smallest"] == 1
-    for least in (2, "100", "1%", "50%"):
+    for least in (0, 1, "0.5%"):
+        assert ct.clusters(log, **run, min_size=least).selection["smallest"] == 1
+    for least in (None, 2, "100", "1%", "50%"):
         results = ct.clusters(log, **run, min_size=least)
         assert results.selection == {"subject": "a_2", "confirmed": None, "smallest": 100}
         assert "rules out 'a_3', 'b_3'" in str(results)

@@ -1,8 +1,12 @@
 """What gates, pairing and saving refuse, and the rarer ways in which they end."""
 
+import json
+import pickle
+
+import numpy as np
 import pandas as pd
 import pytest
-from support import pick
+from support import command, pick
 
 import crosstally as ct
 from crosstally._tallies.container import read_container, write_container
@@ -135,3 +139,69 @@ def test_a_tally_from_another_writer_names_what_is_wrong(tmp_path):
         write_container(path, "log", own, columns)
         with pytest.raises(ct.InputError, match=message):
             ct.load(path)
+
+
+@pytest.mark.parametrize(
+    "predicted",
+    [
+        {"p": np.array([1, 0])},
+        pd.DataFrame({"p": [1, 0]}),
+        pd.Series(["p", "t"]),
+        np.array([1, 0]),
+        np.array(["p", "p"]),
+        [np.array([1, 0])],
+    ],
+)
+def test_data_in_the_place_of_column_names(predicted):
+    with pytest.raises(ct.InputError, match=r"takes names, but this \w+ holds data"):
+        ct.score({"t": [0, 1], "p": [0, 1]}, truth="t", predicted=predicted)
+
+
+def test_column_names_may_come_from_a_frame():
+    log = pd.DataFrame({"t": [0, 1], "p": [0, 1]})
+    for names in (log.columns[1:], log.columns.to_numpy()[1:], {"p": 0}.keys()):
+        assert ct.score(log, truth="t", predicted=names).rows["used"] == {"p": 2}
+
+
+def test_a_flag_with_one_value_is_not_given_two(write):
+    run = ("score", write("t,u,p\n0,1,0\n1,0,1\n"), "--predicted", "p", "--truth", "t")
+    assert command(*run, "--truth", "t").exit_code == 0
+    done = command(*run, "--truth", "u")
+    assert (done.exit_code, "--truth takes one value" in done.stderr) == (2, True)
+
+
+def test_the_positive_class_of_sensitivity_and_specificity():
+    truth, predicted = [1] * 5 + [0] * 5, [1, 1, 1, 0, 0] + [0] * 5
+    assert ct.sensitivity(truth, predicted, positive=1) == 0.6
+    assert ct.specificity(truth, predicted, positive=True) == 1
+    assert ct.specificity(truth, predicted, positive=0) == 0.6
+    for options, message in (
+        ({"positive": "1"}, "not among"),
+        ({"positive": 1, "average": "macro"}, "not both"),
+    ):
+        with pytest.raises(ct.InputError, match=message):
+            ct.sensitivity(truth, predicted, **options)
+    with pytest.raises(ct.InputError, match="the truth has -999, 0"):
+        ct.specificity([1, 0, -999], [1, 0, 1], positive=1)
+    assert ct.specificity([1, 0, 2], [1, 0, 1], positive=1, labels=[0, 1, 2]) == 0.5
+
+
+def test_the_interval_of_a_confusion_is_robust_by_default():
+    interval = ct.Confusion.from_counts([[48, 2], [1, 49]]).interval
+    assert interval("kappa") == interval("kappa", interval="robust")
+    assert interval("kappa")[0] < interval("kappa", interval="textbook")[0]
+
+
+def test_warnings_are_listed_in_results_and_in_json():
+    log = {"x": [0, 2, 10, 14], "y": [1] * 4, "a": [0, 0, 1, 1]}
+    with pytest.warns(ct.InputWarning):
+        results = ct.clusters(log, features="x,y", assignments="a", standardize=True)
+    assert results.warnings == ["Left out, as constant: 'y'."]
+    assert json.loads(results.to_json())["warnings"] == results.warnings
+    assert json.loads(ct.clusters(log, features="x", assignments="a").to_json())["warnings"] == []
+
+
+@pytest.mark.parametrize("kind", [ct.InputError, ct.InputWarning, ct.UndefinedMetricWarning])
+def test_errors_and_warnings_can_be_pickled(kind):
+    copy = pickle.loads(pickle.dumps(kind("Use --invalid drop.")))
+    assert (type(copy), copy.args) == (kind, ("Use --invalid drop.",))

@@ -22,6 +22,8 @@ def with_keywords(message: str) -> str:
         quoted, flag, word = found.groups()
         if quoted or flag in ("format", "html"):
             return found[0]
+        if flag.startswith("no-"):
+            return flag.removeprefix("no-").replace("-", "_") + "=False"
         sign = "" if message.startswith("=", found.end()) else "="
         return flag.replace("-", "_") + sign + (repr(word) if word else "")
 

@@ -11,6 +11,7 @@ def sensitivity(
     truth: Any,
     predicted: Any,
     *,
+    positive: Any = None,
     labels: Any = None,
     sample_weight: Any = None,
     average: Average = None,
@@ -19,11 +20,13 @@ def sensitivity(
     """TP / (TP + FN) for each class, in label order.
 
     `average="macro"` gives the plain mean over the classes in the truth. A class that is not in
-    the truth gets NaN, with an `UndefinedMetricWarning`.
+    the truth gets NaN, with an `UndefinedMetricWarning`. With two classes, the macro means of
+    sensitivity and specificity are equal, so use `positive` to tell them apart.
 
     Parameters
     ----------
     truth, predicted : a label for each row, as lists, arrays or Series.
+    positive : the one class whose value is wanted, as a float.
     labels : every valid label, in order. By default those that occur.
     sample_weight : a weight for each row.
     average : None for each class, or "macro" for their mean.
@@ -31,15 +34,18 @@ def sensitivity(
 
     >>> sensitivity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
     [0.5, 1.0]
+    >>> sensitivity([0, 0, 1, 1], [0, 1, 1, 1], positive=1)
+    1.0
     """
     tally = Confusion(labels).update(truth, predicted, sample_weight, threads=threads)
-    return tally.sensitivity(average=average)
+    return tally.sensitivity(positive=positive, average=average)
 
 
 def specificity(
     truth: Any,
     predicted: Any,
     *,
+    positive: Any = None,
     labels: Any = None,
     sample_weight: Any = None,
     average: Average = None,
@@ -48,11 +54,13 @@ def specificity(
     """TN / (TN + FP) for each class, in label order.
 
     `average="macro"` gives the plain mean over the classes in the truth. A class that is all of
-    the truth gets NaN, with an `UndefinedMetricWarning`.
+    the truth gets NaN, with an `UndefinedMetricWarning`. With two classes, the macro means of
+    sensitivity and specificity are equal, so use `positive` to tell them apart.
 
     Parameters
     ----------
     truth, predicted : a label for each row, as lists, arrays or Series.
+    positive : the one class whose value is wanted, as a float.
     labels : every valid label, in order. By default those that occur.
     sample_weight : a weight for each row.
     average : None for each class, or "macro" for their mean.
@@ -60,9 +68,11 @@ def specificity(
 
     >>> specificity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
     [1.0, 0.5]
+    >>> specificity([0, 0, 1, 1], [0, 1, 1, 1], positive=1)
+    0.5
     """
     tally = Confusion(labels).update(truth, predicted, sample_weight, threads=threads)
-    return tally.specificity(average=average)
+    return tally.specificity(positive=positive, average=average)
 
 
 def balanced_accuracy(

@@ -5,7 +5,7 @@ import functools
 import os
 from typing import Any, Self
 
-from crosstally._commands.clusters.matching import warn_of_minus_one
+from crosstally._commands.clusters.matching import check_noise, noise_id
 from crosstally._encoding.classes import OPEN
 from crosstally._encoding.columns import as_column
 from crosstally._encoding.labels import Label, checked_noise, types_in
@@ -29,7 +29,8 @@ class Centroids:
 
     Parameters
     ----------
-    noise : a cluster id whose rows are left out.
+    noise : a cluster id whose rows are left out, or "none" if every id is a cluster. Without it,
+        the id -1 is an `InputError`.
 
     >>> centroids = Centroids().update([[0], [2]], [0, 0]).update([[10], [14]], [1, 1])
     >>> centroids.centers.tolist(), centroids.distances().tolist()
@@ -58,8 +59,9 @@ class Centroids:
             with adding:
                 vars(self).update(vars(self + found))
             return self
-        rows = ClusteredRows(X, assignments, self._noise, threads)
+        rows = ClusteredRows(X, assignments, noise_id(self._noise), threads)
         sums = rows.centroids()
+        check_noise(sums.clusters.tolist(), self._noise, "assignments")
         with adding:
             check_one_type(rows.columns, types_in([sums.clusters]), self._types, self._noise)
             return self._add(sums, rows.features.names)
@@ -118,7 +120,7 @@ class Centroids:
 
         Parameters
         ----------
-        path : the file to write.
+        path : the file to write. An existing file must be empty or a saved tally.
         """
         from crosstally._tallies import container, saving
 
@@ -181,7 +183,7 @@ class Scatter:
             with adding:
                 self._sums = (self + found)._sums
             return self
-        rows = ClusteredRows(X, assignments, self._noise, threads)
+        rows = ClusteredRows(X, assignments, noise_id(self._noise), threads)
         _check_names(rows.features.names, self._names)
         sums = rows.scatter(self._centroids, self._sums.q)
         with adding:
@@ -210,7 +212,7 @@ class Scatter:
 
         Parameters
         ----------
-        path : the file to write.
+        path : the file to write. An existing file must be empty or a saved tally.
         """
         from crosstally._tallies import container, saving
 
@@ -232,8 +234,7 @@ class Scatter:
         spreads = self._sums.spreads(self._centroids)
         clustering.check_cluster_count(self._centroids.sizes, "assignments")
         labels = self._centroids.clusters.tolist()
-        if self._noise is None and -1 in labels:
-            warn_of_minus_one("assignments")
+        check_noise(labels, self._noise, "assignments")  # Loaded centroids were not checked.
         value, coincident = clustering.davies_bouldin(separation, spreads)
         if coincident:
             first, second = (shown(labels[cluster]) for cluster in coincident)
@@ -263,7 +264,8 @@ def davies_bouldin(
     ----------
     X : the features, with a row for each case.
     assignments : each row's cluster id.
-    noise : a cluster id whose rows are left out.
+    noise : a cluster id whose rows are left out, or "none" if every id is a cluster. Without it,
+        the id -1 is an `InputError`.
     p : the order of the Minkowski distance between centroids.
     q : the power of the mean of distances that is a cluster's spread.
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.

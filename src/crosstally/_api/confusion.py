@@ -10,7 +10,7 @@ import numpy as np
 from crosstally._encoding.classes import NEEDS_ORDER, Classes, LabelSet
 from crosstally._encoding.coded import coded_labels
 from crosstally._encoding.columns import as_column, as_numpy, category_order
-from crosstally._encoding.labels import Label, checked_label, type_of, types_in
+from crosstally._encoding.labels import Label, checked_label, plain, type_of, types_in
 from crosstally._errors import InputError, MissingPackage, listing, shown, warn
 from crosstally._formulas.labels import METRICS
 from crosstally._formulas.metric import Metric, metric_named
@@ -177,7 +177,7 @@ class Confusion:
 
         Parameters
         ----------
-        path : the file to write.
+        path : the file to write. An existing file must be empty or a saved tally.
         """
         from crosstally._tallies import container, saving
 
@@ -227,13 +227,15 @@ class Confusion:
         average: Average = None,
         resamples: int = 2000,
         seed: int = 0,
-        interval: Literal["textbook", "robust"] = "textbook",
+        interval: Literal["textbook", "robust"] = "robust",
     ) -> tuple[Any, Any]:
         """The low and high ends of a metric's confidence interval, for independent rows.
 
-        Shares get Clopper-Pearson's, kappas the value ± z × the standard error of Fleiss, Cohen and
-        Everitt, and the rest a percentile bootstrap. With fewer than 30 disagreements it may be too
-        narrow. It is NaN, with a warning, if the metric or over 1% of the resamples are undefined.
+        The default holds on small and nearly perfect samples too. With `interval="textbook"`,
+        shares get Clopper-Pearson's, kappas the value ± z × the standard error of Fleiss, Cohen and
+        Everitt, and the rest a percentile bootstrap, which may be too narrow with fewer than 30
+        disagreements. It is NaN, with a warning, if the metric or over 1% of the resamples are
+        undefined.
 
         Parameters
         ----------
@@ -241,16 +243,17 @@ class Confusion:
         level : the share of samples in which the interval should cover the true value.
         average : None for each class, or "macro" for their mean.
         resamples, seed : of a bootstrap.
-        interval : "robust" for one that holds on small and nearly perfect samples too.
+        interval : "robust", or "textbook" to match published digits.
 
-        >>> [round(end, 3) for end in Confusion.from_counts([[20, 5], [10, 15]]).interval("kappa")]
+        >>> tally = Confusion.from_counts([[20, 5], [10, 15]])
+        >>> [round(end, 3) for end in tally.interval("kappa", interval="textbook")]
         [0.151, 0.649]
         """
         from crosstally._results.evaluation import figure_block  # It needs pyarrow.
 
         metric, _ = self._checked(name, average)
         options = {"resamples": resamples, "seed": seed, "interval": interval}
-        intervals = Intervals.from_options(level, options, ("textbook", "robust"), "level")
+        intervals = Intervals.from_options(level, options, ("robust", "textbook"), "level")
         if self._observed()[0].weights is not None:
             raise InputError(NO_WEIGHTS)
         prepared = Confusions.for_one_group(*self._observed()[:2])
@@ -265,28 +268,35 @@ class Confusion:
             return block.low, block.high
         return float(block.low[0]), float(block.high[0])
 
-    def sensitivity(self, *, average: Average = None) -> Any:
+    def sensitivity(self, *, positive: Any = None, average: Average = None) -> Any:
         """TP / (TP + FN). Undefined for a class that is not in the truth.
 
         Parameters
         ----------
+        positive : the one class whose value is wanted, as a float.
         average : None for each class, or "macro" for their mean.
 
         >>> Confusion.from_counts([[20, 5], [10, 15]]).sensitivity().tolist()
         [0.8, 0.6]
         """
+        if positive is not None:
+            return self._of_positive("sensitivity", positive, average)
         return self.metric("sensitivity", average=average)
 
-    def specificity(self, *, average: Average = None) -> Any:
+    def specificity(self, *, positive: Any = None, average: Average = None) -> Any:
         """TN / (TN + FP). Undefined for a class that is all of the truth.
 
         Parameters
         ----------
+        positive : the one class whose value is wanted, as a float.
         average : None for each class, or "macro" for their mean.
 
         >>> Confusion.from_counts([[20, 5], [10, 15]]).specificity().tolist()
         [0.6, 0.8]
         """
+        if positive is not None:
+            self._check_negatives(positive)
+            return self._of_positive("specificity", positive, average)
         return self.metric("specificity", average=average)
 
     def balanced_accuracy(self, *, average: Average = None) -> Any:
@@ -433,6 +443,31 @@ class Confusion:
         if metric.needs_order and classes.scores is None:
             raise InputError(f"{name} {NEEDS_ORDER}")
         return metric, table
+
+    def _of_positive(self, name: str, positive: Any, average: Average) -> float:
+        if average is not None:
+            raise InputError("Give positive= for one class or average= for their mean, not both.")
+        metric, table = self._checked(name, None)
+        is_positive = np.array([label == plain(positive) for label in self.labels], bool)
+        if not is_positive.any():
+            raise InputError(
+                f"positive={shown(positive)} is not among the labels: {listing(self.labels)}. If "
+                "it is a class that does not occur, declare it in labels=."
+            )
+        values = metric.formula(table)[0]
+        self._warn_of_classes(metric, np.isnan(values) & is_positive, "")
+        return float(values[is_positive][0])
+
+    def _check_negatives(self, positive: Any) -> None:
+        """A third value of the truth may be a code such as -999, and no negative."""
+        _, classes, table = self._observed()
+        truths = classes.labels[table.tp[0] + table.fn[0] > 0].tolist()
+        negatives = [label for label in truths if label != plain(positive)]
+        if len(negatives) > 1 and plain(positive) in self.labels and not self._label_set.listed:
+            raise InputError(
+                f"Besides positive={shown(positive)}, the truth has {listing(negatives)}. If all "
+                "of these are negatives, declare every class in labels=. If not, remove their rows."
+            )
 
     def _warn_of_classes(self, metric: Metric, undefined: Mask, consequence: str) -> None:
         if undefined.any():

@@ -34,7 +34,8 @@ def cluster_kappa(
     Parameters
     ----------
     a, b : each row's cluster id in the two clusterings.
-    noise : a cluster id whose rows are left out.
+    noise : a cluster id whose rows are left out, or "none" if every id is a cluster. Without it,
+        the id -1 is an `InputError`.
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
     >>> cluster_kappa([0, 0, 1, 1], ["y", "y", "x", "x"])

@@ -98,9 +98,28 @@ COMMANDS = {
 }
 
 
+# The help of each --no-NAME, which sets the keyword NAME to False.
+_OPPOSITES = {"standardize": "Judge the features as they are, even if one outweighs the rest."}
+
+
 class _Parser(argparse.ArgumentParser):
     def _print_message(self, message: str, file: Any = None) -> None:
         (file or sys.stderr).write(message)  # argparse would pass over a full disk.
+
+
+class _StoreOnce(argparse.Action):
+    """argparse would keep the last of several values, and drop the others without a word."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: Any, value: Any, flag: str | None = None
+    ) -> None:
+        if self.nargs == 0:
+            value = self.const
+        if (earlier := getattr(namespace, self.dest, value)) != value and earlier is not value:
+            if self.nargs == 0:
+                parser.error(f"{flag} contradicts an earlier flag")
+            parser.error(f"{flag} takes one value, but was given {earlier} and {value}")
+        setattr(namespace, self.dest, value)
 
 
 def main() -> None:
@@ -152,13 +171,16 @@ def _parser(name: str) -> _Parser:
         group = parser.add_argument_group(heading)
         for keyword, flag in section.items():
             if flag.type is bool:
-                settings = {"action": "store_true"}
+                settings = {"action": _StoreOnce, "nargs": 0, "const": True}
             elif flag.type is list or flag.is_comma_list:
                 settings = {"action": "append", "metavar": flag.metavar}
             else:
-                settings = {"type": flag.type, "metavar": flag.metavar}
+                settings = {"action": _StoreOnce, "type": flag.type, "metavar": flag.metavar}
             text = flag.help.replace("%", "%%")
             group.add_argument(_spelled(keyword), help=text, required=flag.is_required, **settings)
+            if keyword in _OPPOSITES:
+                settings |= {"dest": keyword, "const": False, "help": _OPPOSITES[keyword]}
+                group.add_argument(_spelled(f"no_{keyword}"), **settings)
     return parser
 
 

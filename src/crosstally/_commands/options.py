@@ -29,10 +29,36 @@ def names_in(
         option = [name.strip() for name in pieces]
     elif not isinstance(option, Iterable):
         option = [option]
+    else:
+        option = _listed_names(option, flag)
     names = tuple(dict.fromkeys(map(str, option)))
     if "" in names or (required and not names):
         raise InputError(f"{flag} needs a name, but has an empty one.")
     return names
+
+
+def _listed_names(option: Iterable[Any], flag: str) -> list[Any]:
+    """Refuse data in the place of names. A mapping or a table would be read as its keys."""
+    if not isinstance(option, Mapping) and len(getattr(option, "shape", (0,))) == 1:
+        items = list(option)
+        are_texts = all(isinstance(item, str) for item in items)
+        if not hasattr(option, "__array__"):
+            are_names = are_texts or (_are_scalars(items) and len(set(items)) == len(items))
+        else:
+            # A frame's `columns`, or a selection from them, may be an array or a pandas Index.
+            is_index = hasattr(option, "get_loc")
+            is_series = hasattr(option, "to_frame") and not is_index
+            are_names = not is_series and (are_texts or is_index) and len(set(items)) == len(items)
+        if are_names:
+            return items
+    raise InputError(
+        f"{flag} takes names, but this {type(option).__name__} holds data. Put the data into the "
+        "log, which may be a dict of columns, and name its columns here."
+    )
+
+
+def _are_scalars(items: list[Any]) -> bool:
+    return all(isinstance(item, str) or not isinstance(item, Iterable) for item in items)
 
 
 def _rejoined(pieces: list[str], names: Sequence[str]) -> list[str]:
@@ -49,8 +75,10 @@ def _rejoined(pieces: list[str], names: Sequence[str]) -> list[str]:
 
 def header_names(option: Any, flag: str) -> tuple[str, ...]:
     """A name for each column of a file. Those that are not used may repeat."""
-    names = option.split(",") if isinstance(option, str) else option or ()
-    if not isinstance(names, Iterable):
+    if option is None:
+        return ()
+    names = option.split(",") if isinstance(option, str) else option
+    if isinstance(names, Mapping) or not isinstance(names, Iterable):
         raise InputError(f"{flag} takes column names, not {shown(option)}.")
     return tuple(str(name).strip() for name in names)
 

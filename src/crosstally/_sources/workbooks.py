@@ -2,39 +2,94 @@
 
 import contextlib
 import csv
-import datetime
 import functools
 import io
-import itertools
+import re
 import warnings
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from crosstally._errors import InputError, listing, requiring_extra, shown, suggestion
 from crosstally._sources.files import File, reading
+from crosstally._sources.names import is_pattern, matches, matching
+from crosstally._sources.parts import Part, Piece
+from crosstally._sources.sheet_cells import has_data, read_rows
 from crosstally._sources.text.dialect import Dialect
 from crosstally._sources.text.files import TextFile
 
-_MOST_CELLS = 50_000_000
+_STRICT_NAMESPACE = b"purl.oclc.org/ooxml/spreadsheetml"
+_RECALCULATES = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 
 
-def sheet_of(file: File, dialect: Dialect) -> TextFile:
+def sheet_of(file: File, dialect: Dialect) -> Part:
+    """The sheet that `--sheet` names, or else the only one that has the wanted columns."""
     # Faster readers turn a cell such as #DIV/0! into a blank.
     with requiring_extra("excel", f"Reading {file.name}"):
         import openpyxl
 
     with reading(file.name), file.seekable().open_random() as raw:
         stream = io.BytesIO(raw.read())
+    parts = {}
     with _reading_workbook(file.name):
+        recalculates = bool(_RECALCULATES.search(_settings(stream, file.name)))
         load = functools.partial(openpyxl.load_workbook, stream, read_only=True)
-        sheet = _chosen({own.title: own for own in load().worksheets}, file.name, dialect)
-        rows = _table(sheet, name := f"{file.name}, sheet {shown(sheet.title)}")
-        if any(text.startswith("=") for row in rows for text in row):
-            _take_results(rows, load(data_only=True)[sheet.title])
-    text = _as_csv(rows)
-    plain = replace(dialect, encoding=None, separator=",", quote='"', escape=None)
-    return TextFile(File(name, len(text), file.path, contents=text), False, plain)
+        sheets = {sheet.title: sheet for sheet in load().worksheets}
+        load_results = functools.cache(lambda: load(data_only=True))
+        for title in _candidates(sheets, file.name, dialect):
+            name = f"{file.name}, sheet {shown(title)}"
+            rows = read_rows(sheets[title], name, load_results, recalculates, dialect.decimal)
+            text = _as_csv(rows)
+            plain = replace(dialect, encoding=None, separator=",", quote='"', escape=None)
+            parts[title] = TextFile(File(name, len(text), file.path, contents=text), False, plain)
+    return _Sheets(file, parts) if len(parts) > 1 else next(iter(parts.values()))
+
+
+class _Sheets:
+    """Several sheets with data, of which the wanted columns choose one."""
+
+    def __init__(self, file: File, sheets: dict[str, TextFile]) -> None:
+        self._name, self._sheets = file.name, sheets
+        self.size = max(sheet.size or 0 for sheet in sheets.values())
+
+    def names(self, wanted: Sequence[str]) -> Sequence[str]:
+        """`wanted` may be only some of the columns, so a tie is settled when they are read."""
+        headers = self._best_headers(wanted)
+        for pattern in filter(is_pattern, wanted):
+            if len({frozenset(matching(pattern, names)) for names in headers.values()}) > 1:
+                raise self._undecided(f"columns that match {shown(pattern)}", list(headers))
+        return list(dict.fromkeys(name for names in headers.values() for name in names))
+
+    def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
+        headers = self._best_headers(columns)
+        title, *others = headers
+        if not others:
+            return self._sheets[title].pieces(columns)
+        if all(matches(column, headers[title]) for column in columns):
+            raise self._undecided(f"the columns {listing(columns)}", list(headers))
+        raise InputError(
+            f"{self._name} has no sheet with all of the columns {listing(columns)}. Its sheets "
+            f"are {listing(self._sheets, 20)}. Name one with --sheet to see its columns."
+        )
+
+    def _best_headers(self, wanted: Sequence[str]) -> dict[str, Sequence[str]]:
+        """The column names of the sheets that have the most of the wanted ones."""
+        headers = {title: sheet.names(wanted) for title, sheet in self._sheets.items()}
+        every_name = [name for names in headers.values() for name in names]
+        # A glob ignores case only if it must, so that r* does not match a heading "Read me".
+        expansions = [matching(pattern, every_name) for pattern in wanted]
+        counts = {
+            title: sum(any(matches(name, names) for name in columns) for columns in expansions)
+            for title, names in headers.items()
+        }
+        return {title: headers[title] for title in counts if counts[title] == max(counts.values())}
+
+    def _undecided(self, columns: str, titles: list[str]) -> InputError:
+        return InputError(
+            f"{self._name} has several sheets with {columns}: {listing(titles, 20)}. Name one "
+            "with --sheet."
+        )
 
 
 @contextlib.contextmanager
@@ -51,61 +106,36 @@ def _reading_workbook(name: str) -> Iterator[None]:
         ) from error
 
 
-def _chosen(sheets: dict[str, Any], name: str, dialect: Dialect) -> Any:
-    if dialect.sheet in sheets:
-        return sheets[dialect.sheet]
-    filled = [title for title, sheet in sheets.items() if any(_rows(sheet))]
+def _settings(stream: io.BytesIO, name: str) -> bytes:
+    """The workbook's own XML. openpyxl reports fullCalcOnLoad as set even where it is absent."""
+    with zipfile.ZipFile(stream) as archive:
+        members = [member for member in archive.namelist() if member.endswith("workbook.xml")]
+        settings = b"".join(map(archive.read, members))
+    if _STRICT_NAMESPACE in settings:
+        raise InputError(
+            f"{name} is a Strict Open XML workbook, which is not read. Save it as an ordinary "
+            "Excel Workbook (.xlsx), or as CSV."
+        )
+    return settings
+
+
+def _candidates(sheets: dict[str, Any], name: str, dialect: Dialect) -> list[str]:
+    if dialect.sheet is not None and dialect.sheet in sheets:
+        return [dialect.sheet]
     # The sheet that is named may be the log's, and not this joined file's.
-    if dialect.sheet is not None and not (dialect.is_joined and len(filled) == 1):
+    if dialect.sheet is not None and not dialect.is_joined:
         raise InputError(
             f"{name} has no sheet {shown(dialect.sheet)}. {suggestion(dialect.sheet, sheets)}"
         )
-    if len(filled) > 1:
-        raise InputError(
-            f"{name} has several sheets with data: {listing(filled, 20)}. Name one with --sheet."
-        )
-    if not filled:
+    if not (titles := [title for title, sheet in sheets.items() if has_data(sheet)]):
         raise InputError(f"{name} has no data rows.")
-    return sheets[filled[0]]
-
-
-def _rows(sheet: Any) -> Iterator[list[Any]]:
-    """Without the empty cells at their ends, which may only have a colour."""
-    sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the sheet short.
-    for row in sheet.iter_rows(values_only=True):
-        yield list(itertools.dropwhile(lambda cell: cell in (None, ""), reversed(row)))[::-1]
-
-
-def _table(sheet: Any, name: str) -> list[list[str]]:
-    rows, width, filled = [], 0, 0
-    for row in _rows(sheet):
-        rows.append(list(map(_text, row)))
-        width, filled = max(width, len(row)), filled + bool(row)
-        if width * filled > _MOST_CELLS:
-            raise InputError(f"{name} is past the limit of {_MOST_CELLS:,} cells. Save it as CSV.")
-    return rows
-
-
-def _take_results(rows: list[list[str]], results: Any) -> None:
-    """A formula that was never calculated stays as it is, so that it does not pass for a blank."""
-    results.reset_dimensions()
-    for row, cells in zip(rows, results.iter_rows(), strict=True):
-        for at, cell in enumerate(cells[: len(row)]):
-            if cell.value is not None or cell.data_type == "str":
-                row[at] = _text(cell.value)
+    return titles
 
 
 def _as_csv(rows: list[list[str]]) -> bytes:
+    """An empty row is a blank line, but in a sheet of one column it is a missing cell."""
     out, width = io.StringIO(), max(map(len, rows), default=0)
-    csv.writer(out).writerows(row and row + [""] * (width - len(row)) for row in rows)
+    csv.writer(out).writerows(
+        row + [""] * (width - len(row)) if row or width == 1 else [] for row in rows
+    )
     return out.getvalue().encode()
-
-
-def _text(cell: Any) -> str:
-    if hasattr(cell, "ref"):  # The formula of a whole range.
-        return "=..."
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        return str(cell.date())
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crosstally._commands.clusters.matching import warn_of_minus_one
+from crosstally._commands.clusters.matching import check_noise
 from crosstally._commands.clusters.plan import ClusterQuestions, Pair
 from crosstally._commands.clusters.scaling import Scaling
 from crosstally._encoding.classes import OPEN
@@ -20,7 +20,6 @@ from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Array, Codes, Floats, Integers
 from crosstally._kernels.separation import Separation
 from crosstally._kinds.confusions import ClassScale, Confusions
-from crosstally._kinds.mismatches import warn_of_null_words
 from crosstally._results.intervals import Intervals
 from crosstally._results.outcome import SelectedClusters
 from crosstally._results.prepared import Figure
@@ -42,15 +41,13 @@ class Clustering:
     def checked(
         cls, name: str, centroids: CentroidSums, group: Codes, groups: Groups, noise: Label | None
     ) -> "Clustering":
+        check_noise(centroids.clusters.tolist(), noise, f"column {shown(name)}")
         rank = OPEN.arrange([centroids.clusters]).ranks[0]
         members = [own[rank[own].argsort()] for own in _members(group, groups)]
         for split, own in enumerate(members):
             where = "".join(f" where {by} is {shown(x)}" for by, x in groups.named(split).items())
             if len(own):
                 clustering.check_cluster_count(centroids.sizes[own], f"column {shown(name)}{where}")
-        warn_of_null_words(ids := centroids.clusters.tolist())
-        if noise is None and -1 in ids:
-            warn_of_minus_one(f"column {shown(name)}")
         return cls(name, centroids, members)
 
     @property

@@ -4,6 +4,8 @@ import functools
 import os
 from typing import Any
 
+import numpy as np
+
 from crosstally._commands.clusters.figures import Clustering, Crossing, section_of
 from crosstally._commands.clusters.passes import KEPT_BYTES, Budget, Centres, FirstPass, SecondPass
 from crosstally._commands.clusters.plan import CONFIRMED, ClusterPlan, ClusterQuestions
@@ -51,12 +53,15 @@ def judge_clusterings(
     scaling = Scaling.from_cells(first.features, is_chosen, len(plan.features))
     centroids = first.centroids
     if plan.standardizes:
-        scaling.warn_of_constants(
-            plan.features, " in the --train split" * (procedure.train is not None)
-        )
+        whole_log = Scaling.from_cells(first.features, np.ones_like(is_chosen), len(plan.features))
+        scaling.check_constants(plan.features, whole_log)
         centroids = {name: scaling.of_centroids(own) for name, own in centroids.items()}
-    else:
-        scaling.warn_if_one_dominates(plan.features)
+    elif plan.standardizes is None:
+        in_training = [
+            sums.take(np.flatnonzero((group_of[name] == train) | (train is None)))
+            for name, sums in centroids.items()
+        ]
+        scaling.check_scales(plan.features, in_training)
     columns = {
         x: Clustering.checked(x, own, group_of[x], groups, plan.noise)
         for x, own in centroids.items()

@@ -66,7 +66,7 @@ class FirstPass:
             if plan.standardizes and not np.isfinite(rows.features).all():
                 raise NotFinite
             own = Keys(tuple(map(as_keys, rows.groups, plan.by)))
-            moments = feature_moments(rows.features, own, plan.standardizes)
+            moments = feature_moments(rows.features, own, bool(plan.standardizes))
             found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest, moments)
             for name, column in rows.assignments.items():
                 cells = Counts.count(rows.keys(cluster=name))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._commands.clusters.matching import noise_id
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.options import names_in, one_name
 from crosstally._encoding.keys import as_keys
@@ -67,7 +68,7 @@ class ClusterPlan:
     noise: Label | None
     rules: CellRules
     row_filter: RowFilter
-    standardizes: bool
+    standardizes: bool | None  # None if the user did not say.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], inputs: Inputs) -> "ClusterPlan":
@@ -96,9 +97,8 @@ class ClusterPlan:
                 )
         noise = None if options["noise"] is None else rules.option_cell(options["noise"])
         row_filter = RowFilter.from_option(options["where"], rules.invalid)
-        return cls(
-            features, assignments, by, noise, rules, row_filter, bool(options["standardize"])
-        )
+        standardizes = None if options["standardize"] is None else bool(options["standardize"])
+        return cls(features, assignments, by, noise, rules, row_filter, standardizes)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -117,14 +117,14 @@ class ClusterPlan:
     def read(self, value: Any) -> Any:
         """Noise may be a word among numbers, so it is given no kind."""
         label = self.rules.read(value, is_prediction=False)
-        return Mark.LEFT_OUT if label == self.noise else label
+        return Mark.LEFT_OUT if label == noise_id(self.noise) else label
 
     def parse_keys(self, keys: Keys) -> tuple[Keys, Mask]:
         """With groups as text and assignments as labels, and which entries are real clusters."""
         labels = {
             axis: self.rules.parse(key, is_prediction=False) for axis, key in keys.axes.items()
         }
-        unwanted = (self.noise, Mark.LEFT_OUT)
+        unwanted = (noise_id(self.noise), Mark.LEFT_OUT)
         keep = np.logical_and.reduce(
             [other_than(key, x) for key in labels.values() for x in unwanted]
         )

@@ -1,5 +1,6 @@
 """Each feature's mean and standard deviation, and the features in those units."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from crosstally._tallies.keys import Keys
 from crosstally._tallies.moments import Moments
 
 _NEARLY_ALL = 0.95
+_CLEARLY_EXPLAINED = 0.25  # A share of variance between clusters that chance seldom gives.
 _LARGEST = 1e140  # Beyond it, squares could overflow in a merge.
 
 
@@ -61,20 +63,41 @@ class Scaling(NamedTuple):
     def _of_gaps(self, gaps: Floats) -> Floats:
         return gaps / np.where(self.sds > 0, self.sds, np.inf)
 
-    def warn_of_constants(self, names: Sequence[str], where: str) -> None:
-        constant = [name for name, sd in zip(names, self.sds, strict=True) if not sd]
-        if len(constant) == len(names):
-            raise InputError(f"No feature varies{where}, so none can be standardized.")
-        if constant:
-            warn(f"Left out, as constant{where}: {listing(constant)}.", InputWarning)
+    def check_constants(self, names: Sequence[str], whole_log: "Scaling") -> None:
+        """A feature that is constant in the whole log adds nothing to any distance."""
+        if not whole_log.sds.any():
+            raise InputError("No feature varies, so none can be standardized.")
+        if (unscalable := (self.sds == 0) & (whole_log.sds > 0)).any():
+            raise InputError(
+                f"{listing(itertools.compress(names, unscalable))} cannot be standardized, being "
+                "constant in the --train split but not in the others. List the other columns in "
+                "--features."
+            )
+        if constant := list(itertools.compress(names, self.sds == 0)):
+            warn(f"Left out, as constant: {listing(constant)}.", InputWarning)
 
-    def warn_if_one_dominates(self, names: Sequence[str]) -> None:
-        if len(names) > 1 and (largest := self.sds.max()):
-            share = 1 / np.square(self.sds / largest).sum()
-            if share >= _NEARLY_ALL:
-                warn(
-                    f"The feature {shown(names[int(self.sds.argmax())])} holds {share:.1%} of the "
-                    "variance, so the others hardly count. If the clusters were found on "
-                    "standardized features, add --standardize.",
-                    InputWarning,
-                )
+    def check_scales(self, names: Sequence[str], clusterings: Sequence[CentroidSums]) -> None:
+        """Refuse features whose scales do not fit the clusters.
+
+        A method that is given a feature with nearly all the variance divides the rows along it.
+        If every clustering follows another feature more, the features may have been standardized.
+        """
+        if not self.sds.any():
+            return
+        widest = int(self.sds.argmax())
+        share = 1 / np.square(self.sds / self.sds[widest]).sum()
+        if share < _NEARLY_ALL:
+            return
+        explained = [self._explained(sums) for sums in clusterings if len(sums.sizes)]
+        if explained and all(x.max() > max(x[widest], _CLEARLY_EXPLAINED) for x in explained):
+            raise InputError(
+                f"The feature {shown(names[widest])} holds {share:.1%} of the variance, but the "
+                "clusters follow other features more. If they were found on standardized "
+                "features, add --standardize. If on these, add --no-standardize."
+            )
+
+    def _explained(self, centroids: CentroidSums) -> Floats:
+        """For each feature, the share of its variance that lies between the clusters."""
+        scaled = self.of_centroids(centroids)
+        squares = np.square(scaled.anchors + scaled.offsets)
+        return np.asarray(np.average(squares, axis=0, weights=scaled.sizes))

@@ -12,7 +12,7 @@ import numpy as np
 from crosstally._commands.clusters.figures import Clustering
 from crosstally._commands.clusters.plan import CONFIRMED, k_in_name
 from crosstally._encoding.keys import key_text
-from crosstally._errors import InputError, InputWarning, listing, shown, suggestion, warn
+from crosstally._errors import InputError, listing, shown, suggestion
 from crosstally._formulas.clustering import CLUSTER_KAPPA, DAVIES_BOULDIN
 from crosstally._kernels.jit import Integers
 from crosstally._results.gates import Gate, meets
@@ -20,7 +20,7 @@ from crosstally._results.outcome import Selection
 from crosstally._results.rows import Groups, Section
 
 _NO_PARTNER = "no two columns end in the same number, so none has a partner"
-_TINY_SHARE = 0.01
+_DEFAULT_MIN_SIZE = "1%"  # A few outliers in a cluster of their own make Davies-Bouldin fall.
 _SIZE = re.compile(
     r"\s*(?:(?P<rows>[0-9]{1,18})|(?P<percent>[0-9]{1,2}(\.[0-9]*)?|\.[0-9]+)\s*%)\s*"
 )
@@ -36,7 +36,7 @@ class Procedure:
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Procedure":
         train, min_kappa, min_size = options["train"], options["min_kappa"], options["min_size"]
-        if not (size := _SIZE.fullmatch("0" if min_size is None else str(min_size))):
+        if not (size := _SIZE.fullmatch(_DEFAULT_MIN_SIZE if min_size is None else str(min_size))):
             raise InputError(
                 f"--min-size takes rows or a share, such as 50 or 1%, not {shown(min_size)}."
             )
@@ -88,12 +88,6 @@ class Procedure:
         chosen = min(tied, key=lambda name: k_in_name(name) or len(sizes[name]))
         smallest, rows = int(sizes[chosen].min()), int(sizes[chosen].sum())
         size = f"{smallest:,} of {rows:,} rows ({100 * smallest / rows:.2g}%)"
-        if smallest < _TINY_SHARE * rows:
-            warn(
-                f"The smallest cluster of {shown(chosen)}, which is selected, holds only {size}. A "
-                "few outliers make Davies-Bouldin fall. Rule such candidates out with --min-size.",
-                InputWarning,
-            )
         text = f"Selected {chosen}: the lowest Davies-Bouldin ({lowest:.3f}) that reaches a {bar}."
         text += f" Its smallest cluster holds {size}."
         if too_small := [name for name in agreed if name not in candidates]:
