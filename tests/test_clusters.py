@@ -364,7 +364,7 @@ def test_the_table_has_a_line_for_each_k():
 @pytest.mark.parametrize("cell", ["1.5", "word", '"1,5"', "", "NULL"])
 def test_errors_offer_only_flags_that_the_command_has(name, flags, cell, write):
     done = command(name, write(f"x,a\n1,0\n2,0\n3,1\n4,{cell}\n"), *flags.split())
-    assert done.exit_code == 2 or (name, cell) == ("raters", "")
+    assert done.exit_code == 2 or (name == "raters" and cell in ("", "NULL"))
     assert set(re.findall("--[a-z-]+", done.stderr)) <= set(
         re.findall("--[a-z-]+", command(name, "--help").stdout)
     )

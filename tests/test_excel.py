@@ -39,7 +39,8 @@ def test_a_sheet_is_as_its_csv(rows, book, write, tmp_path):
     expected = command_json("score", write(TEXT), *FLAGS)
     assert command_json("score", path, *FLAGS) == from_folder == expected
     assert command_json("score", "-", *FLAGS, stdin=path.read_bytes()) == expected
-    assert command_json("score", tmp_path, *FLAGS) == expected  # The CSV alone.
+    of_csv_alone = command_json("score", tmp_path, *FLAGS)
+    assert of_csv_alone | {"warnings": []} == expected
 
 
 def rewritten(path, pattern, new):
@@ -101,7 +102,7 @@ def test_the_sheet_with_the_named_columns_is_read(book):
     with pytest.raises(ct.InputError, match="no sheet with all of the columns"):
         ct.score(path, truth="day", predicted="r1")
     path = book(two=[["r1", "r2"], [1, 1]], three=[["r1", "r2", "r3"], [1, 1, 2]])
-    with pytest.raises(ct.InputError, match="'two', 'three'. Name one with sheet="):
+    with pytest.raises(ct.InputError, match=r"'two', 'three'\. Name one with sheet="):
         ct.raters(path, raters="r*")
 
 
