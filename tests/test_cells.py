@@ -129,9 +129,9 @@ def test_map_comes_first_and_applies_once():
         ("0.1,0.2", [0.15, 0.149], [0.2, 0.1]),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.* outside the scale")
 def test_round(labels, raw, rounded, as_cell):
-    results = score({"t": rounded, "p": list(map(as_cell, raw))}, labels=labels, round=True)
+    log = {"t": rounded, "p": list(map(as_cell, raw))}
+    results = score(log, labels=labels, round=True, clip=labels is not None)
     assert pick(results, "accuracy")["value"] == 1
 
 
@@ -255,8 +255,8 @@ def test_pooling_flatters_the_short_answers(logs):
         ("t,p\n0,17\n1,18\n", "it has 17, 18, and the truth has 0, 1"),
     ],
 )
-def test_labels_that_were_probably_meant_to_be_equal_get_a_warning(write, text, message):
-    with pytest.warns(UserWarning, match=message):
+def test_labels_that_were_probably_meant_to_be_equal_are_refused(write, text, message):
+    with pytest.raises(ct.InputError, match=message):
         ct.score(write(text), truth="t", predicted="p", metrics="accuracy")
 
 

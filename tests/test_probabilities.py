@@ -106,7 +106,7 @@ def test_classes_are_matched_by_name(labels, columns):
         ({"t": [1, 2]}, {"probability": "p"}, "row 2.*Name the positive class"),
         (
             {"t": ["Good", "Poor"]},
-            {"probability": "p", "positive": "poor"},
+            {"probability": "p", "positive": "bad"},
             "No truth is the positive",
         ),
         ({"t": ["p", "r"]}, {"class_columns": "p,q"}, "row 2.*has no column"),
@@ -126,13 +126,6 @@ def test_classes_are_matched_by_name(labels, columns):
 def test_refusals(log, options, cause):
     with pytest.raises(ct.InputError, match=cause):
         values({"p": [0.5, 0.5], "q": [0.5, 0.5]} | log, **options)
-
-
-def test_a_third_label_is_negative_with_a_warning():
-    with pytest.warns(UserWarning, match="'Good', 'poor' all count as negative"):
-        values(
-            {"t": ["Good", "Poor", "poor"], "p": [0.1, 0.9, 0.8]}, probability="p", positive="Poor"
-        )
 
 
 def test_a_map_of_labels_leaves_probabilities_alone():

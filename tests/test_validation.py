@@ -15,7 +15,6 @@ from crosstally._formulas.continuous import METRICS
 PLAIN = [name for name, metric in METRICS.items() if not metric.option]
 NAMES = {"smd": "smd_pooled", "truth_mean": "human_mean", "truth_sd": "human_sd"}
 NAMES |= {"predicted_mean": "system_mean", "predicted_sd": "system_sd"}
-pytestmark = pytest.mark.filterwarnings("ignore:.*(outside the scale|shares no label)")
 
 
 def score(log, **options):
@@ -74,7 +73,10 @@ def test_continuous_scores_are_those_of_the_definitions(log, offset, is_weighted
 def test_labels_give_the_same(log, path):
     metrics = ["quadratic_kappa", "correlation", "smd", "adjacent_agreement"]
     with on_path(path):
-        check_study(score(log, metrics=metrics, second="s,z", subgroup="g"), log, metrics)
+        # So few rows may share no label with the truth, unless the labels are declared.
+        options = {"labels": sorted({x for name in "tpsz" for x in log[name] if x == x} - {None})}
+        results = score(log, metrics=metrics, second="s,z", subgroup="g", **options)
+        check_study(results, log, metrics)
 
 
 @pytest.mark.parametrize("unit", [None, "unit"])
@@ -119,13 +121,15 @@ def test_the_reference(logs):
             if how == "rounded_ties_even":
                 continue
             is_rounded = how.startswith("rounded")
+            scale = None if how == "raw" and not item else own.get("scale") or expected["scale"]
             results = score(
                 log,
                 truth=truth,
                 second=seconds or None,
                 subgroup=subgroup,
                 where=item and f"item={item}",
-                scale=None if how == "raw" and not item else own.get("scale") or expected["scale"],
+                scale=scale,
+                clip=scale is not None,  # RSMTool trims a score however far outside it lies.
                 invalid="drop",
                 continuous=not is_rounded,
                 round=is_rounded,
@@ -196,8 +200,7 @@ def test_a_perfect_engine_proves_only_so_much():
 
 def test_predictions_are_trimmed_and_counted():
     log = {"t": [1, 1, 4, 4, 2], "p": [-0.7, 0.6, 4.4, 4.6, 2.0]}
-    with pytest.warns(UserWarning, match="1 values a whole step or more outside the scale"):
-        results = score(log, continuous=True, scale=(1, 4), metrics="mae")
+    results = score(log, continuous=True, scale=(1, 4), metrics="mae", clip=True)
     assert results.rows["clipped"] == {"p": 2}
     assert_close(value(results, "mae"), (0.4998 + 0.4 + 0.4 + 0.4998) / 5)
 

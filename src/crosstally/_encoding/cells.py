@@ -18,6 +18,9 @@ from crosstally._kernels.text import parse_decimals
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"
 _IS_NUMBER = re.compile(_NUMBER).fullmatch
 _HAS_DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?").fullmatch
+# Programs that write a number with an exponent give it a sign or a point.
+_HAS_BARE_EXPONENT = re.compile(r"[0-9]+[eE][0-9]+").fullmatch
+SINGLE_PRECISION = 2.0**-24  # The largest relative error of rounding to float32.
 UNCALCULATED = "#UNCALCULATED!"  # Stands for a formula whose value a workbook does not hold.
 # These are never a blank that someone left on purpose.
 FORMULA_ERRORS = frozenset(
@@ -26,6 +29,7 @@ FORMULA_ERRORS = frozenset(
 MISSING = FORMULA_ERRORS | frozenset(
     ["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "NULL", "Null", "null", "\\N", "<NA>"]
 )
+BLANKS = MISSING - FORMULA_ERRORS
 # In a column of text, this noncharacter starts a cell that was a list or an object.
 NESTED = "\ufdd0"
 _BOOLEANS = {"true": True, "false": False}
@@ -55,10 +59,24 @@ def read_cell(value: Any) -> Label:
     return _BOOLEANS.get(text.lower(), text)
 
 
-def leading_zeros(value: Any) -> int:
-    """How many zeros pad a cell that is a whole number."""
-    digits = value.strip(' "').lstrip("+-").partition(".")[0] if isinstance(value, str) else ""
-    return max(len(digits) - max(len(digits.lstrip("0")), 1), 0)
+def code_spelling(value: Any, number: int) -> str:
+    """How a whole number is written, if that may be a code such as 0117 or 1E3. Otherwise empty."""
+    text = value.strip().strip(' "').lstrip("+-") if isinstance(value, str) else ""
+    if _HAS_BARE_EXPONENT(text):
+        return "-" * (number < 0) + text.upper()
+    digits = text.partition(".")[0]
+    return padded(number, len(digits) - max(len(digits.lstrip("0")), 1))
+
+
+def padded(number: int, zeros: int) -> str:
+    """The number with so many leading zeros. Empty if there are none."""
+    return f"{number:0{len(str(number)) + zeros}}" if zeros > 0 else ""
+
+
+def precision_of(column: Any) -> float:
+    """The relative error of an Arrow column's numbers, beyond that of float64."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return SINGLE_PRECISION if kind == pa.float32() else 0.0
 
 
 def plain_integers(values: Any) -> Array | None:

@@ -11,6 +11,7 @@ import numpy as np
 from crosstally._encoding.coded import Coded, coded_labels, concatenate, object_array, split_like
 from crosstally._encoding.columns import as_column, encode
 from crosstally._encoding.labels import Label, Mark, NotALabel, plain
+from crosstally._encoding.spelling import refuse_lookalikes
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.interning import rank_integers
 from crosstally._kernels.jit import Array, Floats
@@ -34,6 +35,8 @@ class LabelSet:
     listed: tuple[Label, ...] = ()  # Classes that exist even if no row has them.
     closed: bool = False  # Whether any other label is an error.
     orders: frozenset[tuple[Any, ...]] = frozenset()  # Every order of text that was declared.
+    refuses_lookalikes: bool = False  # Whether `Pass` beside `pass` is an error.
+    has_open_answers: bool = False  # If so, an answer that is like no truth is wrong in any case.
 
     @classmethod
     def declared(cls, labels: Any) -> "LabelSet":
@@ -82,7 +85,7 @@ class LabelSet:
                     )
 
     def arrange(self, columns: Sequence[Coded]) -> Classes:
-        """Put the parsed labels of these columns in order."""
+        """Put the parsed labels of these columns in order. For open answers the truth is first."""
         given = columns
         if self.listed:
             columns = [*columns, coded_labels(np.arange(len(self.listed)), self.listed)]
@@ -94,6 +97,9 @@ class LabelSet:
             scores: Floats | None = labels.astype(object) if is_wide else labels
         else:
             found = united.compact()
+            if self.refuses_lookalikes:
+                truths = given[0].compact().listed() if self.has_open_answers else None
+                refuse_lookalikes(found.listed(), truths)
             ordered, scores = self._ordered(found.listed())
             position = {label: at for at, label in enumerate(ordered)}
             ranks = np.array([position[label] for label in found.listed()], np.int64)[found.codes]

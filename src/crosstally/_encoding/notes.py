@@ -10,7 +10,7 @@ from crosstally._errors import InputError
 
 
 class FarValues(NamedTuple):
-    """Values that lay a whole step or more outside the scale."""
+    """Values that an older tally clipped from a whole step or more outside the scale."""
 
     rows: int
     example: float
@@ -41,7 +41,7 @@ class CellNotes:
     first_label: FirstLabel | None = None
     orders: set[tuple[Any, ...]] = field(default_factory=set)  # Of ordered categoricals.
     mapped: set[str] = field(default_factory=set)  # The reprs of the `--map` keys that were met.
-    spellings: set[tuple[Label, int]] = field(default_factory=set)  # Numbers and their padding.
+    spellings: set[tuple[int, str]] = field(default_factory=set)  # Numbers, each with a code or "".
     # These five are by column.
     clipped: Counter[str] = field(default_factory=Counter)
     far: dict[str, FarValues] = field(default_factory=dict)

@@ -1,12 +1,11 @@
 """How a log's label cells become labels: mapping, rounding, and what is done with invalid ones."""
 
-import bisect
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,9 +13,12 @@ import numpy as np
 import pyarrow as pa
 
 from crosstally._encoding.cells import (
+    BLANKS,
+    FORMULA_ERRORS,
     MISSING,
-    decimal_comma,
-    leading_zeros,
+    NESTED,
+    SINGLE_PRECISION,
+    code_spelling,
     numbers_in,
     plain_integers,
     read_cell,
@@ -26,7 +28,10 @@ from crosstally._encoding.coded import Coded, coded_labels, object_array
 from crosstally._encoding.columns import as_column, encode
 from crosstally._encoding.keys import key_text
 from crosstally._encoding.labels import Label, Mark, NotALabel
-from crosstally._encoding.notes import CellNotes, FarValues
+from crosstally._encoding.notes import CellNotes
+from crosstally._encoding.rounding import RoundingScale
+from crosstally._encoding.separators import Separators, comma_advice
+from crosstally._encoding.spelling import FOLDED_AWAY, folded_spelling
 from crosstally._errors import InputError, listing, shown, ways_out
 from crosstally._kernels.interning import intern_integers
 from crosstally._kernels.jit import Floats, Integers, Mask
@@ -35,7 +40,13 @@ MOST_LABELS = 300_000
 INVALID_MODES = ("error", "drop", "wrong")
 WRONG = "--invalid wrong"
 DECIMAL_COMMA = "has a decimal comma. For a text file use --decimal ',', or else use points."
+FORMULA_ERROR = (
+    "is a formula that failed or was never calculated. Correct it and recalculate the workbook, or "
+    "leave it out with --invalid drop."
+)
 
+_MISSING_SPELLINGS = {folded_spelling(text): text for text in sorted(MISSING)}
+_NO_SEPARATORS = Separators()
 _MOST_KNOWN_TEXTS = 100_000
 _IS_RANGE = re.compile(r"\s*([+-]?[0-9]{1,30})\s*\.\.\s*([+-]?[0-9]{1,30})\s*").fullmatch
 
@@ -44,7 +55,7 @@ class _Parsed(NamedTuple):
     label: Label | Mark
     before_rounding: Label
     map_key: str | None  # The repr of the key of `map` that applied.
-    spelling: tuple[Label, int] | None  # A whole number that stands for itself, and its padding.
+    spelling: tuple[int, str] | None  # A whole number that stands for itself, and its code if any.
 
 
 @dataclass(frozen=True)
@@ -57,8 +68,9 @@ class CellRules:
     as_text: bool = False
     ignore_case: bool = False
     clip: bool = False
-    thousands: str | None = None
+    separators: Separators = _NO_SEPARATORS
     # The rest are no options, and are set by a kind.
+    has_row_scale: bool = False  # Whether --scale is given.
     allows_blanks: bool = False
     allows_fractions: bool = False
     for_fractions: str = ""  # What else to do about a fractional cell.
@@ -77,20 +89,28 @@ class CellRules:
             raise InputError("--round needs numbers, so it cannot go with --as-text.")
         read = cls(as_text=as_text).option_cell
         declared = None if labels is None else _listed_cells(labels, read, "--labels")
+        ignore_case = bool(options.get("ignore_case"))
+        read = cls(declared, as_text=as_text, ignore_case=ignore_case).option_cell
         absent = options.get("missing")
         missing = () if absent is None else _listed_cells(absent, read, "--missing")
-        pairs = _pairs(options.get("map"), read)
         rules = cls(
             declared,
             invalid,
-            pairs,
+            _pairs(options.get("map"), read),
             rounds,
             tuple(sorted(missing, key=repr)),
             as_text,
-            ignore_case=bool(options.get("ignore_case")),
+            ignore_case=ignore_case,
             clip=bool(options.get("clip")),
-            thousands=options.get("thousands"),
+            separators=Separators.from_options(options),
+            has_row_scale=options.get("scale") is not None,
         )
+        trims = rules.has_row_scale and (rounds or options.get("continuous"))
+        if rules.clip and not (rules.clips or trims):
+            raise InputError(
+                "--clip needs a scale: --round with --labels or --scale, or --continuous with "
+                "--scale."
+            )
         if rules.label_set.closed and rounds and not rules._scale:
             raise InputError("--round needs numbers among --labels.")
         if both := [label for label in declared or () if _identity(label) in rules._missing]:
@@ -109,12 +129,24 @@ class CellRules:
             # Older tallies lack these, and merge with those in which they are None.
             "ignore_case": self.ignore_case or None,
             "clip": self.clip or None,
-            "thousands": self.thousands,
+            "thousands": self.separators.thousands,
         }
 
     @cached_property
     def label_set(self) -> LabelSet:
+        if self.labels is None and not (self.as_text or self.ignore_case):
+            return LabelSet(refuses_lookalikes=True, has_open_answers=self.has_open_answers)
         return LabelSet.declared(self.labels)
+
+    @cached_property
+    def for_settings(self) -> "CellRules":
+        """For weights and the ends of a scale, where 0 is not missing even if a score of 0 is."""
+        return CellRules(invalid=self.invalid, separators=self.separators)
+
+    @property
+    def labels_are_numbers(self) -> bool:
+        """Whether an option says that labels are amounts, and not codes."""
+        return self.round or self.has_row_scale or self.allows_fractions
 
     @cached_property
     def for_ratings(self) -> "CellRules":
@@ -122,7 +154,7 @@ class CellRules:
 
     @property
     def clips(self) -> bool:
-        return self.round and bool(self._scale)
+        return self.round and self._scale is not None
 
     @property
     def has_open_answers(self) -> bool:
@@ -131,9 +163,11 @@ class CellRules:
 
     def cell(self, value: Any) -> Label:
         """What a cell says, before any rule."""
-        if not self.as_text:
-            return read_cell(value)
-        return key_text(value if isinstance(value, str) else read_cell(value)).strip()
+        if self.as_text:
+            cell: Label = key_text(value if isinstance(value, str) else read_cell(value)).strip()
+        elif isinstance(cell := read_cell(value), str):
+            cell = self.separators.read(cell)
+        return self._respelled(cell) if self.ignore_case and isinstance(cell, str) else cell
 
     def option_cell(self, value: Any) -> Label:
         try:
@@ -144,11 +178,48 @@ class CellRules:
     def translate(self, value: Any) -> tuple[Label, str | None]:
         """A cell after `missing` and `map`, and the repr of the key of `map` that applied."""
         cell = self.cell(value)
+        if isinstance(value, float | np.floating) and abs(value) * SINGLE_PRECISION >= 1:
+            # A float this large only comes close to a code such as 99999999 or 1e30.
+            with np.errstate(over="ignore"):
+                cell = next((x for x in self._named_numbers if type(value)(x) == value), cell)
         if _identity(cell) in self._missing:
             cell = ""
         if _identity(cell) in self._mapping:
             return self._mapping[_identity(cell)], repr(cell)
         return cell, None
+
+    def check_text(self, cell: str, allowed: frozenset[Label] | None = None) -> dict[str, Label]:
+        """Refuse text that was probably meant as something else, whatever `invalid` says.
+
+        Returns the numbers that it might be, if it has a comma and one of them is `allowed`.
+        """
+        if self.as_text:
+            return {}
+        key = self._near_map_keys.get(folded_spelling(cell)) if self.map else None
+        if key and cell not in self._map_targets:
+            raise NotALabel(
+                f"differs from {shown(key)} in --map only in {FOLDED_AWAY}. Match them with "
+                "--ignore-case, or give it an entry of its own in --map."
+            )
+        readings = self.separators.readings(cell)
+        if allowed is not None and allowed.isdisjoint(readings.values()):
+            return {}
+        # Dropping every 2,5 of a column would leave only its whole numbers.
+        if readings and "--thousands" not in readings:
+            raise NotALabel(comma_advice(readings))
+        return readings
+
+    def numbers(self, column: Any) -> Floats:
+        """An Arrow column after `missing` and `map`, with NaN wherever a cell is not a number."""
+        numbers = numbers_in(column)
+        is_odd = np.isnan(numbers) | self.names_any_of(numbers)
+        if not is_odd.any():
+            return numbers
+        cells = encode(column.filter(is_odd)).compact()
+        translated = [self.translate(value)[0] for value in cells.listed()]
+        numbers = numbers.astype(np.float64)
+        numbers[is_odd] = _as_floats(translated)[cells.codes]
+        return numbers
 
     def blanks(self, column: Any) -> Mask:
         """Which cells are missing. The column may be `Coded` already."""
@@ -158,13 +229,13 @@ class CellRules:
             is_odd[is_odd] = self.blanks(encode(column.filter(is_odd)))
             return is_odd
         cells = encode(column).compact()
-        is_blank = [self.translate(value)[0] in MISSING for value in cells.listed()]
+        is_blank = [self.translate(value)[0] in BLANKS for value in cells.listed()]
         return np.array(is_blank, np.bool_)[cells.codes]
 
     def names_any_of(self, numbers: Floats) -> Mask:
         """Which of these numbers `missing` or `map` may change."""
-        named = [x for x in (*dict(self.map), *self.missing) if not isinstance(x, str)]
-        return np.isin(numbers, np.array(named, numbers.dtype))
+        with np.errstate(over="ignore"):
+            return np.isin(numbers, np.array(self._named_numbers, numbers.dtype))
 
     def encode(self, column: Any, is_prediction: bool) -> Coded:
         """Nearly every continuous score is distinct, so one stands for all that round alike."""
@@ -177,7 +248,7 @@ class CellRules:
             return encode(column)
         fractions = numbers[is_fraction]
         if self._scale:
-            bins = np.searchsorted(self._bin_edges, fractions, "right")
+            bins = self._scale.bins(fractions)
         else:
             whole = np.floor(fractions)
             bins = whole.astype(np.int64) + (fractions - whole >= 0.5)
@@ -185,34 +256,50 @@ class CellRules:
         rest = encode(column.filter(~is_fraction)).compact()
         codes = np.empty(len(column), np.int32)
         codes[~is_fraction], codes[is_fraction] = rest.codes, alike + len(rest.values)
-        return Coded(codes, object_array([*rest.listed(), *fractions[first_rows].tolist()]))
+        return Coded(
+            codes, object_array([*rest.listed(), *Coded(alike, fractions[first_rows]).listed()])
+        )
 
     def parse(self, column: Coded, is_prediction: bool, notes: CellNotes | None = None) -> Coded:
         """The labels of a column's cells. Each distinct value is read once."""
         if column.values is None and self._takes_any_integer:
             if notes is not None and len(distinct := column.compact().values) <= MOST_LABELS:
-                notes.spellings.update(zip(distinct.tolist(), itertools.repeat(0)))
+                notes.spellings.update(zip(distinct.tolist(), itertools.repeat("")))
             return column
         compact = column.compact()
         if self._takes_any_integer and (integers := plain_integers(compact.values)) is not None:
             return self.parse(Coded(integers[compact.codes]), is_prediction, notes)
         parsed = self._parse_all(compact, is_prediction)
+        if (
+            self.invalid != "error"
+            and not self.as_text
+            and all(isinstance(cell.label, Mark) for cell in parsed)
+        ):
+            self.separators.check_column(cell.before_rounding for cell in parsed)
         if notes is not None:
             notes.mapped.update(filter(None, (cell.map_key for cell in parsed)))
             notes.spellings.update(filter(None, (cell.spelling for cell in parsed)))
         return coded_labels(compact.codes, [cell.label for cell in parsed])
 
     def note_clipping(self, name: str, column: Coded, rows: Integers, notes: CellNotes) -> None:
-        """Count the predictions that lay outside the scale. An entry stands for so many rows."""
+        """Count the predictions that were moved into the scale. An entry is so many rows."""
+        assert self._scale
         compact = column.compact()
-        cells = [cell.before_rounding for cell in self._parse_all(compact, True)]
-        numbers = np.array([math.nan if isinstance(x, str) else float(x) for x in cells])
-        rows = np.bincount(compact.codes, rows, len(cells)).astype(np.int64)
-        far_below, low, *_, above, far_above = self._bin_edges
-        notes.clipped[name] = int(rows[(numbers < low) | (numbers >= above)].sum())
-        if (is_far := ((numbers < far_below) | (numbers >= far_above)) & (rows > 0)).any():
-            example = numbers[is_far][rows[is_far].argmax()]
-            notes.far[name] = FarValues(int(rows[is_far].sum()), float(example))
+        parsed = self._parse_all(compact, True)
+        numbers = _as_floats([cell.before_rounding for cell in parsed])
+        is_moved = (numbers < self._scale.low) | (numbers > self._scale.high)
+        if not self.clip:
+            is_moved &= ~self._scale.is_far(numbers)
+        notes.clipped[name] = int(rows.sum(where=is_moved[compact.codes]))
+
+    def far_outside(self, low: float, high: float) -> str:
+        """The end of the message for a prediction that is too far outside to be clipped."""
+        skipping = "" if self.allows_blanks else f" and {self.way_to_skip}"
+        return (
+            f"is a whole step or more outside the scale, {low:g} to {high:g}. If it means that "
+            f"there is no score, list it in --missing{skipping}. To move it into the scale, use "
+            "--clip."
+        )
 
     def read(self, value: Any, is_prediction: bool) -> Label | Mark:
         return self._parse(value, is_prediction).label
@@ -232,43 +319,87 @@ class CellRules:
 
     def _parse(self, value: Any, is_prediction: bool) -> _Parsed:
         cell, map_key = self.translate(value)
+        is_nested = isinstance(value, str) and value.startswith(NESTED)
+        if is_nested and not (self.as_text or map_key or cell == ""):
+            reason = "is a list or an object, but a label must be a number, a boolean or text."
+            if "--as-text" not in self.lacks:
+                reason += " To compare it as written, use --as-text."
+            raise NotALabel(reason)
         label = self._checked(cell, is_prediction)
-        stands_for_itself = type(cell) is int and label == cell and not map_key
-        spelling = (cell, leading_zeros(value)) if stands_for_itself else None
+        spelling = None
+        if type(cell) is int and label == cell and not map_key:
+            spelling = cell, code_spelling(value, cell)
         return _Parsed(label, cell, map_key, spelling)
 
     def _checked(self, label: Label, is_prediction: bool) -> Label | Mark:
-        rounds, allowed = self.round and is_prediction, self.label_set.allowed
-        if rounds and not isinstance(label, str):
-            return self._nearest(label)
+        allowed = self.label_set.allowed
+        if self.round and is_prediction and not isinstance(label, str):
+            return self._rounded(label)
         if allowed is not None and label in allowed:
             return label
-        meant = None if self.as_text else decimal_comma(label)
-        if meant is not None and (rounds or allowed is None or meant in allowed):
-            other_way = (
-                "" if "--map" in self.lacks else " If it is no number, use --map or --as-text."
+        if label in FORMULA_ERRORS:
+            return self._invalid(FORMULA_ERROR, is_prediction)
+        if label in BLANKS:
+            if self.allows_blanks:
+                return Mark.LEFT_OUT
+            reason = "is missing. Leave such rows out with --invalid drop."
+            return self._invalid(reason, is_prediction)
+        wanted = None if self.round and is_prediction else allowed
+        if isinstance(label, str) and (readings := self.check_text(label, wanted)):
+            other_ways = self.ways_out("keep it as text with --as-text", self.way_to_skip)
+            return self._invalid(f"{comma_advice(readings)} {other_ways}", is_prediction)
+        if allowed is None:
+            return self._undeclared(label, is_prediction)
+        # Stray answers may be many, so the reason is only worded when it is shown.
+        reason = self._not_in_labels(label, is_prediction) if self.invalid == "error" else ""
+        return self._invalid(reason, is_prediction)
+
+    def _invalid(self, reason: str, is_prediction: bool) -> Mark:
+        if self.invalid == "error":
+            raise NotALabel(reason)
+        return Mark.WRONG if self.invalid == "wrong" and is_prediction else Mark.LEFT_OUT
+
+    def _undeclared(self, label: Label, is_prediction: bool) -> Label | Mark:
+        """A cell that is not missing, when there are no --labels."""
+        may_be_near = isinstance(label, str) and self.missing and not self.as_text
+        if may_be_near and (code := self._near_missing.get(folded_spelling(str(label)))):
+            ways = self.ways_out("match them with --ignore-case", "keep it with --as-text")
+            raise NotALabel(
+                f"differs from {shown(code)} in --missing only in {FOLDED_AWAY}. {ways}"
             )
-            raise NotALabel(DECIMAL_COMMA + other_way)
-        is_fraction = type(label) is float
-        if label not in MISSING and allowed is None:
-            if not is_fraction or self.allows_fractions:
-                return label
-            if is_prediction and self.has_open_answers:
-                return Mark.WRONG
-            ways = (
-                "round predictions with --round" * is_prediction,
-                "declare every label with --labels",
-            )
-            raise NotALabel(f"is fractional. {self.ways_out(*ways, self.for_fractions)}")
-        if label in MISSING and self.allows_blanks:
-            return Mark.LEFT_OUT
-        if self.invalid != "error":
-            return Mark.WRONG if self.invalid == "wrong" and is_prediction else Mark.LEFT_OUT
-        if label in MISSING:
-            raise NotALabel("is missing. Leave such rows out with --invalid drop.")
-        rounding = "round it with --round" * (is_prediction and is_fraction)
-        ways_in = "add it there", "translate it with --map", rounding, self.way_to_skip
-        raise NotALabel(f"is not in --labels. {self.ways_out(*ways_in)}")
+        if type(label) is not float or self.allows_fractions:
+            return label
+        if is_prediction and self.has_open_answers:
+            return Mark.WRONG
+        rounding = "round predictions with --round" if is_prediction else ""
+        ways = self.ways_out(rounding, "declare every label with --labels", self.for_fractions)
+        raise NotALabel(f"is fractional. {ways}")
+
+    def _not_in_labels(self, label: Label, is_prediction: bool) -> str:
+        ways = ["add it there", "translate it with --map"]
+        if is_prediction and type(label) is float:
+            ways.append("round it with --round")
+        if isinstance(label, str) and folded_spelling(label) in self._declared_spellings:
+            ways.append("match it with --ignore-case")
+        return f"is not in --labels. {self.ways_out(*ways, self.way_to_skip)}"
+
+    def _rounded(self, number: float) -> Label | Mark:
+        if self._scale is None:
+            return math.floor(number) + (number - math.floor(number) >= 0.5)
+        if self.clip or not self._scale.is_far(number):
+            return self._scale.nearest(number)
+        return self._invalid(self.far_outside(self._scale.low, self._scale.high), True)
+
+    def _respelled(self, text: str) -> Label:
+        """The one spelling that stands for all that --ignore-case joins."""
+        if text in (self.label_set.allowed or ()):
+            return text
+        folded = folded_spelling(text)
+        if folded in self._declared_spellings:
+            return self._declared_spellings[folded] or text
+        if folded in _MISSING_SPELLINGS:
+            return _MISSING_SPELLINGS[folded]
+        return folded if self.as_text else read_cell(folded)
 
     def ways_out(self, *ways: str) -> str:
         return ways_out(*ways, lacks=self.lacks)
@@ -309,30 +440,43 @@ class CellRules:
         return frozenset(map(_identity, self.missing))
 
     @cached_property
-    def _scale(self) -> list[Any]:
-        return sorted(label for label in self.labels or () if not isinstance(label, str))
+    def _named_numbers(self) -> list[Label]:
+        return [x for x in (*dict(self.map), *self.missing) if not isinstance(x, str)]
 
     @cached_property
-    def _midpoints(self) -> list[float]:
-        # In decimals, so that 0.15 is exactly between 0.1 and 0.2.
-        exact = [Decimal(str(label + 0)) for label in self._scale]
-        return [float((low + high) / 2) for low, high in itertools.pairwise(exact)]
+    def _declared_spellings(self) -> dict[str, str | None]:
+        """Labels by their folded spelling, with None where several have the same."""
+        texts = [label for label in self.labels or () if isinstance(label, str)]
+        counts = Counter(map(folded_spelling, texts))
+        return {key: text if counts[key] == 1 else None for key, text in _by_folded(texts).items()}
 
     @cached_property
-    def _bin_edges(self) -> list[float]:
-        """Where numbers stop being far below the scale, start to round to each label, leave the
-        scale, and start to be far above it."""
-        exact = [Decimal(str(label + 0)) for label in self._scale]
-        low, high = exact[0], exact[-1]
-        steps = (exact[1] - low, high - exact[-2]) if len(exact) > 1 else (Decimal(1), Decimal(1))
-        below = [math.nextafter(float(low - steps[0]), math.inf), float(low)]
-        above = [math.nextafter(float(high), math.inf), float(high + steps[1])]
-        return [*below, *self._midpoints, *above]
+    def _near_map_keys(self) -> dict[str, str]:
+        return _by_folded(old for old, _ in self.map)
 
-    def _nearest(self, number: float) -> Label:
-        if self._scale:
-            return self._scale[bisect.bisect_right(self._midpoints, number)]  # type: ignore[no-any-return]
-        return math.floor(number) + (number - math.floor(number) >= 0.5)
+    @cached_property
+    def _near_missing(self) -> dict[str, str]:
+        return _by_folded(self.missing)
+
+    @cached_property
+    def _map_targets(self) -> frozenset[Label]:
+        return frozenset(new for _, new in self.map)
+
+    @cached_property
+    def _scale(self) -> RoundingScale | None:
+        numbers = [label for label in self.labels or () if not isinstance(label, str)]
+        return RoundingScale(numbers) if numbers else None
+
+
+DEFAULT_RULES = CellRules()
+
+
+def _by_folded(labels: Iterable[Label]) -> dict[str, str]:
+    return {folded_spelling(label): label for label in labels if isinstance(label, str)}
+
+
+def _as_floats(cells: Iterable[Label]) -> Floats:
+    return np.array([math.nan if isinstance(cell, str) else float(cell) for cell in cells])
 
 
 def _identity(label: Label) -> tuple[bool, Label]:

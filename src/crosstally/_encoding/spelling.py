@@ -1,6 +1,12 @@
 """Which spellings probably stand for the same label or key."""
 
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from crosstally._errors import InputError, listing
+
+FOLDED_AWAY = "case, letter width or a final full stop"
 
 
 def folded_spelling(text: str) -> str:
@@ -12,3 +18,25 @@ def folded_spelling(text: str) -> str:
     if len(text) > 1 and text[-1] in ".。" and text[-2] not in ".。":
         return text[:-1].rstrip()
     return text
+
+
+def refuse_lookalikes(labels: Iterable[object], truths: Iterable[object] | None = None) -> None:
+    """Refuse labels that `--ignore-case` would join. With `truths`, only those like one of them."""
+    spellings = defaultdict(list)
+    for text in _texts(labels):
+        spellings[folded_spelling(text)].append(text)
+    wanted = spellings.keys() if truths is None else set(map(folded_spelling, _texts(truths)))
+    if alike := [sorted(spellings[key]) for key in wanted if len(spellings[key]) > 1]:
+        raise InputError(
+            f"The labels {listing(min(alike))} differ only in {FOLDED_AWAY}. Score them as one "
+            "with --ignore-case, or keep them apart with --as-text."
+        )
+
+
+def _texts(labels: Iterable[object]) -> set[str]:
+    """Among text, booleans are words."""
+    return {
+        label if isinstance(label, str) else str(label).lower()
+        for label in labels
+        if isinstance(label, str | bool)
+    }

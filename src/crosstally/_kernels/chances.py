@@ -8,7 +8,8 @@ from crosstally._kernels.jit import Codes, Floats, Mask, kernel
 
 BINS = 15
 _EDGES = np.arange(BINS) / BINS
-_NEAR, _NEAR_ONE = 1e-4, 1e-3  # For a probability, and for the sum of a row's.
+# For a probability, and for the sum of a row's. A value on the limit is within it, in float32 too.
+_NEAR, _NEAR_ONE = 1e-4 + 1e-7, 1e-3 + 1e-7
 
 
 class RowLosses(NamedTuple):
@@ -22,17 +23,20 @@ class RowLosses(NamedTuple):
     improper: int  # Rows that are too far from holding probabilities.
 
 
-def row_losses(truth: Codes, scores: Floats, is_counted: Mask) -> RowLosses:
-    """A single column is the probability of class 1. Only some rows count for the faults."""
+def row_losses(truth: Codes, scores: Floats, is_counted: Mask, precision: float) -> RowLosses:
+    """A single column is the probability of class 1. Only some rows count for the faults.
+
+    `precision` is the relative error with which the scores were stored.
+    """
     values, marks = np.empty((3, len(truth))), np.empty((3, len(truth)), np.int8)
-    clipped, improper = _fill(truth, scores, is_counted, values, marks)
+    clipped, improper = _fill(truth, scores, is_counted, precision, values, marks)
     np.subtract(0, np.log(values[0], out=values[0]), out=values[0])
     return RowLosses(*values, *marks, int(clipped), int(improper))  # type: ignore[call-arg]
 
 
 @kernel(8)
 def _fill(
-    truth: Codes, scores: Floats, is_counted: Mask, values: Floats, marks: Codes
+    truth: Codes, scores: Floats, is_counted: Mask, precision: float, values: Floats, marks: Codes
 ) -> tuple[int, int]:
     clipped = improper = 0
     offset = 1 if scores.shape[1] == 1 else 0
@@ -54,7 +58,8 @@ def _fill(
             improper += 1 if outside > _NEAR or abs(total - 1) > _NEAR_ONE else 0
         place = min(int(stated * BINS), BINS - 1)
         # An edge belongs to the bin below it.
-        marks[0, row] = place - 1 if place > 0 and stated <= _EDGES[place] else place
+        is_on_edge = place > 0 and stated <= _EDGES[place] * (1 + precision)
+        marks[0, row] = place - 1 if is_on_edge else place
         marks[1, row], marks[2, row] = is_hit, given == 0
         values[0, row] = given if given > 0 else 1.0
         values[1, row], values[2, row] = squares, is_hit - stated

@@ -8,16 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crosstally._encoding.arrow import python_value
-from crosstally._encoding.cells import MISSING, NESTED, decimal_comma, numbers_in, read_cell
+from crosstally._encoding.cells import FORMULA_ERRORS, MISSING, NESTED, read_cell
 from crosstally._encoding.coded import Coded, text_buffers
 from crosstally._encoding.columns import category_order
-from crosstally._encoding.labels import NUMBER, TEXT, Mark, error_message
+from crosstally._encoding.labels import NUMBER, TEXT, Mark, NotALabel, error_message
 from crosstally._encoding.notes import CellNotes, FirstLabel, mixed_types
 from crosstally._encoding.numeric import first_bad_weight
-from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
+from crosstally._encoding.rules import DEFAULT_RULES, CellRules
+from crosstally._encoding.separators import comma_advice
 from crosstally._errors import InputError
 from crosstally._kernels.jit import Array
 from crosstally._sources.parts import Batch, cell_place
+
+_NO_WEIGHT = "cannot be a --weight, which must be a finite number that is not negative."
 
 
 class LabelColumn(NamedTuple):
@@ -39,7 +42,7 @@ def note_orders(batch: Batch, names: Iterable[str], rules: CellRules, notes: Cel
 def refusal(batch: Batch, columns: Sequence[LabelColumn]) -> InputError:
     """The error for the first cell that its column's reader refuses."""
     row, column, value = _first(columns, lambda column, value: error_message(column.read, value))
-    hint = path_hint(column.name, value) if isinstance(value, list | dict) else ""
+    hint = path_hint(column.name, value) if is_nested(value) else ""
     return InputError(
         f"{cell_place(batch, row, column.name)} {error_message(column.read, value)}{hint}"
     )
@@ -51,8 +54,8 @@ def check_nesting(batch: Batch, truth: LabelColumn, predictions: Sequence[LabelC
         return
     truth_is_nested, truth_is_plain = _nesting(truth.cells)
     for predicted in predictions:
-        is_nested, is_plain = _nesting(predicted.cells)
-        clashes = [(predicted, is_nested & truth_is_plain), (truth, truth_is_nested & is_plain)]
+        is_list, is_plain = _nesting(predicted.cells)
+        clashes = [(predicted, is_list & truth_is_plain), (truth, truth_is_nested & is_plain)]
         for column, rows in clashes:
             if rows.any():
                 row = int(rows.argmax())
@@ -74,9 +77,13 @@ def _nesting(cells: Coded) -> tuple[Array, Array]:
     """Which rows hold a list or an object, and which a plain label."""
     compact = cells.compact()
     values = compact.listed()
-    is_nested = np.array([isinstance(x, str) and x.startswith(NESTED) for x in values], bool)
+    is_list = np.array(list(map(is_nested, values)), bool)
     is_filled = np.array([read_cell(x) not in MISSING for x in values], bool)
-    return is_nested[compact.codes], (is_filled & ~is_nested)[compact.codes]
+    return is_list[compact.codes], (is_filled & ~is_list)[compact.codes]
+
+
+def is_nested(value: Any) -> bool:
+    return isinstance(value, list | dict) or (isinstance(value, str) and value.startswith(NESTED))
 
 
 def path_hint(name: str, value: Any) -> str:
@@ -137,11 +144,17 @@ def _first_of_type(
     return FirstLabel(kind, cell_place(batch, row, column.name), rules.ways_to_unmix)
 
 
-def read_weights(batch: Batch, name: str) -> Array:
-    weights = numbers_in(batch.columns[name]).astype(np.float64, copy=False)
+def read_weights(batch: Batch, name: str, rules: CellRules = DEFAULT_RULES) -> Array:
+    column = batch.columns[name]
+    try:
+        weights = rules.for_settings.numbers(column).astype(np.float64, copy=False)
+    except NotALabel as reason:  # Such as a column of dates.
+        raise InputError(f"{cell_place(batch, 0, name)} {_NO_WEIGHT}") from reason
     if (row := first_bad_weight(weights)) is not None:
-        cause = "cannot be a --weight, which must be a finite number that is not negative."
-        if decimal_comma(python_value(batch.columns[name][row])) is not None:
-            cause = DECIMAL_COMMA
+        cell, cause = python_value(column[row]), _NO_WEIGHT
+        if readings := rules.separators.readings(cell):
+            cause = comma_advice(readings)
+        elif cell in FORMULA_ERRORS:
+            cause += " Correct the formula, and recalculate the workbook."
         raise InputError(f"{cell_place(batch, row, name)} {cause}")
     return weights

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from crosstally._encoding.cells import precision_of
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError
@@ -74,9 +75,15 @@ class Continuous:
             rows.record(name, rows.keys, None, lacks_truth | np.isnan(own), np.zeros(0, np.bool_))
         cells: dict[Subject, Cells] = {}
         for subject in subjects_of(self):
-            columns = [truth, *(scores[name] for name in subject[:2] if name)]
+            names = [name for name in subject[:2] if name]
+            columns = [truth, *(scores[name] for name in names)]
+            precision = max(precision_of(rows.batch.columns[name]) for name in (self.truth, *names))
             cells[subject] = Powers.from_rows(
-                rows.keys, columns, rows.weights, has_products=rows.has_intervals
+                rows.keys,
+                columns,
+                rows.weights,
+                has_products=rows.has_intervals,
+                precision=precision,
             )
         ratings = [truth, *(scores[name] for name in self.seconds)]
         for name in self.subjects if self.seconds else ():

@@ -1,80 +1,83 @@
-"""Warn of labels that are valid, but were probably meant to be equal."""
+"""Refuse labels that are each valid, but leave it unclear which were meant to be equal."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
+from crosstally._encoding.cells import MISSING
 from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.rules import CellRules
-from crosstally._errors import InputWarning, listing, shown, warn
+from crosstally._encoding.rules import DEFAULT_RULES, CellRules
+from crosstally._errors import InputError, InputWarning, listing, shown, warn
 from crosstally._kinds.confusions import ClassScale, Confusions
 
-_NULL_WORDS = frozenset(["NULL", "Null", "null", "<NA>", "\\N"])
 
-
-def warn_of_mismatches(subjects: Iterable[Confusions], scale: ClassScale) -> None:
-    """Declared labels are meant as they are."""
-    if not scale.declared:
-        _warn_of_case(scale)
-        warn_of_null_words(scale.labels[: scale.real].tolist())
-        for confusions in subjects:
-            if not confusions.subject.versus:
-                _warn_if_nothing_is_shared(confusions)
+def warn_of_mismatches(
+    subjects: Iterable[Confusions], scale: ClassScale, rules: CellRules = DEFAULT_RULES
+) -> None:
+    """Check the classes of a whole run. Declared labels are meant as they are."""
+    if scale.declared:
+        return
+    warn_of_null_words(scale.labels[: scale.real].tolist())
+    if rules.has_open_answers or rules.labels_are_numbers:
+        return  # A subject that misses every truth is then simply wrong.
+    for confusions in subjects:
+        if not confusions.subject.versus and confusions.listed is None:
+            _refuse_if_nothing_is_shared(confusions)
 
 
 def warn_of_null_words(labels: Iterable[object]) -> None:
-    if words := sorted(map(str, _NULL_WORDS.intersection(labels))):
-        warn(
-            f"{listing(words)} is scored as a class. If it means that there is no label, list it "
-            "in --missing.",
-            InputWarning,
+    """Only an older tally can hold an undeclared class that stands for a missing cell."""
+    if words := sorted(map(str, MISSING.intersection(labels))):
+        raise InputError(
+            f"A saved tally counts {listing(words)} as a class. Score its log again, with "
+            "--invalid drop if that means no label, or else declare it in --labels."
         )
 
 
 def warn_of_cells(rules: CellRules, notes: CellNotes) -> None:
-    """Of what was done to cells on their way to labels."""
+    """Check what was done to cells on their way to labels, over all batches and tallies."""
+    if rules.labels is None and not rules.labels_are_numbers:
+        _refuse_merged_codes(rules, notes)
+    if notes.far and not rules.clip:
+        name, (rows, example) = next(iter(notes.far.items()))
+        raise InputError(
+            f"A saved tally clipped {rows:,} values of column {shown(name)} that lay a whole step "
+            f"or more outside the scale, such as {example:g}. Score its log again, with --missing "
+            "if they mean that there is no score, or else with --clip."
+        )
     if notes.uncounted_runs and rules.clips:
         warn(
             f"rows.clipped leaves out {notes.uncounted_runs:,} of the runs: saved format 1 did "
             "not count clipped values.",
             InputWarning,
         )
+    # A cell that nearly matches a key has been refused, so the key is merely unused.
     unmatched = [old for old, _ in rules.map if repr(old) not in notes.mapped]
     if unmatched and not notes.uncounted_runs:
-        warn(f"No cell matches {listing(unmatched)} in --map. Case matters.", InputWarning)
-    for name, (rows, example) in notes.far.items():
-        warn(
-            f"Column {shown(name)} has {rows:,} values a whole step or more outside the scale, "
-            f"such as {example:g}, and they were clipped into it. If they mean that there is "
-            "no score, list them in --missing.",
-            InputWarning,
-        )
-    paddings = defaultdict(list)
-    for number, zeros in sorted(notes.spellings) if any(z for _, z in notes.spellings) else ():
-        paddings[number].append(f"{number:0{len(str(number)) + zeros}}")
-    if merged := next((texts for texts in paddings.values() if len(texts) > 1), None):
-        warn(
-            f"The labels {listing(merged)} differ only in leading zeros, and count as one. If "
-            "they are different codes, use --as-text.",
-            InputWarning,
-        )
+        warn(f"No cell matches {listing(unmatched)} in --map.", InputWarning)
 
 
-def _warn_of_case(scale: ClassScale) -> None:
+def _refuse_merged_codes(rules: CellRules, notes: CellNotes) -> None:
     spellings = defaultdict(list)
-    for label in scale.labels[: scale.real].tolist():
-        if isinstance(label, str):
-            spellings[label.casefold()].append(label)
-    if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
-        warn(
-            f"The labels {listing(alike)} differ only in case, and are separate classes. Join "
-            "them with --map, or declare them in --labels.",
-            InputWarning,
-        )
+    for number, code in notes.spellings:
+        if code:
+            spellings[number].append(code)
+    for number, codes in sorted(spellings.items()):
+        plain = [str(number)] if (number, "") in notes.spellings else []
+        if len(plain + codes) > 1:
+            ways = rules.ways_out(
+                "keep them apart with --as-text",
+                "declare the numbers with --labels",
+                f"join just these with --map {number}={number}",
+            )
+            raise InputError(
+                f"The labels {listing(plain + sorted(codes))} are the same number, but may be "
+                f"different codes. {ways}"
+            )
 
 
-def _warn_if_nothing_is_shared(confusions: Confusions) -> None:
+def _refuse_if_nothing_is_shared(confusions: Confusions) -> None:
     truth, predicted = confusions.label_codes
     if (truth == predicted).any():
         return
@@ -82,9 +85,8 @@ def _warn_if_nothing_is_shared(confusions: Confusions) -> None:
     # A side with one label may just be a small sample.
     if min(map(len, sides)) > 1 and not np.isin(sides[0], sides[1]).any():
         truths, predictions = (listing(confusions.scale.labels[side].tolist(), 3) for side in sides)
-        warn(
+        raise InputError(
             f"{shown(confusions.subject.name)} shares no label with the truth: it has "
-            f"{predictions}, and the truth has {truths}. Check the column, or translate it "
-            "with --map.",
-            InputWarning,
+            f"{predictions}, and the truth has {truths}. Translate it with --map. If it is wrong "
+            "in every row, declare the labels of both with --labels."
         )

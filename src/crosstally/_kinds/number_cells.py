@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from crosstally._encoding.cells import MISSING, NESTED, decimal_comma, numbers_in
+from crosstally._encoding.cells import BLANKS, FORMULA_ERRORS, numbers_in
 from crosstally._encoding.columns import encode
 from crosstally._encoding.labels import NotALabel
 from crosstally._encoding.notes import CellNotes, Span
-from crosstally._encoding.rules import DECIMAL_COMMA, CellRules
+from crosstally._encoding.rules import FORMULA_ERROR, CellRules
+from crosstally._encoding.separators import comma_advice
 from crosstally._errors import InputError
 from crosstally._kernels.jit import Floats
-from crosstally._kinds.bad_cells import path_hint
+from crosstally._kinds.bad_cells import is_nested, path_hint
 from crosstally._sources.fields import taken
 from crosstally._sources.parts import Batch, cell_place
 
@@ -39,6 +40,8 @@ def read_numbers(
         except NotALabel as reason:
             row = int(rows[(cells.codes == code).argmax()])
             raise InputError(f"{cell_place(batch, row, name)} {reason.args[0]}") from None
+    if len(rows) == len(column) and np.isnan(parsed).all():
+        rules.separators.check_column(rules.translate(value)[0] for value in cells.listed())
     numbers = numbers.astype(np.float64)
     numbers[rows] = np.array(parsed)[cells.codes]
     return numbers
@@ -51,20 +54,25 @@ def note_span(name: str, values: Floats, notes: CellNotes) -> None:
 
 
 def _number(value: object, name: str, rules: CellRules, notes: CellNotes, other_way: str) -> float:
-    if isinstance(value, list | dict) or str(value).startswith(NESTED):
+    if is_nested(value):
         raise NotALabel(f"is a list or an object, not a number.{path_hint(name, value)}")
     cell, map_key = rules.translate(value)
     if map_key:
         notes.mapped.add(map_key)
     if not isinstance(cell, str):
         return float(cell)
-    if decimal_comma(cell) is not None:
-        raise NotALabel(DECIMAL_COMMA)
-    if rules.invalid != "error" or (rules.allows_blanks and cell in MISSING):
+    readings = rules.check_text(cell)
+    if rules.invalid != "error" or (rules.allows_blanks and cell in BLANKS):
         return np.nan
+    if cell in FORMULA_ERRORS:
+        raise NotALabel(FORMULA_ERROR)
+    if readings:
+        raise NotALabel(
+            f"{comma_advice(readings)} Or choose --invalid drop to leave such rows out{other_way}."
+        )
     cause = (
         "is missing. Choose"
-        if cell in MISSING
+        if cell in BLANKS
         else "is not a finite number. Translate it with --map, or choose"
     )
     raise NotALabel(f"{cause} --invalid drop to leave such rows out{other_way}.")

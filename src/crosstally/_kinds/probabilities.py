@@ -11,11 +11,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from crosstally._encoding.cells import precision_of
 from crosstally._encoding.coded import Coded, object_array
 from crosstally._encoding.labels import Label, Mark, NotALabel
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
-from crosstally._errors import InputError, InputWarning, listing, shown, warn
+from crosstally._encoding.spelling import refuse_lookalikes
+from crosstally._errors import InputError, listing, shown
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.probabilities import CLASS_METRICS, METRICS
 from crosstally._kernels.chances import RowLosses, row_losses
@@ -98,16 +100,18 @@ class Probabilities:
 
     def prepare(self, cells: Mapping[Subject, Any], extent: Extent) -> Scored:
         truths = sorted(extent.notes.truths, key=str)
+        if self.rules.label_set.refuses_lookalikes:
+            refuse_lookalikes([*truths, self.positive])
         if len(truths) > 1 and not any(map(self._class_of, truths)):
             raise InputError(
                 f"No truth is the positive class. Name one of {listing(truths)} with --positive."
             )
         if len(truths) > 2 and self.rules.labels is None:
             others = [label for label in truths if not self._class_of(label)]
-            warn(
-                f"The truth has more than two labels, and {listing(others)} all count as negative. "
-                "If that is meant, declare the labels with --labels.",
-                InputWarning,
+            raise InputError(
+                f"Column {shown(self.truth)} has more than two labels, and {listing(others)} would "
+                "all count as negative. If that is meant, declare the labels with --labels. If one "
+                f"means that there is no truth, list it in --missing and {self.rules.way_to_skip}."
             )
         return _prepare(self, cells, extent, np.empty(0, object), "a value lies outside 0 to 1")
 
@@ -115,7 +119,10 @@ class Probabilities:
         if self.positive is not None:
             return int(label == self.positive)
         if label not in (1, 0, -1, "1", "0", "-1", "true", "false"):
-            raise NotALabel("is not 0, 1, true or false. Name the positive class with --positive.")
+            raise NotALabel(
+                "is not 0, 1, true or false. Name the positive class with --positive. If it means "
+                "that there is no truth, list it in --missing and choose --invalid drop."
+            )
         return int(label in (1, "1", "true"))
 
 
@@ -149,7 +156,9 @@ class ClassProbabilities:
                 f"--baseline must name other columns for the same classes as {listing(own)}, such "
                 f"as 'old_*', but it names {listing(other)}."
             )
-        return cls(own, other, given.rules, truth, _digits(given))
+        return cls(
+            own, other, replace(given.rules, lacks=("--labels", "--round")), truth, _digits(given)
+        )
 
     @property
     def subjects(self) -> tuple[str, ...]:
@@ -309,14 +318,24 @@ def _read(kind: _Kind, rows: Rows, name: str, columns: Sequence[str], truth: Cod
     rows.record(name, rows.keys, None, ~(is_valid | is_wrong), is_wrong)
     if is_wrong.any():
         scores[is_wrong] = _worst(truth[is_wrong], len(columns))
-    losses = row_losses(truth, scores, is_valid)
+    precision = max(precision_of(rows.batch.columns[column]) for column in columns)
+    losses = row_losses(truth, scores, is_valid, precision)
     rows.notes.improper[name], rows.notes.clipped[name] = losses.improper, losses.clipped
     if is_wrong.any() and len(columns) > 1:  # It ranks above every row of each wrong class.
         scores[is_wrong] = np.where(truth[is_wrong, None] == range(len(columns)), -np.inf, np.inf)
     if kind.digits is not None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            scores = np.where(abs(scores) < 1e15, scores.round(kind.digits), scores)
+        scores = _rounded(scores, kind.digits, is_single=precision > 0)
     return _Column(is_valid | is_wrong, scores, losses)
+
+
+def _rounded(scores: Floats, digits: int, *, is_single: bool) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if is_single:  # A float32 0.35 is a tie, although it is stored as 0.34999999.
+            ties = (np.floor(scores * 10.0**digits) + 0.5) / 10.0**digits
+            is_tie = ties.astype(np.float32) == scores
+            is_tie &= scores.round(digits).astype(np.float32) != scores
+            scores = np.where(is_tie, ties, scores)
+        return np.where(abs(scores) < 1e15, scores.round(digits), scores)
 
 
 def _worst(truth: Codes, columns: int) -> Floats:

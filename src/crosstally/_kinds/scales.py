@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosstally._encoding.cells import numbers_in, read_cell
+from crosstally._encoding.cells import precision_of, read_cell
 from crosstally._encoding.coded import Coded, coded_labels
 from crosstally._encoding.labels import Mark, plain
-from crosstally._encoding.notes import FarValues
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError, shown
 from crosstally._kernels.jit import Floats, Mask
@@ -19,6 +18,7 @@ from crosstally._sources.parts import cell_place
 
 # As in RSMTool: a trimmed score still rounds to the end of the scale.
 MARGIN = 0.4998
+_ROUNDING = 1e-15  # Relative. In float64, 2.3 less 1.3 is under 1.
 
 
 @dataclass(frozen=True)
@@ -48,18 +48,22 @@ class ScoreScale:
         return tuple(end for end in (self.low, self.high) if isinstance(end, str))
 
     def of(self, rows: Rows, rules: CellRules) -> "Ends":
-        # An end of 0 is no missing score, even where a score of 0 is.
-        plain_rules = CellRules(invalid=rules.invalid)
-        low, high = (
-            read_numbers(rows.batch, end, plain_rules, rows.notes)
-            if isinstance(end, str)
-            else np.broadcast_to(np.float64(end), rows.batch.rows)
-            for end in (self.low, self.high)
-        )
+        low, high = (_read_end(end, rows, rules) for end in (self.low, self.high))
         if self.columns and (is_reversed := low > high).any():
             place = cell_place(rows.batch, int(is_reversed.argmax()), self.columns[0])
             raise InputError(f"{place} gives a --scale that does not run upwards.")
         return Ends(low, high, rows, rules)
+
+
+def _read_end(end: float | str, rows: Rows, rules: CellRules) -> Floats:
+    if not isinstance(end, str):
+        return np.broadcast_to(np.float64(end), rows.batch.rows)
+    ends = read_numbers(rows.batch, end, rules.for_settings, rows.notes)
+    if not precision_of(rows.batch.columns[end]):
+        return ends
+    # By way of text, a float32 0.1 is the end 0.1.
+    distinct, codes = np.unique(ends.astype(np.float32), return_inverse=True)
+    return distinct.astype(str).astype(np.float64)[codes]
 
 
 class Ends(NamedTuple):
@@ -72,17 +76,30 @@ class Ends(NamedTuple):
 
     def checked(self, name: str, scores: Floats) -> Floats:
         """A rater's scores, with NaN for those off the scale."""
-        is_off = self._refuse_if_off(name, scores, ~np.isnan(scores))
+        precision = precision_of(self.rows.batch.columns[name])
+        is_off = self._refuse_if_off(name, scores, ~np.isnan(scores), precision)
         return np.where(is_off, np.nan, scores) if is_off.any() else scores
 
     def trimmed(self, name: str, scores: Floats, is_used: Mask, margin: float = MARGIN) -> Floats:
-        """Predictions within a margin of the scale. Those that are used and had to move count."""
+        """Predictions within a margin of the scale, with NaN for those that are far outside.
+
+        Those that are used and had to move count as clipped.
+        """
         kept = scores.clip(self.low - margin, self.high + margin)
-        moved = np.flatnonzero((kept != scores) & is_used & ~np.isnan(kept))
-        self.rows.notes.clipped[name] = len(moved)
-        beyond = scores[moved]
-        if len(far := beyond[(beyond <= self.low[moved] - 1) | (beyond >= self.high[moved] + 1)]):
-            self.rows.notes.far[name] = FarValues(len(far), float(far[0]))
+        moved = np.flatnonzero((kept != scores) & ~np.isnan(kept))
+        outside = scores[moved].astype(np.float64)
+        slack = (precision_of(self.rows.batch.columns[name]) + _ROUNDING) * abs(outside)
+        is_clipped = is_used[moved] & (abs(outside - kept[moved]) > slack)
+        if not self.rules.clip:
+            ends = outside.clip(self.low[moved], self.high[moved])
+            is_far = abs(outside - ends) + slack >= self._steps(ends, outside > ends)
+            if self.rules.invalid == "error" and is_far.any():
+                row = int(moved[is_far.argmax()])
+                reason = self.rules.far_outside(self.low[row], self.high[row])
+                raise InputError(f"{cell_place(self.rows.batch, row, name)} {reason}")
+            kept[moved[is_far]] = np.nan
+            is_clipped &= ~is_far
+        self.rows.notes.clipped[name] = int(is_clipped.sum())
         return kept
 
     def check_labels(self) -> None:
@@ -102,9 +119,9 @@ class Ends(NamedTuple):
         numbers = [math.nan if isinstance(x, str | Mark) else float(x) for x in listed]
         scores, codes = np.array(numbers)[compact.codes], compact.codes.astype(np.int64)
         if is_used is not None and self.rules.round:
-            cells = numbers_in(self.rows.batch.columns[name])
-            is_plain = ~(np.isnan(cells + scores) | self.rules.names_any_of(cells))
-            self.trimmed(name, np.where(is_plain, cells, scores), is_used, 0)
+            unrounded = self.rules.numbers(self.rows.batch.columns[name])
+            kept = self.trimmed(name, np.where(np.isnan(scores), np.nan, unrounded), is_used, 0)
+            scores[np.isnan(kept)] = np.nan
             moved = (scores < self.low) | (scores > self.high)
             scores = scores.clip(self.low, self.high)
             ends, which = np.unique(scores[moved], return_inverse=True)
@@ -116,8 +133,21 @@ class Ends(NamedTuple):
         used = Coded(codes).compact()
         return coded_labels(used.codes, [listed[code] for code in used.values.tolist()])
 
-    def _refuse_if_off(self, name: str, scores: Floats, is_given: Mask) -> Mask:
-        is_off: Mask = is_given & ~((self.low <= scores) & (scores <= self.high))
+    def _steps(self, ends: Floats, is_upper: Mask) -> Floats | float:
+        """The gap between each end and the declared label next to it on the scale, or else 1."""
+        labels = np.sort([x for x in self.rules.labels or () if not isinstance(x, str)])
+        if len(labels) < 2:
+            return 1.0
+        gaps = np.diff(labels.astype(np.float64))
+        return gaps[(labels.searchsorted(ends) - is_upper).clip(0, len(gaps) - 1)]
+
+    def _refuse_if_off(
+        self, name: str, scores: Floats, is_given: Mask, precision: float = 0.0
+    ) -> Mask:
+        low, high = self.low, self.high
+        if precision:
+            low, high = low - precision * abs(low), high + precision * abs(high)
+        is_off: Mask = is_given & ~((low <= scores) & (scores <= high))
         if self.rules.invalid == "error" and is_off.any():
             row = int(is_off.argmax())
             raise InputError(

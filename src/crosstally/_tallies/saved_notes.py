@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from crosstally._encoding.cells import padded
 from crosstally._encoding.notes import CellNotes, FarValues, FirstLabel, Span
 from crosstally._tallies.container import Header
 from crosstally._tallies.saving import restore_orders
@@ -34,7 +35,11 @@ def restore_notes(notes: Header) -> CellNotes:
         label_type and FirstLabel(label_type, f"Each label of {notes.path}"),
         restore_orders(notes),
         set(notes.get("mapped", list)),
-        set(map(tuple, notes.get("spellings", list))),
+        {
+            # Older tallies hold the number of leading zeros.
+            (number, code if isinstance(code, str) else padded(number, code))
+            for number, code in notes.get("spellings", list)
+        },
         Counter(notes.get("clipped", dict)),
         {
             name: FarValues(far.get("rows", int), far.get("example", float))
