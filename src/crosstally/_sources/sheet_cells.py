@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from crosstally._encoding.cells import UNCALCULATED
 from crosstally._errors import InputError
 
 _MOST_CELLS = 50_000_000
-_UNCALCULATED = "#UNCALCULATED!"  # Invalid, as Excel's own error values are.
 # Excel escapes control characters, and an underscore that would start such an escape.
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F)_", re.IGNORECASE)
 _MERGED_RANGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
@@ -74,7 +74,7 @@ def _take_results(
 ) -> None:
     saved: dict[int, dict[int, str]] = defaultdict(dict)  # By column, and then by row.
     for number, column in formulas:
-        saved[column][number] = _UNCALCULATED
+        saved[column][number] = UNCALCULATED
     results.reset_dimensions()
     for number, cells in enumerate(results.iter_rows()):
         for column, cell in enumerate(cells):
@@ -83,9 +83,9 @@ def _take_results(
                 saved[column][number] = _text(cell.value, decimal)
     for column, texts in saved.items():
         # Scripts save 0 for each formula, and leave it to Excel to calculate them on opening.
-        are_placeholders = recalculates and set(texts.values()) <= {"0", _UNCALCULATED}
+        are_placeholders = recalculates and set(texts.values()) <= {"0", UNCALCULATED}
         for number, text in texts.items():
-            _put(rows[number], column, _UNCALCULATED if are_placeholders else text)
+            _put(rows[number], column, UNCALCULATED if are_placeholders else text)
 
 
 def _fill_merged(rows: list[list[str]], width: int, sheet: Any) -> None:
