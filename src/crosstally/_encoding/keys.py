@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from crosstally._encoding.cells import NESTED, numbers_in
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._encoding.columns import encode
+from crosstally._encoding.key_rules import DEFAULT_KEY_RULES, KeyRules, text_bytes
 from crosstally._errors import InputError, InputWarning, listing, shown, warn
 from crosstally._kernels.jit import Codes
 from crosstally._kernels.numbering import recoded
@@ -19,36 +20,58 @@ _TEXT = pa.string()
 
 
 def key_text(value: Any) -> str:
-    """A typed value as it would be typed in a text file."""
+    """A typed value as it would be typed in a text file, without surrounding spaces."""
     if value is None or value != value:
         return ""
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.removeprefix(NESTED))
+        return unicodedata.normalize("NFC", value.removeprefix(NESTED).strip())
     if hasattr(value, "as_integer_ratio") and abs(value) != np.inf and value == int(value):
         return str(int(value))
     return str(value)
 
 
 def as_keys(column: Coded, name: str) -> Coded:
-    """The column with distinct Arrow text for its values."""
+    """The column with distinct, trimmed Arrow text for its values."""
     text = _as_text(column, name)
-    distinct = coded_text(text.values)
-    if len(distinct.values) == len(text.values):
-        return text
-    return Coded(distinct.codes.take(text.codes), distinct.values)
+    return _with_texts(text, text.values)
 
 
-def encode_keys(column: Any, name: str) -> Coded:
-    """An Arrow column as distinct keys. Integers stay as they are, since they count faster so."""
-    cells = encode(column)
-    if cells.values is None:
-        return cells
-    is_text = isinstance(cells.values, pa.Array) and column.type == cells.values.type == _TEXT
-    if is_text and not column.null_count and _is_ascii(cells.values):
-        return cells  # Encoding has made them distinct, and nothing in them needs converting.
-    return as_keys(cells, name)
+def encode_keys(
+    column: Any, name: str, rules: KeyRules = DEFAULT_KEY_RULES, *, is_identifier: bool = False
+) -> Coded:
+    """An Arrow column as distinct keys. Integers stay as they are, since they count faster so.
+
+    A missing identifier, such as NA, becomes the empty key.
+    """
+    keys = encode(column)
+    if keys.values is None:
+        return keys
+    is_text = isinstance(keys.values, pa.Array) and column.type == keys.values.type == _TEXT
+    if is_text and not column.null_count and _is_ascii(keys.values):
+        texts = _trimmed(keys.values)  # Encoding has made them distinct.
+    else:
+        keys = as_keys(keys, name)
+        texts = keys.values
+    if is_identifier and (is_missing := rules.are_missing(texts)).any():
+        texts = pc.if_else(is_missing, "", texts)
+    texts = rules.normalized(texts)
+    return keys if texts is keys.values else _with_texts(keys, texts)
+
+
+def normalized_keys(keys: Coded, rules: KeyRules) -> Coded:
+    """Distinct keys, with those that the rules take for the same made one."""
+    texts = rules.normalized(keys.values)
+    return keys if texts is keys.values else _with_texts(keys, texts)
+
+
+def _with_texts(column: Coded, texts: Any) -> Coded:
+    """The column with these texts in place of its values. Equal texts share a code."""
+    distinct = coded_text(texts)
+    if len(distinct.values) == len(texts):
+        return Coded(column.codes, texts)
+    return Coded(distinct.codes.take(column.codes), distinct.values)
 
 
 def integers_as_keys(column: Coded) -> Coded:
@@ -56,19 +79,26 @@ def integers_as_keys(column: Coded) -> Coded:
     return _as_text(column, "") if column.values is None else column
 
 
-def key_texts(column: Any, name: str) -> Any:
+def key_texts(column: Any, name: str, rules: KeyRules = DEFAULT_KEY_RULES) -> Any:
     """The same as one Arrow text for each row, for cells that are mostly distinct."""
-    if _casts_as_typed(column.type):
-        text = column.cast(pa.string()) if pa.types.is_integer(column.type) else column
-        if _is_ascii(text):
-            return text.fill_null("") if text.null_count else text
+    if pa.types.is_integer(column.type):
+        return column.cast(_TEXT).fill_null("")
+    if _casts_as_typed(column.type) and _is_ascii(column):
+        return rules.normalized(_trimmed(column.fill_null("") if column.null_count else column))
     keys = _as_text(encode(column), name)
-    return keys.values.take(keys.codes)
+    return rules.normalized(keys.values).take(keys.codes)
 
 
 def _is_ascii(text: Any) -> bool:
-    offsets, data = text_buffers(text)
-    return bool(data[offsets[0] : offsets[-1]].max(initial=0) < 128)
+    return bool(text_bytes(text).max(initial=0) < 128)
+
+
+def _trimmed(text: Any) -> Any:
+    """The same array if it has nothing to trim."""
+    if text_bytes(text).min(initial=255) > ord(" "):
+        return text
+    trimmed = pc.ascii_trim_whitespace(text)
+    return text if len(text_bytes(trimmed)) == len(text_bytes(text)) else trimmed
 
 
 def _as_text(column: Coded, name: str) -> Coded:
@@ -82,16 +112,22 @@ def _as_text(column: Coded, name: str) -> Coded:
         text = values if values.type == _TEXT else values.cast(_TEXT)
         text = text.fill_null("") if text.null_count else text
         if _is_ascii(text):
-            return Coded(compact.codes, text)
+            return Coded(compact.codes, _trimmed(text))
     listed = compact.listed()
     if odd := [value for value in listed if isinstance(value, list | tuple | dict | bytes)]:
         raise InputError(f"Column {shown(name)} holds {shown(odd[0])}, which cannot be a key.")
     return Coded(compact.codes, pa.array(map(key_text, listed), _TEXT))
 
 
-def in_natural_order(column: Coded) -> Coded:
-    """The same keys with distinct values in natural order, so that codes are ranks."""
-    distinct = coded_text(column.values)
+def in_natural_order(
+    column: Coded, name: str = "", rules: KeyRules | None = None, *, is_id: bool = False
+) -> Coded:
+    """The same keys with distinct values in natural order, so that codes are ranks.
+
+    With `rules`, each key gets one spelling, and names that differ only in case are refused. Ids
+    may differ so, as those in base64 do.
+    """
+    distinct = coded_text(rules.normalized(column.values) if rules else column.values)
     text = distinct.values
     offsets, data = natural_keys(*text_buffers(text))
     keys = pa.Array.from_buffers(
@@ -105,7 +141,10 @@ def in_natural_order(column: Coded) -> Coded:
             order = order[values.argsort(kind="stable")]
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    return Coded(recoded(rank[distinct.codes], column.codes), text.take(order))
+    ranked = Coded(recoded(rank[distinct.codes], column.codes), text.take(order))
+    if rules and not is_id:
+        rules.check_spellings(ranked, name)
+    return ranked
 
 
 def warn_of_lookalikes(distinct: pa.Array, name: str) -> None:

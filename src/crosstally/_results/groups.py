@@ -1,31 +1,36 @@
 """Put the groups of several tallies in one natural order."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
 from crosstally._encoding.coded import Coded, concatenate, split_like
-from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
+from crosstally._encoding.key_rules import KeyRules
+from crosstally._encoding.keys import in_natural_order
 from crosstally._kernels.jit import Codes
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._results.rows import Groups
 
 
 def rank_groups(
-    by: Sequence[str], tallies: Sequence[tuple[Sequence[Coded], int]]
+    by: Sequence[str],
+    tallies: Sequence[tuple[Sequence[Coded], int]],
+    rules: KeyRules | None = None,
+    ids: Container[str] = (),
 ) -> tuple[Groups, list[Codes]]:
     """The groups, and each tally's cells as positions among them.
 
-    A tally is given as its keys for `by`, and its number of cells.
+    A tally is given as its keys for `by`, and its number of cells. With `rules`, keys that
+    differ only in case are refused, except in the columns `ids`.
     """
     if not by:
         return Groups({}, 1), [np.zeros(cells, np.int32) for _, cells in tallies]
     columns = {
-        name: in_natural_order(concatenate([keys[at] for keys, _ in tallies]))
+        name: in_natural_order(
+            concatenate([keys[at] for keys, _ in tallies]), name, rules, is_id=name in ids
+        )
         for at, name in enumerate(by)
     }
-    for name, column in columns.items():
-        warn_of_lookalikes(column.values, name)
     groups, positions = _distinct(columns)
     return groups, split_like(positions, [keys[0] for keys, _ in tallies])
 

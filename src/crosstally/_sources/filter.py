@@ -2,20 +2,20 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._encoding.cells import MISSING, decimal_comma, numbers_in, read_cell
 from crosstally._encoding.columns import encode
+from crosstally._encoding.key_rules import DEFAULT_KEY_RULES, KeyRules
 from crosstally._encoding.keys import as_keys, key_text
 from crosstally._encoding.rules import DECIMAL_COMMA
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.jit import Mask
+from crosstally._sources.equality import equals_any
 from crosstally._sources.fields import taken
 from crosstally._sources.parts import Batch, cell_place
 
@@ -39,8 +39,6 @@ class Condition(NamedTuple):
         column, sign, value = found.groups()
         if sign in _ORDERINGS and type(read_cell(value)) not in (int, float):
             raise InputError(f"--where {shown(text)} needs a number after {sign}.")
-        # Spaces count in a group's cell, but not where they pad the sign on both sides.
-        value = value.strip() if column != column.rstrip() or sign in _ORDERINGS else value
         return cls(column.strip(), "=" if sign == "==" else sign, key_text(value))
 
 
@@ -48,13 +46,17 @@ class Condition(NamedTuple):
 class RowFilter:
     conditions: tuple[Condition, ...]
     allows_invalid: bool  # Whether text where a number should be just fails its condition.
+    key_rules: KeyRules = DEFAULT_KEY_RULES
 
     @classmethod
-    def from_option(cls, where: Any, invalid: str) -> "RowFilter":
+    def from_option(
+        cls, where: Any, invalid: str, key_rules: KeyRules = DEFAULT_KEY_RULES
+    ) -> "RowFilter":
         texts = (
             [where] if isinstance(where, str) or not isinstance(where, Iterable | None) else where
         )
-        return cls(tuple(sorted(set(map(Condition.parse, texts or ())))), invalid != "error")
+        conditions = tuple(sorted(set(map(Condition.parse, texts or ()))))
+        return cls(conditions, invalid != "error", key_rules)
 
     @property
     def texts(self) -> list[str]:
@@ -69,12 +71,14 @@ class RowFilter:
             return batch
         keep = np.ones(batch.rows, np.bool_)
         for name in self.columns:
-            keep &= self._text_holds(batch, name)
+            keep &= self._equalities_hold(batch, name)
         for name, sign, value in self.conditions:
             if sign in _ORDERINGS:
                 numbers = numbers_in(batch.columns[name])
                 self._check_numbers(batch, name, (keep & np.isnan(numbers)).nonzero()[0])
-                keep &= _ORDERINGS[sign](numbers, float(read_cell(value)))
+                with np.errstate(over="ignore"):  # A float32 0.1 is above the float64 0.1.
+                    limit = numbers.dtype.type(read_cell(value))
+                keep &= _ORDERINGS[sign](numbers, limit)
         return batch.only(keep, "filtered")
 
     def values_in(self, batch: Batch) -> dict[str, list[str]]:
@@ -90,7 +94,7 @@ class RowFilter:
         )
         return InputError(f"--where {listing(self.texts)} keeps no row of {origin}: {columns}.")
 
-    def _text_holds(self, batch: Batch, name: str) -> Mask | bool:
+    def _equalities_hold(self, batch: Batch, name: str) -> Mask | bool:
         wanted, unwanted = (
             [value for column, sign, value in self.conditions if (column, sign) == (name, which)]
             for which in ("=", "!=")
@@ -98,8 +102,10 @@ class RowFilter:
         if not (wanted or unwanted):
             return True
         keys = as_keys(encode(batch.columns[name]), name)
-        holds = ~_is_in(keys.values, unwanted)
-        return (holds & _is_in(keys.values, wanted) if wanted else holds).take(keys.codes)
+        holds = ~equals_any(batch, name, keys, "!=", unwanted, self.key_rules)
+        if wanted:
+            holds &= equals_any(batch, name, keys, "=", wanted, self.key_rules)
+        return holds.take(keys.codes)
 
     def _check_numbers(self, batch: Batch, name: str, rows: Any) -> None:
         def is_refused(value: Any) -> bool:
@@ -117,7 +123,3 @@ def add_values(first: dict[str, list[str]], second: dict[str, list[str]]) -> dic
         name: list(dict.fromkeys([*first.get(name, ()), *second.get(name, ())]))[: _MOST_SEEN + 1]
         for name in first | second
     }
-
-
-def _is_in(texts: Any, values: Sequence[str]) -> Mask:
-    return np.asarray(pc.is_in(texts, pa.array(values, texts.type)))
