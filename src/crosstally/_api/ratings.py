@@ -25,7 +25,8 @@ def fleiss_kappa(
     Parameters
     ----------
     ratings : a row for each item and a column for each rater, as lists, an array or a frame. None,
-        NaN and "" are ratings that were not given.
+        NaN and "" are ratings that were not given. A frame that has an id column, or a row for each
+        rating, is refused: give that to `raters`.
     weighting : "linear" or "quadratic", to give near labels part of the credit.
     labels : every valid label, in order. By default those that occur.
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
@@ -47,7 +48,8 @@ def gwet_ac(
     Parameters
     ----------
     ratings : a row for each item and a column for each rater, as lists, an array or a frame. None,
-        NaN and "" are ratings that were not given.
+        NaN and "" are ratings that were not given. A frame that has an id column, or a row for each
+        rating, is refused: give that to `raters`.
     weighting : "linear" or "quadratic", to give near labels part of the credit.
     labels : every valid label, in order. By default those that occur.
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
@@ -69,7 +71,8 @@ def krippendorff_alpha(
     Parameters
     ----------
     ratings : a row for each item and a column for each rater, as lists, an array or a frame. None,
-        NaN and "" are ratings that were not given.
+        NaN and "" are ratings that were not given. A frame that has an id column, or a row for each
+        rating, is refused: give that to `raters`.
     level : "nominal", "ordinal", "interval" or "ratio", which says how far apart labels are.
     labels : every valid label, in order. By default those that occur.
     threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.

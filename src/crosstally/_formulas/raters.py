@@ -70,6 +70,11 @@ class Distances:
     def need_order(self) -> bool:
         return self.level != "nominal" or self.weighting is not None
 
+    @property
+    def pair_weighting(self) -> str | None:
+        """The weighting of two raters' kappa. Alpha squares differences at every ordered level."""
+        return self.weighting or (None if self.level == "nominal" else "quadratic")
+
     def scores(self, labels: Array, scores: Floats | None) -> Floats:
         """Where each label lies. `scores` is None if they have no order."""
         if not self.need_order:
@@ -210,6 +215,21 @@ def _coefficient(formula: Any, definition: str, importance: int) -> Metric:
     return Metric(formula.__name__, formula, definition, _NO_CHANCE, **own)  # type: ignore[arg-type]
 
 
+def _pair_kappa(weighting: str | None) -> Metric:
+    weights = f" with {weighting} weights" if weighting else ""
+    return replace(
+        LABEL_METRICS[f"{weighting}_kappa" if weighting else "kappa"],
+        name="kappa",
+        title=f"kappa{weights}",
+        definition=f"Cohen's kappa of two raters{weights}, on the items that both rated.",
+        undefined_when="they share no item, or give all of them one and the same label",
+        importance=LABEL_METRICS["kappa"].importance,
+        has_fisher_mean=False,
+        is_paired=True,
+        option="pairs",
+    )
+
+
 METRICS = by_name(
     Metric(
         "agreement",
@@ -236,13 +256,7 @@ METRICS = by_name(
         "1 − the disagreement within items / that between any two ratings, at the chosen level.",
         3,
     ),
-    replace(
-        LABEL_METRICS["kappa"],
-        definition="Cohen's kappa of two raters, on the items that both rated.",
-        undefined_when="they share no item, or give all of them one and the same label",
-        has_fisher_mean=False,
-        is_paired=True,
-        option="pairs",
-    ),
+    _pair_kappa(None),
 )
+METRICS_BY_PAIR_WEIGHTING = {x: METRICS | by_name(_pair_kappa(x)) for x in _WEIGHTINGS}
 DEFAULT_METRICS = ("agreement", "fleiss_kappa", "gwet_ac", "krippendorff_alpha")

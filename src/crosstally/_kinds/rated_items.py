@@ -1,6 +1,6 @@
 """The items of many groups by their profiles of ratings, and the pairs of their raters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,11 +10,11 @@ import numpy as np
 from crosstally._encoding.coded import Coded
 from crosstally._errors import InputError
 from crosstally._formulas.raters import DEFAULT_METRICS, Distances, ItemLayout, Profiles, Ratings
-from crosstally._kernels.jit import Codes, Floats
+from crosstally._kernels.jit import Codes, Floats, Integers, Mask
 from crosstally._kinds.confusions import ClassScale, Confusions
 from crosstally._kinds.kind import Extent, Scored
 from crosstally._kinds.mismatches import warn_of_mismatches
-from crosstally._results.prepared import Prepared
+from crosstally._results.prepared import Figure, Prepared
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Subject
 from crosstally._tallies.profiles import profiles_of_axes
@@ -39,7 +39,8 @@ def scored_items(
     sizes: dict[str, Any] = {"groups": extent.groups, "units": extent.units}
     rated = RatedItems.from_cells(RATERS, cells, distances=distances, **sizes, **fixed)
     subjects: list[Prepared] = [rated]
-    subjects += [Confusions.from_axes(*pair, "predicted", scale=scale, **sizes) for pair in pairs]
+    shared: dict[str, Any] = {"scale": scale, "weighting": distances.pair_weighting, **sizes}
+    subjects += [RaterPair.from_axes(*pair, "predicted", **shared) for pair in pairs]
     warn_of_mismatches([], scale)
     once = {"rated_once": int(rated.rows_where(rated.layout.raters == 1).sum())}
     return Scored(subjects, DEFAULT_METRICS, labels, scale.scores is not None, rows=once)
@@ -50,6 +51,17 @@ def check_pairs(raters: int) -> None:
         raise InputError(
             f"--pairs takes at most {_MOST_PAIRED_RATERS} raters, and there are {raters:,}."
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaterPair(Confusions):
+    """Two raters' labels on the items that they share."""
+
+    weighting: str | None
+
+    def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, str]]:
+        if self.weighting:
+            yield ~np.isnan(value), f"with {self.weighting} weights"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +78,11 @@ class RatedItems(Prepared):
     def layout(self) -> ItemLayout:
         own = self.profiles.take(self.cells.keys.axes["profile"].codes)
         return ItemLayout(self.cells.keys.group, self.groups, own, self.declared, self.scores)
+
+    @cached_property
+    def reported_n(self) -> Integers:
+        """An item with one rating says nothing of agreement, but enters the labels' shares."""
+        return self.rows_where(self.layout.raters > 1)
 
     @cached_property
     def sides(self) -> Sequence[Ratings]:

@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import pyarrow.compute as pc
 
 from crosstally._encoding.coded import Coded, coded_labels, object_array
-from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
+from crosstally._encoding.key_rules import KeyRules
+from crosstally._encoding.keys import in_natural_order, normalized_keys
 from crosstally._encoding.labels import Mark, NotALabel, other_than
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError, listing, shown
 from crosstally._formulas.metric import Metric
-from crosstally._formulas.raters import METRICS, Distances
+from crosstally._formulas.raters import METRICS, METRICS_BY_PAIR_WEIGHTING, Distances
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import Codes, Mask
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._kinds.bad_cells import first_label_in, label_column, note_orders, refusal
 from crosstally._kinds.confusions import ClassScale
+from crosstally._kinds.identifiers import blank_rows, missing_identifier
 from crosstally._kinds.kind import Extent, Given, Rows, Scored
 from crosstally._kinds.rated_items import PAIRS, RATERS, check_pairs, scored_items
-from crosstally._sources.parts import cell_place
 from crosstally._tallies.account import rating_key
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Cells, Keys, Subject
@@ -51,6 +51,9 @@ class RaterColumns:
     rules: CellRules
     distances: Distances
     has_pairs: bool
+
+    def __post_init__(self) -> None:
+        _weight_pair_kappa(self)
 
     @classmethod
     def from_options(cls, given: Given) -> "RaterColumns":
@@ -116,11 +119,17 @@ class RatingRows:
     distances: Distances
     has_pairs: bool
 
+    def __post_init__(self) -> None:
+        _weight_pair_kappa(self)
+
     @classmethod
     def from_options(cls, given: Given) -> "RatingRows":
         keys, rating = (*given.names("id"), given.name("rater")), given.name("rating")
         if len({*keys, rating}) <= len(keys):
             raise InputError("--id, --rater and --rating must name different columns.")
+        for keyword in ("by", "subgroup"):
+            if given.get(keyword):
+                _check_grouping(given.names(keyword), f"--{keyword}", keys[-1], rating)
         if given.get("weight") is not None:
             raise InputError(
                 "--weight is an item's, so it needs a row for each item, and --raters."
@@ -140,12 +149,10 @@ class RatingRows:
         codes, is_given = ratings.codes, other_than(ratings, Mark.LEFT_OUT)
         labels = [*ratings.values.tolist(), Mark.LEFT_OUT]
         for name, key in zip(self.keys, rows.keys.groups[-len(self.keys) :], strict=True):
-            if (is_lost := is_given & _is_blank(key)).any():
+            if (is_lost := is_given & blank_rows(key)).any():
                 if self.rules.invalid == "error":
-                    raise InputError(
-                        f"{cell_place(rows.batch, int(is_lost.argmax()), name)} leaves a rating "
-                        "with no item or rater. Leave such rows out with --invalid drop."
-                    )
+                    consequence = "which leaves a rating with no item or rater"
+                    raise missing_identifier(rows.batch, int(is_lost.argmax()), name, consequence)
                 rows.account.record(rating_key(self.rating), -is_lost.sum(), is_lost.sum())
                 codes, is_given = np.where(is_lost, len(labels) - 1, codes), is_given & ~is_lost
         rows.record(RATERS.name, rows.keys, None, ~is_given, _NONE)
@@ -163,27 +170,29 @@ class RatingRows:
         rows, label_set = cells[RATERS], self.rules.label_set.with_orders(extent.notes.orders)
         scale, ranks = ClassScale.of_columns([rows.keys.axes["rating"]], label_set)
         *ids, rater = (rows.keys.axes[f"key.{name}"] for name in self.keys)
-        for name, key in zip(self.keys, (*ids, rater), strict=True):
-            warn_of_lookalikes(key.compact().values, name)
+        # Older tallies hold ids such as 3.0 as they were typed.
+        key_rules = KeyRules(self.rules.as_text, self.rules.ignore_case)
+        ids = [normalized_keys(key, key_rules) for key in ids]
+        rater = in_natural_order(rater, self.keys[-1], key_rules)
         label, group = next(ranks), rows.keys.group
         whole = group if extent.parents is None else extent.parents[group]
         item, _ = distinct_rows([whole, *(key.codes for key in ids)])
         example = np.zeros(item.max(initial=-1) + 1, np.int64)
         example[item] = np.arange(len(item))
-        self._check(rows, item, example)
+        self._check(rows, item, rater, example)
         items = Counts(rows.keys._replace(axes={}).take(example), np.ones(len(example), np.int64))
-        pairs = _pairs(rows.keys, item, in_natural_order(rater), label) if self.has_pairs else ()
+        pairs = _pairs(rows.keys, item, rater, label) if self.has_pairs else ()
         profiled = distinct_profiles(item, label, len(example))
         return scored_items(items, profiled, pairs, scale, self.distances, extent)
 
-    def _check(self, rows: Counts, item: Codes, example: Codes) -> None:
+    def _check(self, rows: Counts, item: Codes, rater: Coded, example: Codes) -> None:
         def named(name: str, row: int) -> str:
             return f"{name} {shown(rows.keys.axes[f'key.{name}'][row : row + 1].tolist()[0])}"
 
         def item_at(row: int) -> str:
             return ", ".join(named(name, row) for name in self.keys[:-1])
 
-        slot, (items, _) = distinct_rows([item, rows.keys.axes[f"key.{self.keys[-1]}"].codes])
+        slot, (items, _) = distinct_rows([item, rater.codes])
         if len(repeats := np.flatnonzero(count_by(slot, len(items), rows.rows) > 1)):
             row = int((slot == repeats[0]).argmax())
             raise InputError(
@@ -211,6 +220,24 @@ def _settings(given: Given) -> tuple[CellRules, Distances, bool]:
     return replace(given.rules.for_ratings, **own), distances, bool(given.get("pairs"))  # type: ignore[arg-type]
 
 
+def _weight_pair_kappa(kind: RaterColumns | RatingRows) -> None:
+    """The class lists the plain kappa, and an instance the one that suits its distances."""
+    object.__setattr__(kind, "metrics", METRICS_BY_PAIR_WEIGHTING[kind.distances.pair_weighting])
+
+
+def _check_grouping(names: Sequence[str], flag: str, rater: str, rating: str) -> None:
+    if rater in names:
+        raise InputError(
+            f"{flag} {shown(rater)} leaves one rater in each group, with nobody to agree with. "
+            "To see how each rater agrees with the others, use --pairs."
+        )
+    if rating in names:
+        raise InputError(
+            f"{flag} {shown(rating)} sets the ratings that differ apart, so all would seem to "
+            "agree. Group by a column that describes the item."
+        )
+
+
 def _options(kind: RaterColumns | RatingRows) -> dict[str, Any]:
     distances = kind.distances
     return {"level": distances.level, "weighting": distances.weighting, "pairs": kind.has_pairs}
@@ -233,7 +260,8 @@ def _ratings(rows: Rows, names: Sequence[str], rules: CellRules) -> list[Coded]:
             raise refusal(batch, columns) from None
         check_distinct(labels, name, is_label=True)
         is_given = other_than(labels, Mark.LEFT_OUT)
-        rows.account.record(rating_key(name), times[is_given].sum(), times[~is_given].sum())
+        left_out = times[~is_given].sum() + batch.invalid
+        rows.account.record(rating_key(name), times[is_given].sum(), left_out)
         notes.blank[rating_key(name)] = int(times[rules.blanks(distinct)].sum())
         if rules.clips:
             rules.note_clipping(name, distinct, times, notes)
@@ -243,12 +271,6 @@ def _ratings(rows: Rows, names: Sequence[str], rules: CellRules) -> list[Coded]:
         notes.first_label = first_label_in(batch, columns, distinct_labels, rules)
     note_orders(batch, names, rules, notes)
     return parsed
-
-
-def _is_blank(key: Coded) -> Mask:
-    if key.values is None:
-        return np.zeros(len(key), np.bool_)
-    return np.asarray(pc.equal(pc.utf8_trim_whitespace(key.values), ""))[key.codes]
 
 
 def _pairs(keys: Keys, item: Codes, rater: Coded, label: Codes) -> Iterator[tuple[Subject, Counts]]:

@@ -14,6 +14,7 @@ from crosstally._encoding.numeric import frame_columns
 from crosstally._errors import InputError, shown
 from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import map_in_order, slices, thread_count
+from crosstally._running.long_frames import check_columns_are_raters
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys
 from crosstally._tallies.profiles import count_profiles
@@ -58,7 +59,9 @@ def _as_table(ratings: Any) -> tuple[tuple[int, int], Callable[[slice], list[Cod
     """Its shape, and what gives the raters' columns for some rows."""
     library = library_of(ratings)
     if library in ("pandas", "polars", "pyarrow") and len(getattr(ratings, "shape", ())) == 2:
-        columns = [as_column(column, "ratings") for column in frame_columns(ratings, library)[1]]
+        names, given = frame_columns(ratings, library)
+        columns = [as_column(column, "ratings") for column in given]
+        check_columns_are_raters(list(map(str, names)), columns)
         return ratings.shape, lambda rows: [encode(own[rows]).compact() for own in columns]
     if isinstance(ratings, list | tuple) and all(map(_is_row, ratings)):  # They may be ragged.
         raters = list(itertools.zip_longest(*ratings))

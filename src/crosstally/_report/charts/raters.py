@@ -8,9 +8,9 @@ _DARKEST = 1.4  # Text stays black, so the darkest shades are not used.
 
 
 def pair_gallery(pairs: PairKappas, is_pooled: bool) -> Gallery:
-    caption = "The rater who agrees least comes first. Darker blue is a higher kappa."
+    caption = "Raters are sorted by their mean kappa, lowest first. Darker blue is a higher kappa."
     shown, more = slice(_MOST_RATERS), len(pairs.raters) - _MOST_RATERS
     remarks = [f"Left out: {more:,} more raters."] if more > 0 else []
     kappas = pairs.kappas[shown, shown]
-    matrix = Grid.of_pairs("kappa", remarks, pairs.raters[shown], kappas, _DARKEST * kappas)
+    matrix = Grid.of_pairs(pairs.title, remarks, pairs.raters[shown], kappas, _DARKEST * kappas)
     return Gallery("Pairs of raters" + ", all groups pooled" * is_pooled, caption, [matrix])
