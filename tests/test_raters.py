@@ -122,7 +122,7 @@ def test_the_reference(logs):
                 results = ct.raters(
                     log, labels=case["labels"], level=level, weighting=weighting, **options
                 )
-                assert pick(results, name)["n"] == case["items"]
+                assert pick(results, name)["n"] + results.rows["rated_once"] == case["items"]
                 assert_close(pick(results, name)["value"], expected["value"], 1e-10)
                 compared += 1
     assert compared > 100
@@ -182,7 +182,7 @@ def test_every_rating_is_accounted_for(write):
     )
     assert "line 5, column 'a': '9' is not in --labels" in command(*run).stderr
     output = command_json(*run, "--invalid", "drop")
-    assert output["results"][0]["n"] == output["rows"]["used"]["raters"] == 3
+    assert (output["results"][0]["n"], output["rows"]["used"]["raters"]) == (1, 3)
     assert output["rows"]["ratings"] == {
         "a": {"used": 2, "blank": 1, "invalid": 1},
         "b": {"used": 2, "blank": 2, "invalid": 0},
@@ -203,10 +203,73 @@ def test_a_rating_with_no_item_is_invalid():
     assert results.rows["ratings"] == {"rating": {"used": 2, "blank": 0, "invalid": 2}}
 
 
-def test_items_that_fall_apart_are_seen():
-    with pytest.warns(UserWarning, match="such as '2', '2.0'"):
-        results = ct.raters(ROWS | {"item": ["1", "1", "2", "2.0"]}, **LONG)
-    assert (results.rows["rated_once"], "agreement: 2." in str(results)) == (2, True)
+def test_spellings_of_one_item_or_rater_are_one():
+    clean = ct.raters(ROWS, **LONG, pairs=True)
+    log = ROWS | {"item": ["1", " 1", "2", "2.0"], "rater": ["a", "b ", "a", "b"]}
+    assert_same_results(ct.raters(log, **LONG, pairs=True), clean)
+    log = ROWS | {"rater": [*"abAb"]}
+    with pytest.raises(ct.InputError, match=r"'rater'.*'A', 'a'.*ignore_case=.*as_text="):
+        ct.raters(log, **LONG)
+    assert_same_results(ct.raters(log, **LONG, pairs=True, ignore_case=True), clean)
+    assert values(ct.raters(ROWS | {"item": [*"xxXX"]}, **LONG))["agreement"] == 0.5
+
+
+@pytest.mark.parametrize("word", ["n/a", "NaN", "#DIV/0!", "NULL"])
+def test_a_missing_word_is_no_item(word):
+    log = ROWS | {"item": ["1", "1", word, word]}
+    with pytest.raises(ct.InputError, match=r"row 3, column 'item'.*invalid='drop'.*as_text="):
+        ct.raters(log, **LONG)
+    assert values(ct.raters(log, **LONG, invalid="drop"))["agreement"] == 1
+    assert values(ct.raters(log, **LONG, as_text=True))["agreement"] == 0.5
+
+
+def test_n_counts_the_items_with_two_ratings():
+    log = wide([[1, 1], [2, 2], [1, None], [None, 2], [None, 2]])
+    for source, options in ((log, {"raters": "r*"}), (long(log), LONG)):
+        results = ct.raters(source, **options, require="n>=3")
+        assert (pick(results, "agreement")["n"], results.rows["rated_once"]) == (2, 3)
+        assert not results.passed
+
+
+@pytest.mark.parametrize(
+    ("options", "weights"),
+    [
+        ({"level": "ordinal"}, "quadratic"),
+        ({"level": "interval"}, "quadratic"),
+        ({"level": "ratio"}, "quadratic"),
+        ({"level": "interval", "weighting": "linear"}, "linear"),
+    ],
+)
+def test_pairs_use_the_stated_distances(options, weights):
+    truth = np.tile(np.arange(1, 10), 4)
+    near = truth + np.where(truth < 9, 1, -1) * (np.arange(36) % 3 > 0)
+    far = np.where(np.isin(truth, [1, 2, 8, 9]), 10 - truth, truth)
+    log = pd.DataFrame({"r0": truth, "r1": truth, "r2": near, "r3": far})
+    assert "r2 agrees least" in str(ct.raters(log, raters="r*", pairs=True))
+    for source, layout in ((log, {"raters": "r*"}), (long(log), LONG)):
+        results = ct.raters(source, **layout, pairs=True, **options, ci=True, resamples=50)
+        row = pick(results, "kappa", subject="r0", versus="r2")
+        assert_close(row["value"], cohen_kappa_score(truth, near, weights=weights))
+        assert row["low"] < row["value"] < row["high"]
+        assert f"with {weights} weights" in row["note"]
+        assert "r3 agrees least" in str(results)
+
+
+def test_a_tie_names_no_rater():
+    log = wide([[1, 1, 1], [2, 2, 2], [1, 1, 1]])
+    assert "agrees least" not in str(ct.raters(log, raters="r*", pairs=True))
+
+
+def test_a_long_frame_is_not_items_by_raters():
+    items = wide(np.random.default_rng(0).integers(1, 4, (20, 3)))
+    rows = long(items)
+    numbered = rows.assign(rater=rows.rater.str[1].astype(int)).set_axis([*"xyz"], axis=1)
+    shuffled = rows.sample(frac=0.8, random_state=0).set_axis([*"xyz"], axis=1)
+    for frame in (rows, numbered, shuffled, items.reset_index(names="id")):
+        for function in (ct.krippendorff_alpha, ct.fleiss_kappa, ct.gwet_ac):
+            with pytest.raises(ct.InputError, match=r"ct\.raters\(frame.*to_numpy"):
+                function(frame)
+    assert ct.fleiss_kappa(items.sort_values("r0")) == ct.fleiss_kappa(items.to_numpy())
 
 
 def test_the_order_of_the_rows_changes_no_interval():
@@ -222,6 +285,9 @@ def test_the_order_of_the_rows_changes_no_interval():
         ({"rater": [*"aaab"]}, LONG, "rater 'a' on item '1'"),
         ({}, LONG | {"unit": "u", "ci": True}, "item '1' differ in unit="),
         ({}, LONG | {"subgroup": "u"}, "item '1' differ in subgroup="),
+        ({}, LONG | {"by": "rater"}, "one rater in each group.*pairs="),
+        ({}, LONG | {"subgroup": "rater"}, "one rater in each group"),
+        ({}, LONG | {"by": "rating"}, "all would seem to agree"),
         ({}, LONG | {"weight": "u"}, "is an item's"),
         ({}, LONG | {"raters": "u,rating"}, "or else"),
         ({}, {"id": "item", "rater": "rater"}, "rating= is needed"),
