@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._encoding.cells import MISSING, leading_zeros, numbers_in, read_cell
+from crosstally._encoding.cells import MISSING, numbers_in, read_cell
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.key_rules import CASE_ADVICE, DEFAULT_KEY_RULES, KeyRules, folded_texts
 from crosstally._encoding.spelling import folded_spelling
@@ -45,7 +45,7 @@ def equals_any(
         if meaning in (0, 1) and (is_typed or isinstance(meaning, bool) or not rules.as_text):
             is_equal |= _is_in(pc.ascii_lower(texts), ["true" if meaning else "false"])
         # A value with leading zeros is an id. With `=`, no match at all is an error anyway.
-        is_id = sign == "=" and leading_zeros(value) > 0
+        is_id = sign == "=" and _leading_zeros(value) > 0
         if is_typed or (isinstance(meaning, bool) and not rules.as_text):
             is_equal |= _equal_numbers(texts, meaning)
         elif not (rules.as_text or is_id):
@@ -74,9 +74,14 @@ def _equal_numbers(texts: Any, number: float) -> Mask:
 
 def _may_be_distinct_keys(cells: Any, value: str) -> bool:
     """Whether one number is written as ids are (0117 and 117) or as versions are (1.1 and 1.10)."""
-    if {leading_zeros(text) for text in cells.to_pylist()} - {leading_zeros(value)}:
+    if {_leading_zeros(text) for text in cells.to_pylist()} - {_leading_zeros(value)}:
         return True
     return len(cells) > 1 and len(DEFAULT_KEY_RULES.normalized(cells).unique()) > 1
+
+
+def _leading_zeros(number: str) -> int:
+    digits = number.strip('"').lstrip("+-").partition(".")[0]
+    return len(digits[:-1]) - len(digits[:-1].lstrip("0"))
 
 
 def _is_number_or_boolean(column: Any) -> bool:
