@@ -267,6 +267,31 @@ def test_minus_one_must_be_declared_noise_or_a_cluster(minus_one):
     assert_close(ct.cluster_kappa(other, ids, noise="none").kappa, 0.5)
 
 
+@pytest.mark.parametrize(
+    ("ids", "option", "sizes"),
+    [
+        ("a A b b", "ignore_case", [2, 2]),
+        ("a A b b", "as_text", [1, 1, 2]),
+        ("07 7 8 8", "as_text", [1, 1, 2]),
+    ],
+)
+def test_spellings_of_an_id(ids, option, sizes):
+    log, run = {"x": X[:4], "a": ids.split()}, {"features": "x", "assignments": "a"}
+    with pytest.raises(ct.InputError, match=f"{option}="):
+        ct.clusters(log, **run)
+    rows = ct.clusters(log, **run, metrics="size", **{option: True}).to_dicts()
+    assert sorted(row["value"] for row in rows) == sizes
+
+
+def test_features_with_thousands_marks():
+    log = {"x": ["0", "200", "1,000", "1,400"], "a": [0, 0, 1, 1]}
+    for invalid in ("error", "drop"):
+        with pytest.raises(ct.InputError, match="thousands=','"):
+            ct.clusters(log, features="x", assignments="a", invalid=invalid)
+    results = ct.clusters(log, features="x", assignments="a", thousands=",")
+    assert_close(pick(results, "davies_bouldin")["value"], 3 / 11)
+
+
 def test_no_noise_is_not_taken_for_an_id():
     with pytest.raises(ct.InputError, match="'none' is an id"):
         ct.Centroids(noise="none").update([[0], [1], [5]], ["a", "a", "none"])

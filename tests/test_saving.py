@@ -84,7 +84,7 @@ def test_each_kind_opens_whole(tmp_path, version, carry):
     assert centroids.update(X, IDS).sizes.tolist() == [4, 4]
     assert scatter.davies_bouldin() == pytest.approx(3 / 11, rel=1e-15)
     expected = ct.score(LOG, **PLAN, join={"u": range(9)}, on="u", ci=True)
-    assert ct.merge(log, ci=True).to_json() == expected.to_json()
+    assert but_for_warnings(ct.merge(log, ci=True)) == but_for_warnings(expected)
     if version != "v1":
         values = carry(ct.load(folder / "values.tally"))
         assert_same_results(ct.merge(values, ci=True), ct.score(LOG, **VALUES, ci=True))
@@ -145,13 +145,19 @@ def test_a_cut_altered_or_newer_file_is_refused(write):
         ct.load(write(data.replace(b'"version": 1', b'"version": 9')))
 
 
+def but_for_warnings(results):
+    """Format 1 did not count what some warnings are about."""
+    return json.loads(results.to_json()) | {"warnings": None}
+
+
 def test_format_1_adds_to_a_new_tally(tmp_path):
     joined = {"join": {"u": range(9)}, "on": "u"}
     more = LOG.assign(u=LOG.u + 1)
     ct.score(more, **PLAN, **joined, save=tmp_path / "new")
     merged = ct.merge([SAVED / "v1" / "log.tally", tmp_path / "new"], ci=True)
     expected = ct.score(pd.concat([LOG, more]), **PLAN, **joined, ci=True)
-    assert (merged.to_json(), merged.rows["unused_joined"]) == (expected.to_json(), 1)
+    assert but_for_warnings(merged) == but_for_warnings(expected)
+    assert merged.rows["unused_joined"] == 1
 
 
 def test_a_saved_tally_holds_each_cell_once(tmp_path):
@@ -178,7 +184,7 @@ def test_a_header_that_is_not_understood(tmp_path, change, message):
 
 
 def test_a_fault_of_ours_is_not_blamed_on_the_file(monkeypatch):
-    monkeypatch.setattr("crosstally._tallies.saved_logs._restore_notes", lambda _: {}["bug"])
+    monkeypatch.setattr("crosstally._tallies.saved_logs.restore_notes", lambda _: {}["bug"])
     with pytest.raises(KeyError):
         ct.load(SAVED / "v1" / "log.tally")
 
@@ -187,10 +193,13 @@ def test_a_save_that_is_stopped_leaves_the_old_file(write, monkeypatch):
     path = write("t,p\n1,1\n")
     with pytest.raises(ct.InputError, match="would be overwritten"):
         ct.score(path, truth="t", predicted="p", save=path)
+    path.unlink()
+    ct.Confusion().update([1], [1]).save(path)
+    old = path.read_bytes()
     monkeypatch.setattr(os, "fsync", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         ct.Confusion().save(path)
-    assert (path.read_text(), list(path.parent.iterdir())) == ("t,p\n1,1\n", [path])
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (old, [path])
 
 
 @pytest.mark.parametrize("name", LATER)

@@ -50,7 +50,7 @@ class _Sheets:
     """Several sheets with data, of which the wanted columns choose one."""
 
     def __init__(self, file: File, sheets: dict[str, TextFile]) -> None:
-        self._name, self._sheets = file.name, sheets
+        self.file, self._sheets = file, sheets
         self.size = max(sheet.size or 0 for sheet in sheets.values())
 
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
@@ -69,7 +69,7 @@ class _Sheets:
         if all(matches(column, headers[title]) for column in columns):
             raise self._undecided(f"the columns {listing(columns)}", list(headers))
         raise InputError(
-            f"{self._name} has no sheet with all of the columns {listing(columns)}. Its sheets "
+            f"{self.file.name} has no sheet with all of the columns {listing(columns)}. Its sheets "
             f"are {listing(self._sheets, 20)}. Name one with --sheet to see its columns."
         )
 
@@ -87,7 +87,7 @@ class _Sheets:
 
     def _undecided(self, columns: str, titles: list[str]) -> InputError:
         return InputError(
-            f"{self._name} has several sheets with {columns}: {listing(titles, 20)}. Name one "
+            f"{self.file.name} has several sheets with {columns}: {listing(titles, 20)}. Name one "
             "with --sheet."
         )
 

@@ -12,9 +12,12 @@ from crosstally._commands.clusters.plan import CONFIRMED, ClusterPlan, ClusterQu
 from crosstally._commands.clusters.scaling import Scaling
 from crosstally._commands.clusters.selection import Procedure, confirmation
 from crosstally._commands.inputs import Inputs
+from crosstally._encoding.notes import CellNotes
+from crosstally._encoding.spelling import refuse_lookalikes
 from crosstally._errors import InputError
 from crosstally._formulas.clustering import CALINSKI_HARABASZ
 from crosstally._kernels.pool import map_in_order
+from crosstally._kinds.mismatches import warn_of_cells
 from crosstally._results.gates import apply_rules
 from crosstally._results.groups import rank_groups
 from crosstally._results.outcome import Outcome
@@ -43,6 +46,11 @@ def judge_clusterings(
         rows["unused_joined"] = int((~join.lookup.rows_in_use(partners)).sum())
     if not any(rows["used"].values()):
         raise InputError(f"None of the {rows['read']:,} rows of {source.name} is valid.")
+
+    for name, sums in first.centroids.items():
+        warn_of_cells(plan.rules, CellNotes(spellings=first.spellings[name]))
+        if plan.rules.label_set.refuses_lookalikes:
+            refuse_lookalikes(sums.clusters.tolist())
 
     tallies = [(sums.keys.groups, len(sums.sizes)) for sums in first.centroids.values()]
     others: list[Cells] = [*first.crossed.values(), first.features, first.groups]

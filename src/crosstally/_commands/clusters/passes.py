@@ -11,13 +11,13 @@ import numpy as np
 from crosstally._commands.clusters.plan import ClusterPlan, Pair
 from crosstally._commands.clusters.scaling import Scaling, feature_moments
 from crosstally._encoding.arrow import python_value
-from crosstally._encoding.cells import decimal_comma, numbers_in
+from crosstally._encoding.cells import numbers_in
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Mark, NotALabel, other_than
-from crosstally._encoding.notes import FirstLabel, earliest_label
+from crosstally._encoding.notes import CellNotes, FirstLabel, earliest_label
 from crosstally._encoding.numeric import TOO_LARGE, stack_columns
-from crosstally._encoding.rules import DECIMAL_COMMA
+from crosstally._encoding.separators import comma_advice
 from crosstally._errors import InputError
 from crosstally._kernels.interning import row_digests
 from crosstally._kernels.jit import Mask
@@ -55,6 +55,7 @@ class FirstPass:
     centroids: dict[str, CentroidSums] = field(default_factory=dict)
     crossed: dict[Pair, Counts] = field(default_factory=dict)
     first_labels: dict[str, FirstLabel | None] = field(default_factory=dict)
+    spellings: dict[str, set[tuple[int, str]]] = field(default_factory=dict)  # As in `CellNotes`.
     parsed: list["_Rows"] | None = None  # The batches themselves, while they fit the budget.
 
     @classmethod
@@ -70,7 +71,8 @@ class FirstPass:
             found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest, moments)
             for name, column in rows.assignments.items():
                 cells = Counts.count(rows.keys(cluster=name))
-                keys, keep = plan.parse_keys(cells.keys)
+                keys, keep = plan.parse_keys(cells.keys, notes := CellNotes())
+                found.spellings[name] = notes.spellings
                 clusters = keys.axes["cluster"]
                 check_distinct(clusters, name, is_label=True)
                 is_valid = other_than(clusters, Mark.LEFT_OUT)
@@ -107,6 +109,7 @@ class FirstPass:
             total.parsed = [rows for part in parts for rows in part.parsed or ()]
         for name in first.centroids:
             total.first_labels[name] = earliest_label(part.first_labels[name] for part in parts)
+            total.spellings[name] = set().union(*(part.spellings[name] for part in parts))
             total.centroids[name] = CentroidSums.merge([part.centroids[name] for part in parts])
             check_distinct(total.centroids[name].clusters, name, is_label=True)
         for pair in first.crossed:
@@ -165,11 +168,13 @@ class _Rows:
 
     def __init__(self, plan: ClusterPlan, batch: Batch) -> None:
         self._plan, self.batch = plan, batch
-        self.features = stack_columns([numbers_in(batch.columns[name]) for name in plan.features])
+        has_marks = plan.rules.separators.thousands or plan.rules.separators.decimal == ","
+        read = plan.rules.numbers if has_marks else numbers_in
+        self.features = stack_columns([read(batch.columns[name]) for name in plan.features])
         if plan.rules.missing:
             self.features[plan.rules.names_any_of(self.features)] = np.nan
         if plan.rules.invalid == "drop" and not (finite := np.isfinite(self.features)).all():
-            self._refuse_decimal_commas(finite)
+            self._refuse_commas(finite)
             keep = finite.all(axis=1)
             self.batch, self.features = batch.only(keep, "invalid"), self.features[keep]
         self.groups = tuple(encode(self.batch.columns[name]) for name in plan.by)
@@ -201,18 +206,21 @@ class _Rows:
             digests = row_digests((digests + numbers.astype(np.uint64))[:, None])
         return int(digests.sum())
 
-    def _refuse_decimal_commas(self, finite: Mask) -> None:
+    def _refuse_commas(self, finite: Mask) -> None:
+        """Dropping each 2,5 or 1,200 would leave only the whole or the small values of a feature."""
+        readings = self._plan.rules.separators.readings
         for name, is_finite in zip(self._plan.features, finite.T, strict=True):
             if not is_finite.all():
                 bad = (~is_finite).nonzero()[0]
                 cells = encode(taken(self.batch.columns[name], bad))
-                if found := cells.first_row(lambda cell: decimal_comma(cell) is not None):
+                if found := cells.first_row(lambda cell: bool(readings(cell))):
                     raise self._not_a_feature(int(bad[found[0]]), name)
 
     def _not_a_feature(self, row: int, name: str) -> InputError:
         way_out = "is missing, or is not a finite number. Leave such rows out with --invalid drop."
-        if decimal_comma(python_value(self.batch.columns[name][row])) is not None:
-            way_out = DECIMAL_COMMA
+        cell = python_value(self.batch.columns[name][row])
+        if readings := self._plan.rules.separators.readings(cell):
+            way_out = comma_advice(readings)
         return InputError(f"{cell_place(self.batch, row, name)} {way_out}")
 
     def __enter__(self) -> None:

@@ -14,6 +14,7 @@ from crosstally._commands.inputs import Inputs
 from crosstally._commands.options import names_in, one_name
 from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Label, Mark, other_than
+from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError, shown
 from crosstally._formulas import clustering
@@ -27,7 +28,7 @@ from crosstally._tallies.keys import Keys
 
 Pair = tuple[str, str]
 CONFIRMED = Rule("confirmed", replace(SIZE, name="confirmed"), None, None, False, "value", ">=", 1)
-_LACKED = ("--labels", "--map", "--as-text", "--round", WRONG)
+_LACKED = ("--labels", "--map", "--round", WRONG)
 
 
 @dataclass(frozen=True)
@@ -119,10 +120,11 @@ class ClusterPlan:
         label = self.rules.read(value, is_prediction=False)
         return Mark.LEFT_OUT if label == noise_id(self.noise) else label
 
-    def parse_keys(self, keys: Keys) -> tuple[Keys, Mask]:
+    def parse_keys(self, keys: Keys, notes: CellNotes | None = None) -> tuple[Keys, Mask]:
         """With groups as text and assignments as labels, and which entries are real clusters."""
         labels = {
-            axis: self.rules.parse(key, is_prediction=False) for axis, key in keys.axes.items()
+            axis: self.rules.parse(key, is_prediction=False, notes=notes)
+            for axis, key in keys.axes.items()
         }
         unwanted = (noise_id(self.noise), Mark.LEFT_OUT)
         keep = np.logical_and.reduce(
