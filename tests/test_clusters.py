@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
-from support import assert_close, command, command_json, on_path, paths, pick
+from support import assert_close, assert_same_results, command, command_json, on_path, paths, pick
 
 import crosstally as ct
 from crosstally._sources.text.files import TextFile
@@ -281,6 +281,15 @@ def test_spellings_of_an_id(ids, option, sizes):
         ct.clusters(log, **run)
     rows = ct.clusters(log, **run, metrics="size", **{option: True}).to_dicts()
     assert sorted(row["value"] for row in rows) == sizes
+
+
+def test_spellings_of_a_split():
+    log = cases()
+    mixed = log.assign(split=log.split.where(log.id % 2 == 0, " " + log.split.str.title()))
+    with pytest.raises(ct.InputError, match="ignore_case="):
+        ct.clusters(mixed, **CASES)
+    joined = ct.clusters(mixed, **CASES | {"train": "Train"}, ignore_case=True)
+    assert_same_results(joined, ct.clusters(log, **CASES))
 
 
 def test_features_with_thousands_marks():

@@ -54,7 +54,8 @@ def judge_clusterings(
 
     tallies = [(sums.keys.groups, len(sums.sizes)) for sums in first.centroids.values()]
     others: list[Cells] = [*first.crossed.values(), first.features, first.groups]
-    groups, positions = rank_groups(plan.by, tallies + [(x.keys.groups, len(x)) for x in others])
+    tallies += [(x.keys.groups, len(x)) for x in others]
+    groups, positions = rank_groups(plan.by, tallies, plan.key_rules)
     group_of = dict(zip([*first.centroids, *first.crossed], positions, strict=False))
     train = procedure.training_group(groups)
     is_chosen = (positions[-2] == train) | (train is None)

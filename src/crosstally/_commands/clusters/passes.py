@@ -13,7 +13,6 @@ from crosstally._commands.clusters.scaling import Scaling, feature_moments
 from crosstally._encoding.arrow import python_value
 from crosstally._encoding.cells import numbers_in
 from crosstally._encoding.columns import encode
-from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Mark, NotALabel, other_than
 from crosstally._encoding.notes import CellNotes, FirstLabel, earliest_label
 from crosstally._encoding.numeric import TOO_LARGE, stack_columns
@@ -61,12 +60,12 @@ class FirstPass:
     @classmethod
     def from_batch(cls, plan: ClusterPlan, budget: Budget | None, batch: Batch) -> "FirstPass":
         rows = _Rows(plan, batch)
-        splits = Keys(tuple(as_keys(encode(batch.columns[name]), name) for name in plan.by))
+        splits = Keys(plan.splits(encode(batch.columns[name]) for name in plan.by))
         groups = Counts.count(splits) if plan.by else Counts(splits, np.array([batch.rows]))
         with rows:
             if plan.standardizes and not np.isfinite(rows.features).all():
                 raise NotFinite
-            own = Keys(tuple(map(as_keys, rows.groups, plan.by)))
+            own = Keys(plan.splits(rows.groups))
             moments = feature_moments(rows.features, own, bool(plan.standardizes))
             found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest, moments)
             for name, column in rows.assignments.items():
@@ -207,7 +206,7 @@ class _Rows:
         return int(digests.sum())
 
     def _refuse_commas(self, finite: Mask) -> None:
-        """Dropping each 2,5 or 1,200 would leave only the whole or the small values of a feature."""
+        """Dropping each 2,5 or 1,200 would leave only a feature's whole or small values."""
         readings = self._plan.rules.separators.readings
         for name, is_finite in zip(self._plan.features, finite.T, strict=True):
             if not is_finite.all():

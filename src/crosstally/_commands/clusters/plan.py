@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,9 @@ import numpy as np
 from crosstally._commands.clusters.matching import noise_id
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.options import names_in, one_name
-from crosstally._encoding.keys import as_keys
+from crosstally._encoding.coded import Coded
+from crosstally._encoding.key_rules import KeyRules
+from crosstally._encoding.keys import as_keys, normalized_keys
 from crosstally._encoding.labels import Label, Mark, other_than
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import WRONG, CellRules
@@ -68,6 +70,7 @@ class ClusterPlan:
     by: tuple[str, ...]
     noise: Label | None
     rules: CellRules
+    key_rules: KeyRules
     row_filter: RowFilter
     standardizes: bool | None  # None if the user did not say.
 
@@ -97,9 +100,10 @@ class ClusterPlan:
                     "column or a key. Narrow the pattern."
                 )
         noise = None if options["noise"] is None else rules.option_cell(options["noise"])
-        row_filter = RowFilter.from_option(options["where"], rules.invalid)
+        key_rules = KeyRules.from_options(options)
+        row_filter = RowFilter.from_option(options["where"], rules.invalid, key_rules)
         standardizes = None if options["standardize"] is None else bool(options["standardize"])
-        return cls(features, assignments, by, noise, rules, row_filter, standardizes)
+        return cls(features, assignments, by, noise, rules, key_rules, row_filter, standardizes)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -120,6 +124,10 @@ class ClusterPlan:
         label = self.rules.read(value, is_prediction=False)
         return Mark.LEFT_OUT if label == noise_id(self.noise) else label
 
+    def splits(self, columns: Iterable[Coded]) -> tuple[Coded, ...]:
+        """The cells of the `by` column, if there is one, with one spelling for each split."""
+        return tuple(normalized_keys(key, self.key_rules) for key in map(as_keys, columns, self.by))
+
     def parse_keys(self, keys: Keys, notes: CellNotes | None = None) -> tuple[Keys, Mask]:
         """With groups as text and assignments as labels, and which entries are real clusters."""
         labels = {
@@ -130,7 +138,7 @@ class ClusterPlan:
         keep = np.logical_and.reduce(
             [other_than(key, x) for key in labels.values() for x in unwanted]
         )
-        return Keys(tuple(map(as_keys, keys.groups, self.by)), axes=labels), keep
+        return Keys(self.splits(keys.groups), axes=labels), keep
 
 
 def k_in_name(name: str) -> int | None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from crosstally._commands.clusters.figures import Clustering
 from crosstally._commands.clusters.plan import CONFIRMED, k_in_name
+from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import key_text
 from crosstally._errors import InputError, listing, shown, suggestion
 from crosstally._formulas.clustering import CLUSTER_KAPPA, DAVIES_BOULDIN
@@ -45,7 +46,8 @@ class Procedure:
         if train is not None and options["by"] is None:
             raise InputError("--train names a value of the --by column, so it needs --by.")
         least = int(size["rows"] or 0), float(size["percent"] or 0)
-        return cls(None if train is None else key_text(train), float(min_kappa), *least)
+        split = None if train is None else KeyRules.from_options(options).key(key_text(train))
+        return cls(split, float(min_kappa), *least)
 
     def training_group(self, groups: Groups) -> int | None:
         if not groups.keys:
