@@ -207,6 +207,7 @@ def test_a_column_of_decimal_commas_is_never_skipped(cells, invalid):
 
 def test_other_separators():
     assert mean({"v": ["1\xa0200,5", "0,5"]}, thousands=" ", decimal=",") == 600.5
+    assert mean({"v": ["1.200,5", "0,5"]}, thousands=".", decimal=",") == 600.5
     assert mean({"v": ["1,2", "4"]}, decimal=".", invalid="wrong") == 2
     assert accuracy({"t": [3], "p": ["3,6"]}, decimal=",", round=True, scale="0..3") == 1
     with pytest.raises(ct.InputError, match="must differ"):

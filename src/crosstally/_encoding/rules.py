@@ -178,7 +178,7 @@ class CellRules:
     def translate(self, value: Any) -> tuple[Label, str | None]:
         """A cell after `missing` and `map`, and the repr of the key of `map` that applied."""
         cell = self.cell(value)
-        if isinstance(value, float | np.floating) and abs(value) * SINGLE_PRECISION >= 1:
+        if isinstance(value, float | np.floating) and abs(float(value)) * SINGLE_PRECISION >= 1:
             # A float this large only comes close to a code such as 99999999 or 1e30.
             with np.errstate(over="ignore"):
                 cell = next((x for x in self._named_numbers if type(value)(x) == value), cell)

@@ -11,7 +11,7 @@ from crosstally._encoding.labels import Label
 from crosstally._errors import InputError, listing, shown
 
 # As patterns. Spreadsheets write a no-break space, and a typographic apostrophe.
-_THOUSANDS_MARKS = {",": ",", " ": "[ \xa0\u202f]", "'": "['\u2019]", "_": "_"}
+_THOUSANDS_MARKS = {",": ",", ".": r"\.", " ": "[ \xa0\u202f]", "'": "['\u2019]", "_": "_"}
 _GROUPED = r"[+-]?[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+(?:{point}[0-9]+)?"
 _HAS_THOUSANDS_COMMAS = re.compile(_GROUPED.format(mark=",", point=r"\.")).fullmatch
 
@@ -32,6 +32,9 @@ class Separators:
             )
         if thousands is not None and thousands == decimal:
             raise InputError("--thousands must differ from --decimal.")
+        # A saved tally keeps no --decimal, since its cells have been read.
+        if thousands == "." and "decimal" in options and decimal is None:
+            raise InputError("--thousands '.' needs --decimal ','.")
         return cls(decimal, thousands)
 
     def read(self, text: str) -> Label:

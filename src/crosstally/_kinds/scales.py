@@ -139,7 +139,7 @@ class Ends(NamedTuple):
         if len(labels) < 2:
             return 1.0
         gaps = np.diff(labels.astype(np.float64))
-        return gaps[(labels.searchsorted(ends) - is_upper).clip(0, len(gaps) - 1)]
+        return np.take(gaps, (labels.searchsorted(ends) - is_upper).clip(0, len(gaps) - 1))
 
     def _refuse_if_off(
         self, name: str, scores: Floats, is_given: Mask, precision: float = 0.0
