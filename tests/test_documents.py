@@ -68,7 +68,7 @@ def test_archives(tmp_path, write, method):
     repeated = command("compare", path, "--id=eval.model", *FLAGS[:2])
     assert "They differ in 'id'" in repeated.stderr
     stopped = write_archive(path, method, HEADER | {"status": "cancelled"})
-    assert "status 'cancelled', so it may lack rows" in command("score", stopped, *FLAGS).stderr
+    assert "status 'cancelled', so it may lack samples" in command("score", stopped, *FLAGS).stderr
 
 
 def test_a_document_past_the_limit(write, monkeypatch):

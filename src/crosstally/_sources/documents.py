@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from crosstally._errors import InputError, listing, shown, suggestion
 from crosstally._sources.fields import cells_at, name_of, record_paths
-from crosstally._sources.files import File, reading
+from crosstally._sources.files import File
 from crosstally._sources.names import folded, matches
-from crosstally._sources.parts import Notice, Piece, only_notices
+from crosstally._sources.parts import Piece, no_rows
 from crosstally._sources.tables import Records
 from crosstally._sources.text.lines import decoded
 
@@ -32,36 +32,54 @@ class Document:
     name: str
     contents: Any
     records_at: str | None
+    invalid: str  # What --invalid says, which decides about a run that did not finish.
 
     @classmethod
-    def parse(cls, name: str, text: bytes, records_at: str | None) -> "Document":
-        return cls(name, _parsed(text, name), records_at)
+    def parse(cls, name: str, text: bytes, records_at: str | None, invalid: str) -> "Document":
+        return cls(name, _parsed(text, name), records_at, invalid)
 
     def names(self, wanted: Sequence[str]) -> list[str]:
         own = Records(self._records(), self.name).names(wanted)
         return [*own, *(name for name in self._constants(wanted) if not matches(name, own))]
 
     def pieces(self, columns: Sequence[str], size: float) -> Iterator[Piece]:
-        if isinstance(self.contents, dict) and "eval" in self.contents:
-            status = self.contents.get("status", "started")
-            if status != "success":
-                yield only_notices(
-                    Notice(
-                        self.name, f"its run has the status {shown(status)}, so it may lack rows."
-                    )
-                )
-        if not (records := self._records()):
-            return
+        if self._is_unfinished and self.invalid == "error":
+            raise InputError(
+                f"{self.name}: its run has the status {shown(self.contents['status'])}, so it may "
+                "lack samples. Score those that it has with --invalid drop, or count the others "
+                "as wrong with --invalid wrong."
+            )
+        records = self._records()
         own, constants = Records(records, self.name).names(columns), self._constants(columns)
         added = {}
         for name in columns:
             if not matches(name, own) and (found := matches(name, list(constants))):
                 added[name] = list(constants.values())[found[0]]
+        if not records:
+            yield no_rows(constants=added)
+            return
         rows = [{**record, **added} for record in records] if added else records
         for piece in Records(rows, self.name).pieces(columns):
             yield piece._replace(size=size * piece.size / len(rows))
 
+    @property
+    def _is_inspect_log(self) -> bool:
+        contents = self.contents if isinstance(self.contents, dict) else {}
+        return isinstance(contents.get("eval"), dict) and "status" in contents
+
+    @property
+    def _is_unfinished(self) -> bool:
+        return self._is_inspect_log and self.contents["status"] != "success"
+
     def _records(self) -> list[Any]:
+        if not (self._is_inspect_log and self.records_at == "samples"):
+            return self._listed_records()
+        samples = self._listed_records() if self.contents.get("samples") else []
+        if self._is_unfinished and self.invalid == "wrong":
+            return samples + _lacking_samples(self.contents["eval"], samples)
+        return samples
+
+    def _listed_records(self) -> list[Any]:
         records = self.contents
         if isinstance(records, dict):
             paths = {
@@ -74,6 +92,7 @@ class Document:
                 if isinstance(x, list) and any(isinstance(y, dict) for y in x)
             ]
             if self.records_at is None:
+                refuse_pandas_layout(self.name, records, list(records))
                 raise InputError(
                     f"{self.name} is one JSON document, not a row on each line. Name the list that "
                     f"holds its rows with --records. It has: {listing(lists) or 'none'}."
@@ -95,11 +114,40 @@ class Document:
         return {name_of(path): cells_at([self.contents], path)[0] for path in paths}
 
 
+def _lacking_samples(header: dict[str, Any], samples: list[Any]) -> list[dict[str, Any]]:
+    """Those that an Inspect log's header lists, but that were never written."""
+    [ids] = cells_at([header], ("dataset", "sample_ids"))
+    [epochs] = cells_at([header], ("config", "epochs"))
+    written = {(str(sample.get("id")), str(sample.get("epoch", 1))) for sample in samples}
+    return [
+        {"id": sample_id, "epoch": epoch}
+        for epoch in range(1, (epochs if isinstance(epochs, int) else 1) + 1)
+        for sample_id in (ids if isinstance(ids, list) else [])
+        if (str(sample_id), str(epoch)) not in written
+    ]
+
+
+def refuse_pandas_layout(name: str, contents: dict[str, Any], wanted: Sequence[str]) -> None:
+    """By default, `to_json` writes one object that maps each column to its cells by index."""
+    columns = list(contents.values())
+    if not columns or not all(
+        isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns
+    ):
+        return
+    is_numbered = len(columns[0]) > 1 and all(map(str.isdecimal, columns[0]))
+    if is_numbered or any(matches(column, list(contents)) for column in wanted):
+        raise InputError(
+            f"{name} is one JSON object of objects, as pandas' to_json writes by default, and "
+            "not a list of rows. Save it with to_json(orient='records', lines=True)."
+        )
+
+
 @dataclass(frozen=True)
 class EvalArchive:
     """A zip file with a header, and a member for each sample."""
 
     file: File
+    invalid: str
 
     @property
     def size(self) -> int | None:
@@ -116,7 +164,7 @@ class EvalArchive:
         unwanted = [
             key for key in _TRANSCRIPTS if not any(folded(x).startswith(key) for x in wanted)
         ]
-        with reading(name), self.file.open_random() as raw:
+        with self.file.opened() as raw:
             try:
                 archive = zipfile.ZipFile(raw)
                 # A sample that was written again stands under the same name, and the last counts.
@@ -131,7 +179,9 @@ class EvalArchive:
                         samples.append({key: sample[key] for key in sample if key not in unwanted})
             except (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError) as error:
                 raise OSError(error) from error
-        return Document(name, {**contents, "samples": samples}, "samples")
+        return Document(
+            name, {"status": "started", **contents, "samples": samples}, "samples", self.invalid
+        )
 
 
 def _read_member(archive: zipfile.ZipFile, raw: Any, member: zipfile.ZipInfo) -> bytes:

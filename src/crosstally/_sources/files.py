@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from crosstally._errors import InputError
+from crosstally._sources.changes import Stamp, changed
 
 ENCODING_HINT = "Name its encoding with --encoding, such as cp1252 or utf-16."
 
@@ -24,6 +25,41 @@ class File:
     encoding: str | None = None
     pipe: Any = None  # An open stream that can be read only once.
     contents: Any = None  # The bytes, if they are in memory.
+    stamp: Stamp | None = None  # Of the version that was found, and that every reader must see.
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Any]:
+        """The raw bytes, for a format to which no rows can be appended."""
+        with reading(self.name):
+            try:
+                with self.open_random() as raw:
+                    yield raw
+            except Exception:
+                self.check_unchanged()  # A change is the likelier cause, and the clearer message.
+                raise
+            self.check_unchanged()
+
+    def check_unchanged(self) -> None:
+        if self.has_grown():
+            raise changed(self.name)
+
+    def has_grown(self) -> bool:
+        """Whether it is longer than when it was found. Any other change is an error."""
+        if self.stamp is None or self.contents is not None:
+            return False
+        try:
+            if self.store is None:
+                now = Stamp.of_path(self.path)
+            else:
+                now = Stamp.of_object(self.store.get_file_info(self.path))
+        except FileNotFoundError:
+            return False  # What is open is still whole, and opening it again will fail.
+        if self.stamp.is_same_file(now):
+            if (now.size, now.modified) == (self.stamp.size, self.stamp.modified):
+                return False
+            if self.store is None and now.size > self.stamp.size:
+                return True
+        raise changed(self.name)
 
     def open_random(self) -> Any:
         if self.contents is not None:
@@ -44,7 +80,7 @@ class File:
         """For formats that are read from the end: a pipe or an archive is taken into memory."""
         if not (self.compression or self.pipe):
             return self
-        with reading(self.name), self.open_random() as raw:
+        with self.opened() as raw:
             contents = b"".join(iter(functools.partial(self.unpack(raw).read, 1 << 22), b""))
         return replace(self, compression=None, pipe=None, contents=contents)
 

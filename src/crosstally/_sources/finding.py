@@ -1,17 +1,27 @@
 """Which files a path, a glob or a folder stands for. One rule serves the local disk and S3.
 
-A name that starts with `_` or `.` is read only if the path spells out that first character.
-Writers keep markers, checksums and unfinished copies under such names.
+Writers keep markers, checksums and unfinished copies under names that start with `_` or `.`. Such
+a name is read if the path spells out that first character, or if a `{placeholder}` matches it and
+it is no known by-product.
 """
 
 import fnmatch
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from crosstally._sources.changes import Stamp
 from crosstally._sources.files import File, reading
 from crosstally._sources.names import is_pattern
+from crosstally._sources.partitions import with_wildcards
+
+_is_by_product = re.compile(
+    r"_temporary|_SUCCESS|_(common_|spark_)?metadata|_(committed|started)_.*|__MACOSX|__pycache__"
+    r"|\.(ipynb_checkpoints|git|cache|venv|DS_Store|(spark-|hive-)?staging.*|Trash.*|~lock.*)"
+    r"|\._[^_].*|\..*\.crc"  # One underscore, since the checkpoint ./a gets the folder .__a.
+).fullmatch
 
 
 class Store(Protocol):
@@ -30,7 +40,8 @@ class LocalStore:
     def file(self, path: str) -> File | None:
         if not os.path.lexists(path):
             return None
-        return File(path, os.path.getsize(path), os.path.realpath(path))
+        stamp = Stamp.of_path(path)
+        return File(path, stamp.size, os.path.realpath(path), stamp=stamp)
 
 
 class Found(NamedTuple):
@@ -54,24 +65,28 @@ def _matching(store: Store, path: str, segments: list[str], is_hidden: bool) -> 
             yield Found(file, is_hidden, True)
         return
     segment, *rest = segments
-    literal = _inside(path, segment)
+    literal, glob = _inside(path, segment), with_wildcards(segment)
     # A name that exists is meant as it stands, even if it could be a pattern.
-    if not is_pattern(segment) or store.is_folder(literal) or store.file(literal):
+    if not is_pattern(glob) or store.is_folder(literal) or store.file(literal):
         yield from _matching(store, literal, rest, is_hidden)
         return
     if segment == "**":
         yield from _matching(store, path, rest, is_hidden)
+    is_spelled_out = _is_hidden(segment)
     for name in sorted(store.names_in(path) if store.is_folder(path) else ()):
-        if fnmatch.fnmatchcase(name, segment):
-            hides = is_hidden or (_is_hidden(name) and not _is_hidden(segment))
-            yield from _matching(
-                store, _inside(path, name), segments if segment == "**" else rest, hides
-            )
+        if not fnmatch.fnmatchcase(name, glob) or (_is_by_product(name) and not is_spelled_out):
+            continue
+        hides = is_hidden or (_is_hidden(name) and not is_spelled_out and glob == segment)
+        yield from _matching(
+            store, _inside(path, name), segments if segment == "**" else rest, hides
+        )
 
 
 def _below(store: Store, folder: str, is_hidden: bool) -> Iterator[Found]:
     names = {name: _inside(folder, name) for name in sorted(store.names_in(folder))}
     for name in _data_files(store, names):
+        if _is_by_product(name):
+            continue
         hides = is_hidden or _is_hidden(name)
         if store.is_folder(names[name]):
             yield from _below(store, names[name], hides)

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from crosstally._sources.fields import name_of, schema_paths
-from crosstally._sources.files import File, reading
+from crosstally._sources.files import File
 from crosstally._sources.names import find_column
-from crosstally._sources.parts import Piece
+from crosstally._sources.parts import Piece, no_rows
 from crosstally._sources.tables import MemoryTable
 
 FILE_MAGIC = b"ARROW1"
@@ -41,11 +41,13 @@ class IpcFile:
                 for piece in MemoryTable(batch, file.name, rows_before).pieces(columns):
                     yield piece._replace(size=(self.size or 0) * share * piece.size / len(batch))
                 rows_before += len(batch)
+        if not rows_before:
+            yield no_rows()
 
 
 @contextlib.contextmanager
 def _opened(file: File, fields: list[int] | None) -> Iterator[tuple[Any, Any]]:
-    with reading(file.name), file.open_random() as source:
+    with file.opened() as source:
         is_file = source.read(len(FILE_MAGIC)) == FILE_MAGIC
         source.seek(0)
         options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)

@@ -7,6 +7,13 @@ from collections.abc import Iterable, Sequence
 from crosstally._errors import InputError, listing, shown, suggestion
 
 
+class MissingColumn(InputError):
+    """A part lacks a column, which another part of the same log may have."""
+
+    column: str
+    origin: str
+
+
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
 
@@ -15,9 +22,11 @@ def find_column(wanted: str, names: Sequence[str], origin: str, hint: str = "") 
     """The exact name, or else the one that differs only in case or in spaces around it."""
     found = matches(wanted, names)
     if not found:
-        raise InputError(
+        error = MissingColumn(
             f"{origin} has no column {shown(wanted)}. {suggestion(wanted, names)}{hint}"
         )
+        error.column, error.origin = wanted, origin
+        raise error
     if len(found) > 1:
         raise InputError(
             f"{origin} has more than one column named {shown(wanted)}: "

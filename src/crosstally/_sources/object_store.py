@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+from crosstally._sources.changes import Stamp
 from crosstally._sources.files import File, reading
 
 SCHEME = "s3://"
@@ -45,7 +46,7 @@ class ObjectStore:
         info = self._info(path)
         if info is None or not info.is_file:
             return None
-        return File(SCHEME + path, info.size, path, self._filesystem)
+        return File(SCHEME + path, info.size, path, self._filesystem, stamp=Stamp.of_object(info))
 
     def _info(self, path: str) -> Any:
         if path and path not in self._infos and path.rpartition("/")[0] not in self._names:

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 
 from crosstally._encoding.arrow import plain_array
 from crosstally._sources.fields import Path, arrow_at, name_of, schema_paths
-from crosstally._sources.files import File, reading
+from crosstally._sources.files import File
 from crosstally._sources.names import find_column
-from crosstally._sources.parts import Batch, Piece, batch_rows, row_locator
+from crosstally._sources.parts import Batch, Piece, batch_rows, no_rows, row_locator
 
 _PIECE_ROWS = 1 << 19
 _PIECES_PER_SHARE = 16
@@ -43,6 +43,9 @@ class ParquetFile:
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         file = self.file.seekable()
         metadata, schema = _footer(file)
+        if not metadata.num_rows:
+            yield no_rows()
+            return
         known = schema_paths(schema, columns)
         names = list(map(name_of, known))
         paths = {name: known[find_column(name, names, self.file.name)] for name in columns}
@@ -56,7 +59,7 @@ class ParquetFile:
 
 
 def _footer(file: File) -> tuple[Any, Any]:
-    with reading(file.name), file.open_random() as source:
+    with file.opened() as source:
         reader = pq.ParquetFile(source)
         return reader.metadata, reader.schema_arrow
 
@@ -86,7 +89,7 @@ def _batches(
         and not isinstance(field.type, pa.BaseExtensionType)
     ]
     unordered = {name for name, path in stored.items() if not _keeps_order(metadata, chunks, path)}
-    with reading(file.name), file.open_random() as source:
+    with file.opened() as source:
         reader = pq.ParquetFile(
             source,
             metadata=metadata,

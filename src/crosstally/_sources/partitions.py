@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from crosstally._errors import InputError, shown
 from crosstally._sources.names import matches
-from crosstally._sources.parts import Batch, Part, Piece, shares_of
+from crosstally._sources.parts import Batch, Part, Piece, no_rows, shares_of
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -80,6 +80,7 @@ class Partition:
         own = self.part.names(columns) if constants and not self.is_named else []
         constants = {name: value for name, value in constants.items() if not matches(name, own)}
         if len(constants) == len(columns) and not (own := self.part.names(columns)):
+            yield no_rows(constants=constants)
             return
         # With no other column wanted, one is still read, to count the rows.
         for piece in self.part.pieces(
@@ -92,4 +93,5 @@ def _with_constants(piece: Piece, constants: dict[str, str]) -> Iterator[Batch]:
     for batch in piece.batches():
         zeros = pa.array(np.zeros(batch.rows, np.int8))
         added = {name: pa.DictionaryArray.from_arrays(zeros, [x]) for name, x in constants.items()}
-        yield replace(batch, columns={**batch.columns, **added})
+        known = {} if batch.rows else {**batch.constants, **constants}
+        yield replace(batch, columns={**batch.columns, **added}, constants=known)

@@ -42,8 +42,8 @@ class Batch:
     unmatched: Any = None  # After a join, which rows found no partner, if any did not.
     # Rows that hold no data and are not in `read`, by reason: "empty", "header" or "totals".
     skipped: Mapping[str, int] = field(default_factory=dict)
-    # In the one batch of a part without data rows: the requested columns whose value is known
-    # from the part's path or from the document around its rows.
+    # In a batch without rows: the requested columns whose value is known from the part's path or
+    # from the document around its rows. A part without data rows gives such a batch.
     constants: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -93,8 +93,10 @@ class Part(Protocol):
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]: ...
 
 
-def only_notices(*notices: Notice) -> Piece:
-    return Piece(lambda: [Batch({}, 0, str, notices=notices)], 0)
+def no_rows(
+    skipped: Mapping[str, int] | None = None, constants: Mapping[str, Any] | None = None
+) -> Piece:
+    return Piece(lambda: [Batch({}, 0, str, skipped=skipped or {}, constants=constants or {})], 0)
 
 
 def add_notices(notices: Iterable[Notice]) -> list[Notice]:

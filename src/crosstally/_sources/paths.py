@@ -1,8 +1,9 @@
 """Paths, globs and folders to parts, each read as its extension says."""
 
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,11 +12,11 @@ import pyarrow as pa
 from crosstally._errors import InputError, InputWarning, listing, shown, warn
 from crosstally._sources.documents import EvalArchive
 from crosstally._sources.files import File, Rejoined, reading
-from crosstally._sources.finding import LocalStore, find_files
+from crosstally._sources.finding import Found, LocalStore, find_files
 from crosstally._sources.ipc import FILE_MAGIC, IpcFile
 from crosstally._sources.object_store import SCHEME, open_store
 from crosstally._sources.parquet import ParquetFile
-from crosstally._sources.partitions import with_folder_keys, with_path_keys, with_wildcards
+from crosstally._sources.partitions import with_folder_keys, with_path_keys
 from crosstally._sources.parts import Part
 from crosstally._sources.text.dialect import Dialect
 from crosstally._sources.text.files import TextFile
@@ -36,6 +37,9 @@ _PARQUET_CODECS = ("snappy", "br", "brotli", "lz4")
 _IS_JSON_LINES: dict[str | None, bool] = {"delimited": False, "json lines": True}
 _WORKBOOKS = ("xlsx", "xlsm")
 _SHOWN_TAIL = 70
+_FIRST_LINE_BYTES = 1 << 12
+# Under these extensions, a file is a copy of a log or a note about it.
+_COMPANIONS = ("bak", "orig", "md", "crc", "md5", "sha256", "lock", "dvc", "ipynb")
 _PARQUET_MAGIC = b"PAR1"
 _UNREADABLE = ("xls", "xlsb", "ods", "zip", "bz2", "xz", "tar")
 # A pipe has no extension, so its first bytes stand in for one.
@@ -64,56 +68,149 @@ def parts_at(
     paths: Sequence[str], dialect: Dialect
 ) -> tuple[list[Part], list[Origin], frozenset[str]]:
     """The parts, where each came from, and the real paths of their files."""
-    parts, origins, seen = [], [], set()
-    for number, path in enumerate(paths):
+    if paths.count("-") > 1:
+        raise InputError(f"{STANDARD_INPUT} is given twice. Name it once.")
+    found = [
+        _Files([], []) if is_pipe(path) else _files(os.path.expanduser(path)) for path in paths
+    ]
+    files = _each_once(paths, found)
+    read = [file for logs in files for file in logs]
+    _check_unread(paths, found, read)
+    kinds = [_extensions(file.name)[0] for file in read]
+    if len(paths) == len(read) == 1 and not read[0].size and _FORMATS.get(kinds[0]) == "delimited":
+        raise InputError(f"{read[0].name} is empty.")
+    if not any(map(is_pipe, paths)):
+        dialect.refuse_unused(
+            listing(paths, 3),
+            has_sheets=any(kind in _WORKBOOKS for kind in kinds),
+            has_lines=any(_FORMATS.get(kind, "delimited") == "delimited" for kind in kinds),
+        )
+    dialect = replace(dialect, has_several_files=max(len(paths), len(read)) > 1)
+    parts, origins = [], []
+    for number, (path, logs) in enumerate(zip(paths, files, strict=True)):
         if is_pipe(path):
             parts.append(_piped_part(path, dialect))
             origins.append(Origin(number, path))
-            continue
-        pattern = os.path.expanduser(path)
-        for file in _files(pattern if os.path.exists(pattern) else with_wildcards(pattern)):
-            if file.path in seen and file.name != path:
-                continue  # Globs that overlap mean each file once.
-            if file.path in seen:
-                warn(f"{path} is listed more than once, and is counted each time.", InputWarning)
-            seen.add(file.path)
+        for file in logs:
             part = with_folder_keys(_part(file, file.name, dialect), file.name)
-            parts.append(with_path_keys(part, pattern, file.name))
+            parts.append(with_path_keys(part, os.path.expanduser(path), file.name))
             origins.append(Origin(number, file.name))
-    return parts, origins, frozenset(seen)
+    return parts, origins, frozenset(file.path for file in read)
 
 
-def _files(path: str) -> list[File]:
+class _Files(NamedTuple):
+    """What one path matches."""
+
+    logs: list[File]
+    unread: list[Found]
+
+
+def _files(path: str) -> _Files:
     store, inner = open_store(path) if path.startswith(SCHEME) else (LocalStore(), path)
     logs: list[File] = []
-    hidden: list[File] = []
-    others: list[File] = []
-    for file, is_hidden, is_named in find_files(store, inner) if path else ():
-        is_log = is_named or _extensions(file.name)[0] in _FORMATS
-        if os.path.basename(file.name).startswith("~$") and file.name != path:
+    unread: list[Found] = []
+    for found in find_files(store, inner) if path else ():
+        extension = _extensions(found.file.name)[0]
+        if os.path.basename(found.file.name).startswith("~$") and found.file.name != path:
             continue  # Excel's lock on a workbook that is open.
-        if not is_hidden:
-            (logs if is_log else others).append(file)
-        elif _extensions(file.name)[0] in (*_FORMATS, _extensions(path)[0]):
-            hidden.append(file)
-    if not logs:  # Beside other logs, a workbook is more likely a copy or a summary of them.
-        logs = [file for file in others if _extensions(file.name)[0] in _WORKBOOKS]
-        others = [file for file in others if file not in logs]
-    reasons = {"a name in their paths starts with _ or a dot": hidden}
-    reasons["their extensions name no log format"] = others
-    remarks = [
-        f"Not read, since {reason}: {listing(_tail(file.name) for file in files)}."
-        for reason, files in reasons.items()
-        if files
-    ]
+        if not found.is_hidden and (found.is_named or extension in _FORMATS):
+            logs.append(found.file)
+        elif not found.is_hidden or extension in (*_FORMATS, *_WORKBOOKS, _extensions(path)[0]):
+            unread.append(found)
+    visible = [found.file for found in unread if not found.is_hidden]
+    # Beside other logs, a workbook may be a copy or a summary of them.
+    logs = logs or [file for file in visible if _extensions(file.name)[0] in _WORKBOOKS]
     if not logs:
         cause = f"No file or folder matches {shown(path)}."
-        if others or (path and store.is_folder(inner)):
+        if visible or (path and store.is_folder(inner)):
             cause = f"{path} holds no CSV, JSON Lines, Parquet, Arrow or Excel file."
-        raise InputError(" ".join([cause, *remarks]))
-    for remark in remarks:
-        warn(remark, InputWarning)
-    return logs
+        raise InputError(" ".join([cause, *_reasons_unread(unread)]))
+    return _Files(logs, unread)
+
+
+def _identity(file: File) -> Hashable:
+    """The same for every link to a file."""
+    return (file.stamp.device, file.stamp.inode) if file.stamp and file.stamp.inode else file.path
+
+
+def _each_once(paths: Sequence[str], found: Sequence[_Files]) -> list[list[File]]:
+    """Each path's files. Globs that overlap mean each file once, and other repeats are errors."""
+    first_names: dict[Hashable, str] = {}
+    spelled_out: set[Hashable] = set()
+    files: list[list[File]] = []
+    for path, (logs, _) in zip(paths, found, strict=True):
+        files.append([])
+        for file in logs:
+            identity = _identity(file)
+            is_spelled_out = os.path.normpath(file.name) == os.path.normpath(
+                os.path.expanduser(path)
+            )
+            if identity not in first_names:
+                first_names[identity] = file.name
+                files[-1].append(file)
+            elif (is_spelled_out and identity in spelled_out) or (
+                os.path.abspath(first_names[identity]) != os.path.abspath(file.name)
+            ):
+                raise InputError(
+                    f"The same file is given twice, as {first_names[identity]} and as {file.name}, "
+                    "so its rows would count twice. Name it once."
+                )
+            if is_spelled_out:
+                spelled_out.add(identity)
+    return files
+
+
+def _check_unread(paths: Sequence[str], found: Sequence[_Files], read: Sequence[File]) -> None:
+    """A file that is passed over must not be one whose rows could belong to the log."""
+    identities = set(map(_identity, read))
+    for path, (logs, unread) in zip(paths, found, strict=True):
+        others = [other for other in unread if _identity(other.file) not in identities]
+        doubtful = [other for other in others if other.is_hidden or _may_be_log(other.file, logs)]
+        if doubtful:
+            reasons = " ".join(_reasons_unread(doubtful))
+            raise InputError(
+                f"{path} also matches files that may be logs. {reasons} "
+                "To read them, give their paths too. To leave them out, give a pattern that does "
+                f"not match them, such as {shown(_narrow_pattern(logs[0].name))}."
+            )
+        for reason in _reasons_unread(others):
+            warn(reason, InputWarning)
+
+
+def _narrow_pattern(log: str) -> str:
+    folder, name = os.path.split(log)
+    return os.path.join(folder, "[!_.]*" + os.path.splitext(name)[1])
+
+
+def _reasons_unread(unread: Sequence[Found]) -> list[str]:
+    reasons = {
+        True: "a name in their paths starts with _ or a dot",
+        False: "a folder's files are chosen by their extensions",
+    }
+    return [
+        f"Not read, since {reason}: {listing(names)}."
+        for is_hidden, reason in reasons.items()
+        if (names := [_tail(other.file.name) for other in unread if other.is_hidden == is_hidden])
+    ]
+
+
+def _may_be_log(file: File, logs: Sequence[File]) -> bool:
+    stem, _ = os.path.splitext(file.name)
+    first, *extensions = os.path.basename(file.name).lower().split(".")
+    last = _extensions(file.name)[0]
+    if not file.size or last in _COMPANIONS:
+        return False
+    if last in (*_WORKBOOKS, *_UNREADABLE):
+        return not any(stem in (log.name, os.path.splitext(log.name)[0]) for log in logs)
+    if re.match(r"part-\d", first) or any(extension in _FORMATS for extension in extensions):
+        return True
+    line = _first_line(file)
+    return line.startswith((b'{"', _PARQUET_MAGIC, FILE_MAGIC)) or line == _first_line(logs[0])
+
+
+def _first_line(file: File) -> bytes:
+    with reading(file.name), file.open_random() as raw:
+        return b"".join(raw.read(_FIRST_LINE_BYTES).splitlines()[:1])
 
 
 def _tail(name: str) -> str:
@@ -133,6 +230,7 @@ def _part(file: File, name: str, dialect: Dialect) -> Part:
     if extension in _UNREADABLE:
         raise InputError(f"{file.name}: .{extension} files are not read. Save or unpack it as CSV.")
     if extension in _WORKBOOKS:
+        dialect = replace(dialect, is_quote_stated=True)  # A sheet has no stray quotes.
         return sheet_of(replace(file, compression=compression), dialect)
     kind = _FORMATS.get(extension)
     if kind == "parquet" and compression:
@@ -144,7 +242,7 @@ def _part(file: File, name: str, dialect: Dialect) -> Part:
         file = file.seekable() if file.pipe else file
         return ParquetFile(file) if kind == "parquet" else IpcFile(file)
     if kind == "archive":
-        return EvalArchive(file)
+        return EvalArchive(file, dialect.invalid)
     return TextFile(file, _IS_JSON_LINES.get(kind), dialect)
 
 

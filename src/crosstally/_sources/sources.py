@@ -14,6 +14,7 @@ from crosstally._sources.files import reading
 from crosstally._sources.names import matches
 from crosstally._sources.parts import Part
 from crosstally._sources.paths import STANDARD_INPUT, Origin, is_pipe, parts_at
+from crosstally._sources.shards import as_shards
 from crosstally._sources.tables import MemoryTable, Records
 from crosstally._sources.text.dialect import Dialect
 
@@ -48,6 +49,9 @@ class Source:
 
 def open_source(source: Any, dialect: Dialect, reread_because: str | None = None) -> Source:
     """With `reread_because`, a stream that can be read only once is refused for that reason."""
+    allows_missing = dialect.invalid != "error"
+    if not any(map(_is_path, source if isinstance(source, list | tuple) else [source])):
+        dialect.refuse_unused("the table", has_sheets=False, has_lines=False)
     if library_of(source) == "dask" and hasattr(source, "columns"):
         return Source("The table", [MemoryTable(source._meta)], source)
     if _is_path(source) or _is_table(source):
@@ -58,11 +62,12 @@ def open_source(source: Any, dialect: Dialect, reread_because: str | None = None
         if not (reread_because and any(map(is_pipe, paths))):
             parts, origins, files = parts_at(paths, dialect)
             name = STANDARD_INPUT if paths == ["-"] else listing(paths, 3)
+            parts = as_shards(parts, allows_missing)
             return Source(name, parts, files=files, origins=origins, paths=paths)
     elif isinstance(source, list | tuple):
         if any(map(_is_record, source)) and all(isinstance(row, Mapping) for row in source):
             return Source("The table", [Records(source)])
-        return Source("The table", list(_tables(source, "The table")))
+        return Source("The table", as_shards(list(_tables(source, "The table")), allows_missing))
     elif not reread_because:
         return Source("The stream", _tables(_as_stream(source), "The stream"))
     raise InputError(

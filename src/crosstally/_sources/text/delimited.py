@@ -7,9 +7,11 @@ quote, and the line that a row is on.
 
 import csv
 import io
+import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,22 +22,28 @@ import pyarrow.csv
 
 from crosstally._encoding.arrow import plain_array
 from crosstally._encoding.coded import text_array
-from crosstally._errors import InputError, shown
+from crosstally._errors import InputError, listing, shown
 from crosstally._kernels import text
 from crosstally._kernels.instructions import STRIDE
 from crosstally._kernels.jit import Array, Integers
 from crosstally._kernels.text import END, FIELDS, IS_BLANK, START, SWALLOWS_ROWS, count_lines
 from crosstally._sources.files import reading
 from crosstally._sources.names import find_column
-from crosstally._sources.parts import Batch, Notice, Piece, only_notices
+from crosstally._sources.parts import Batch, Piece, no_rows
 from crosstally._sources.text.dialect import BLANKS, Dialect
-from crosstally._sources.text.header import Header, find_header
+from crosstally._sources.text.header import Header, find_header, opening_rows, survey_header_rows
 from crosstally._sources.text.lines import Lines, check_utf8, decoded
 from crosstally._sources.text.repeated_headers import repeated_headers
-from crosstally._sources.text.totals import titled_last_row
+from crosstally._sources.text.totals import (
+    count_totals,
+    ends_with_title,
+    starts_like_data,
+    title_of,
+)
 
 _HEAD_BYTES = 1 << 18
 _TAIL_BYTES = 1 << 16
+_TAIL_ROWS = 1000
 _BLOCK_BYTES = 1 << 22
 _PADDING = bytes(STRIDE)
 _QUOTE_HINT = (
@@ -45,36 +53,107 @@ _QUOTE_HINT = (
 
 
 def names(lines: Lines, wanted: Sequence[str], dialect: Dialect) -> list[str]:
-    return _peek_header(lines, wanted, dialect).names
+    return _peek_header(lines, wanted, dialect)[0].names
 
 
 def pieces(lines: Lines, columns: Sequence[str], dialect: Dialect) -> Iterator[Piece]:
-    header = _peek_header(lines, columns, dialect)
+    header, head = _peek_header(lines, columns, dialect)
+    if not header.names and not lines.peek(_HEAD_BYTES).strip(_blank_bytes(header)):
+        yield no_rows()
+        return
     hint = f" If it has no header use {dialect.columns_flag}, and for an odd separator --separator."
     positions = {name: find_column(name, header.names, lines.name, hint) for name in columns}
-    if header.looks_like_data:
-        advice = f"If it is data, name the columns with {dialect.columns_flag}."
-        yield only_notices(Notice(lines.name, f"the header looks like a row of data. {advice}"))
-    lines.skip(header.end)
-    tail = b""
+    if header.looks_like_data and dialect.header_rows is None:
+        raise InputError(
+            f"{lines.name}: the header looks like a row of data: {listing(header.names)}. If it is "
+            f"data, name the columns with {dialect.columns_flag}. If it is the header, say so "
+            "with --header-rows 1."
+        )
+    if extra_rows := _skip_header(lines, header, head, dialect):
+        yield no_rows({"header": extra_rows})
+
+    # The blocks that hold the last rows. They wait, if the very last row is to be skipped.
+    tail: list[_Block] = []
+    waits = dialect.last_row == "totals"
     for data in lines.blocks(_BLOCK_BYTES):
         block = _Block(lines.name, lines.line, header, dialect, positions, data)
         lines.line += block.cut(lines)
-        tail = (tail + block.data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        yield Piece(block.batches, lines.bytes_read())
-    if last := titled_last_row(tail.decode(errors="replace"), header.separator, positions, dialect):
-        line = lines.line - count_lines(tail[tail.rindex(last.title.encode()) :])
-        place, title = f"{lines.name}, the row on line {line}", shown(last.title)
-        if not last.may_be_data:
-            way_out = ", or if it is data, declare its labels with --labels"
+        block.size = lines.bytes_read()
+        tail.append(block)
+        if not waits:
+            yield block.piece()
+        while sum(len(later.data) for later in tail[1:]) >= _TAIL_BYTES and not block.is_blank():
+            earliest = tail.pop(0)
+            if waits:
+                yield earliest.piece()
+    if not tail and not extra_rows:
+        yield no_rows()
+    if tail and dialect.last_row != "data":
+        _settle_last_rows(tail, dialect)
+    if waits:
+        yield from (block.piece() for block in tail)
+
+
+def _skip_header(lines: Lines, header: Header, head: bytes, dialect: Dialect) -> int:
+    """Pass over the header, and return how many rows it has beside that of the names."""
+    # A joined file seldom has the same long header as the log, and must not lose rows to it.
+    stated = None if dialect.is_joined else dialect.header_rows
+    most = 2 if stated is None else stated - (0 if dialect.columns else 1)
+    while True:
+        below = opening_rows(decoded(head[header.end :], lines.name, 1), header.separator, dialect)
+        rows = list(itertools.islice(below, most + 1))  # One more shows that these are whole.
+        if len(rows) > most or len(longer := lines.peek(_HEAD_BYTES)) == len(head):
+            break
+        if stated is None and len(head) > _TAIL_BYTES:
+            break
+        head = longer
+    if stated is None:
+        most = survey_header_rows(header.names, [cells for cells, _ in rows])
+    rows = rows[:most]
+    lines.skip(header.end + (rows[-1][1] if rows else 0))
+    return len(rows)
+
+
+def _settle_last_rows(tail: Sequence["_Block"], dialect: Dialect) -> None:
+    """Skip the rows of totals if the user has said so, and refuse to guess otherwise."""
+    header, positions = tail[0].header, tail[0].positions
+    if dialect.last_row is None:
+        end = next((block.data for block in reversed(tail) if not block.is_blank()), b"")
+        if not ends_with_title(
+            bytes(end.rstrip(_blank_bytes(header))[-_TAIL_BYTES:]), header.separator
+        ):
+            return
+    places = [(block, row) for block in tail for row in block.filled_rows()[-_TAIL_ROWS:]]
+    if not (rows := [block.cells_in(row) for block, row in places]):
+        return
+    place, title = places[-1][0].place_of(places[-1][1]), title_of(rows[-1])
+    count = count_totals(rows, positions.values())
+    if dialect.last_row is None:
+        if count and title not in dialect.labels:
             raise InputError(
-                f"{place}: {title} marks the last row as totals, which would be scored as data. "
-                f"Remove that row{way_out if dialect.truth else ''}."
+                f"{place}: {shown(title)} marks the last row as totals. Skip it with --last-row "
+                "totals, or score it with --last-row data."
             )
-        yield only_notices(Notice(place, f"{title} is scored as data. Remove it if it is totals."))
+        return
+    if not count and (dialect.has_several_files or dialect.has_join):
+        # The option may be meant for another file, and this one must not lose a row to it.
+        if dialect.is_joined or starts_like_data(rows[-1], rows[:-1]):
+            return
+        raise InputError(
+            f"{place} starts with {shown(title)}, which may be a title or data. With several "
+            "files, --last-row skips only rows with a title such as Total. Remove the rows of "
+            "totals, or score the files one by one with --save and merge them."
+        )
+    for block, row in reversed(places[-max(count, 1) :]):
+        block.end_at_totals(row)
 
 
-def _peek_header(lines: Lines, wanted: Sequence[str], dialect: Dialect) -> Header:
+def _blank_bytes(header: Header) -> bytes:
+    return b' \t\r\n"' + header.separator.encode()
+
+
+def _peek_header(lines: Lines, wanted: Sequence[str], dialect: Dialect) -> tuple[Header, bytes]:
+    """The header, and the text in which it was found."""
     if dialect.separator == BLANKS:
         lines.squeezes_with = dialect.marks
     head = lines.peek(_HEAD_BYTES)
@@ -85,7 +164,7 @@ def _peek_header(lines: Lines, wanted: Sequence[str], dialect: Dialect) -> Heade
             raise InputError(
                 f"{lines.name} has a quote in its header that is never closed. {_QUOTE_HINT}"
             )
-    return header
+    return header, head
 
 
 @dataclass
@@ -98,6 +177,28 @@ class _Block:
     data: bytearray
     line_count: int = 0
     rows: Integers | None = None  # Known only where the text is irregular enough to need it.
+    size: int = 0  # The bytes of the file that it came from.
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def piece(self) -> Piece:
+        return Piece(self.batches, self.size)
+
+    def is_blank(self) -> bool:
+        return not re.search(b"[^%s]" % re.escape(_blank_bytes(self.header)), self.data)
+
+    def filled_rows(self) -> Array:
+        rows = self._all_rows()
+        return rows.compress(rows[:, IS_BLANK] == 0, axis=0)
+
+    def end_at_totals(self, row: Array) -> None:
+        """Leave out this row and the blank ones after it."""
+        rows = self._all_rows()
+        before = rows[rows[:, START] < row[START]]
+        self.skipped.update(totals=1, empty=len(rows) - len(before) - 1)
+        self.data = self.data[: row[START]]
+        self.line_count = count_lines(self.data)
+        if self.rows is not None:
+            self.rows = before
 
     def cut(self, lines: Lines) -> int:
         """Give back a last row that is not whole, and return the number of lines kept."""
@@ -105,10 +206,14 @@ class _Block:
         has_marks = any(mark != text.NO_BYTE and mark in self.data for mark in self.dialect.marks)
         if not (has_marks or text.has_blank_start(self.data, ord(self.header.separator))):
             return line_count
+        size = len(self.data)
         if self.dialect.escape and lines.at_end:
             self.data += b"\n\n"  # Nothing follows an escape at the very end.
         self.rows, opened, may_close = self._find_rows(line_count + 2)
         if opened < 0:
+            if len(self.data) > size:  # The added line ends are no rows.
+                self.rows = self.rows[self.rows[:, START] < size]
+                del self.data[self.rows[-1, END] :]
             return line_count
         if lines.at_end or not may_close:
             raise InputError(
@@ -122,22 +227,42 @@ class _Block:
 
     def batches(self) -> Iterator[Batch]:
         check_utf8(self.data, self.name, self.first_line)
-        cells = (self.rows is None and self._split()) or self._parse()
+        self._check_no_swallowed_rows()
+        cells = ((self.rows is None and self._split()) or self._parse()) if self.data else None
+        count = len(next(iter(cells.values()))) if cells else 0
+        skipped = self.skipped + Counter(empty=self._row_count() - count)
         if not cells:
+            yield Batch({}, 0, str, skipped=dict(skipped))
             return
         columns = {name: self._trimmed(cells[at], at) for name, at in self.positions.items()}
-        batch = self._without_headers(Batch(columns, len(next(iter(cells.values()))), self._locate))
+        batch = self._without_headers(Batch(columns, count, self._locate))
+        batch.skipped = dict(skipped + Counter(header=count - batch.rows))
         if self.dialect.decimal == ",":
-            batch.columns = {name: _with_decimal_points(batch, name) for name in columns}
-        if self.rows is not None and len(
-            starts := self.rows[self.rows[:, SWALLOWS_ROWS] > 0, START]
-        ):
-            advice = (
-                "a quoted cell holds lines that each look like a row, and they are not scored. If "
-                "quotes are plain text in this file, use --quote none."
-            )
-            batch.notices += (Notice(self._place(starts[0]), advice, len(starts)),)
+            thousands = self.dialect.thousands
+            batch.columns = {name: _with_decimal_points(batch, name, thousands) for name in columns}
         yield batch
+
+    def _row_count(self) -> int:
+        """Blank ones included."""
+        if self.rows is not None:
+            return len(self.rows)
+        return self.line_count + (self.data[-1:] not in (b"", b"\r", b"\n"))
+
+    def _check_no_swallowed_rows(self) -> None:
+        if self.rows is None or self.dialect.is_quote_stated:
+            return
+        if not len(starts := self.rows[self.rows[:, SWALLOWS_ROWS] > 0, START]):
+            return
+        separator, width = ord(self.header.separator), len(self.header.names)
+        marks = text.NO_BYTE, self.dialect.marks[1]
+        plain = text.find_rows(self._bytes(), separator, *marks, width, count_lines(self.data))[0]
+        # If another row needs its quotes to have the right width, then quotes are not plain text.
+        if ((plain[:, FIELDS] == width) | (plain[:, IS_BLANK] > 0)).all():
+            raise InputError(
+                f"{self._place(starts[0])}: a quoted cell holds lines that each look like a row. "
+                "If quotes are plain text in this file, use --quote none. If they do enclose "
+                "cells, say so with --quote '\"'."
+            )
 
     def _split(self) -> dict[int, Any] | None:
         """The wanted columns by position, if the block is nothing but whole rows with no quotes."""
@@ -155,7 +280,7 @@ class _Block:
     def _parse(self) -> dict[int, Any] | None:
         """The same for any block. None if it has only blank rows."""
         data = self._bytes()
-        if self.rows is not None and self.rows[:, IS_BLANK].any():
+        if self.rows is not None and self._skips_blanks and self.rows[:, IS_BLANK].any():
             data = data[
                 np.repeat(self.rows[:, IS_BLANK] == 0, self.rows[:, END] - self.rows[:, START])
             ]
@@ -191,6 +316,7 @@ class _Block:
                 quote_char=(self.rows is not None and self.dialect.quote) or False,
                 escape_char=(self.rows is not None and self.dialect.escape) or False,
                 newlines_in_values=self.rows is not None,
+                ignore_empty_lines=self._skips_blanks,
             ),
             pyarrow.csv.ConvertOptions(
                 include_columns=wanted,
@@ -212,12 +338,14 @@ class _Block:
             return batch
         keep = np.ones(batch.rows, np.bool_)
         keep[rows] = False
-        notice = Notice(self._locate(rows[0]), "it repeats the header, and is skipped.", len(rows))
-        return replace(batch.only(keep, "read"), notices=(notice,))
+        return batch.only(keep, "read")
 
     def _cells_of(self, row: int) -> list[str]:
-        start, end = self._data_rows[row, [START, END]]
-        line = io.StringIO(self.data[start:end].decode(), newline="")
+        return self.cells_in(self._data_rows[row])
+
+    def cells_in(self, row: Array) -> list[str]:
+        start, end = row[START], row[END]
+        line = io.StringIO(self.data[start:end].decode(errors="replace"), newline="")
         try:
             return next(csv.reader(line, **self.dialect.csv_options(self.header.separator)))
         except csv.Error:  # A cell that is too long for it is no column's name.
@@ -243,10 +371,20 @@ class _Block:
         separator, width = ord(self.header.separator), len(self.header.names)
         return text.find_rows(self._bytes(), separator, *self.dialect.marks, width, line_count)
 
+    @property
+    def _skips_blanks(self) -> bool:
+        """In a file of one column, a blank row is how a missing cell is written."""
+        return len(self.header.names) > 1
+
+    def _all_rows(self) -> Array:
+        return self._find_rows(count_lines(self.data))[0] if self.rows is None else self.rows
+
     @cached_property
     def _data_rows(self) -> Array:
-        rows = self._find_rows(count_lines(self.data))[0] if self.rows is None else self.rows
-        return rows.compress(rows[:, IS_BLANK] == 0, axis=0)
+        return self.filled_rows() if self._skips_blanks else self._all_rows()
+
+    def place_of(self, row: Array) -> str:
+        return self._place(row[START])
 
     def _locate(self, row: int) -> str:
         if row == 0 and self.rows is None and self.data[0] not in b"\r\n":
@@ -257,12 +395,19 @@ class _Block:
         return f"{self.name}, the row on line {self.first_line + count_lines(self.data[:offset])}"
 
 
-def _with_decimal_points(batch: Batch, name: str) -> Any:
+def _with_decimal_points(batch: Batch, name: str, thousands: str | None) -> Any:
     cells = batch.columns[name]
-    is_grouped = pc.match_substring_regex(cells, r"^\s*[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?\s*$")
-    if (row := pc.index(is_grouped, True).as_py()) >= 0:
+    if thousands:
+        plain = pc.replace_substring(cells, thousands, "")
+        cells = pc.if_else(_is_grouped(cells, thousands), plain, cells)
+    if thousands != "." and (row := pc.index(_is_grouped(cells, "."), True).as_py()) >= 0:
         raise InputError(
             f"{batch.locate(row)}, column {shown(name)}: with --decimal ',' the point in "
-            f"{shown(cells[row].as_py())} may mark thousands. Save the file without such marks."
+            f"{shown(cells[row].as_py())} may mark thousands. If it does, add --thousands '.'."
         )
     return pc.replace_substring_regex(cells, r"^(\s*[+-]?\d*),(\d+(?:[eE][+-]?\d+)?\s*)$", r"\1.\2")
+
+
+def _is_grouped(cells: Any, mark: str) -> Any:
+    number = rf"^\s*[+-]?[1-9]\d{{0,2}}(\Q{mark}\E\d{{3}})+(,\d+)?\s*$"
+    return pc.match_substring_regex(cells, number)

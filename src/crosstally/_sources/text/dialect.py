@@ -1,6 +1,7 @@
 """How a user says that their text files are written."""
 
 import codecs
+import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,10 +24,16 @@ class Dialect:
     decimal: str = "."
     records: str | None = None  # The list that holds the rows of a JSON document.
     sheet: str | None = None
+    thousands: str | None = None
+    header_rows: int | None = None  # None if the user has not said.
+    last_row: str | None = None
+    invalid: str = "error"
+    is_quote_stated: bool = False  # Whether the user has said that quotes really are quotes.
     is_joined: bool = False
-    # These tell a last row of data from one of totals.
+    has_join: bool = False  # The options then serve two sources.
+    has_several_files: bool = False
     truth: str | None = None
-    labels: frozenset[Label] = frozenset()
+    labels: frozenset[Label] = frozenset()  # A declared label is no title of a row of totals.
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any], columns: tuple[str, ...]) -> "Dialect":
@@ -43,16 +50,50 @@ class Dialect:
             escape = None  # A doubled quote is always understood.
         if separator is not None and separator in (quote, escape):
             raise InputError("--separator must differ from --quote and --escape.")
+        header_rows, last_row = options["header_rows"], options["last_row"]
+        if header_rows is not None and (
+            not isinstance(header_rows, numbers.Integral)
+            or int(header_rows) < (0 if columns else 1)
+        ):
+            raise InputError(
+                f"--header-rows must be a whole number of at least 1, not {shown(header_rows)}. "
+                "For a file with no header, use --columns."
+            )
+        if last_row not in (None, "totals", "data"):
+            raise InputError(f"--last-row must be 'totals' or 'data', not {shown(last_row)}.")
         return cls(
-            options["encoding"],
-            columns,
-            separator,
-            quote,
-            escape,
-            decimal or ".",
-            options["records"],
-            None if options["sheet"] is None else str(options["sheet"]),
+            encoding=options["encoding"],
+            columns=columns,
+            separator=separator,
+            quote=quote,
+            escape=escape,
+            decimal=decimal or ".",
+            records=options["records"],
+            sheet=None if options["sheet"] is None else str(options["sheet"]),
+            thousands=options["thousands"],
+            header_rows=None if header_rows is None else int(header_rows),
+            last_row=last_row,
+            invalid=options["invalid"],
+            is_quote_stated=options["quote"] is not None,
+            has_join=options.get("join") is not None,
         )
+
+    def refuse_unused(self, origin: str, *, has_sheets: bool, has_lines: bool) -> None:
+        """An option that picks rows must not be ignored. `has_lines` is for CSV and sheets."""
+        if self.has_join:
+            return  # The option may be meant for the other source.
+        if self.sheet is not None and not has_sheets:
+            raise InputError(f"--sheet is for Excel workbooks, but {origin} has none. Remove it.")
+        skips = {
+            "--last-row": self.last_row == "totals",
+            "--header-rows": (self.header_rows or 0) > 1,
+        }
+        for flag, is_given in skips.items():
+            if is_given and not has_lines:
+                raise InputError(
+                    f"{flag} is for CSV files and sheets, but {origin} has none. Leave rows out "
+                    "with --where."
+                )
 
     @property
     def columns_flag(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from crosstally._sources.documents import LARGEST_DOCUMENT, Document, too_large
 from crosstally._sources.files import File
+from crosstally._sources.names import is_pattern, matches
 from crosstally._sources.parts import Piece
 from crosstally._sources.text import delimited, json_lines
 from crosstally._sources.text.dialect import Dialect
@@ -23,6 +24,8 @@ class TextFile:
         self.file, self.size, self._is_json = file, file.size, is_json
         self._dialect = dialect
         self._piped_document: Document | None = None
+        # For each glob of columns, the fields of a JSON Lines file that it was matched against.
+        self._globs: dict[str, Sequence[str]] = {}
         self._piped = Lines(file) if file.pipe else None
 
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
@@ -30,7 +33,11 @@ class TextFile:
             if document := self._document(lines):
                 return document.names(wanted)
             if self._holds_json(lines):
-                return json_lines.names(lines, wanted)
+                names = json_lines.names(lines, wanted)
+                for name in wanted:
+                    if is_pattern(name) and not matches(name, names):
+                        self._globs.setdefault(name, names)
+                return names
             return delimited.names(lines, wanted, self._dialect)
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
@@ -38,7 +45,7 @@ class TextFile:
             if document := self._document(lines):
                 yield from document.pieces(columns, self.size or 0)
             elif self._holds_json(lines):
-                yield from json_lines.pieces(lines, columns, self._open_again)
+                yield from json_lines.pieces(lines, columns, self._globs, self._open_again)
             else:
                 yield from delimited.pieces(lines, columns, self._dialect)
 
@@ -57,13 +64,15 @@ class TextFile:
         if self._piped_document or not self._holds_json(lines):
             return self._piped_document
         records = self._dialect.records
+        if not lines.start(1 << 12).strip():
+            return None
         if not _STARTS_DOCUMENT(lines.start(1 << 12)) and (records is None or self._is_json):
             return None
         if not self.file.compression and (self.size or 0) > LARGEST_DOCUMENT:
             raise too_large(lines.name)
         if (text := lines.rest(LARGEST_DOCUMENT)) is None:
             raise too_large(lines.name)
-        document = Document.parse(lines.name, text, records)
+        document = Document.parse(lines.name, text, records, self._dialect.invalid)
         self._piped_document = document if self._piped else None
         return document
 

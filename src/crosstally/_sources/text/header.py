@@ -1,5 +1,6 @@
 """Find a delimited file's header and separator, from the names that the user asked for."""
 
+import contextlib
 import csv
 import itertools
 import re
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from crosstally._encoding.cells import read_cell
 from crosstally._errors import InputError
-from crosstally._sources.names import matching
+from crosstally._sources.names import is_pattern, matches, matching
 from crosstally._sources.text.dialect import Dialect
 
 _SEPARATORS = ",;\t|"
@@ -36,15 +37,39 @@ def find_header(head: str, wanted: Sequence[str], origin: str, dialect: Dialect)
     for at, header in _candidates(lines, dialect):
         score = sum(bool(matching(name, header.names)) for name in wanted), -at
         if score[0] == len(wanted):
-            return _checked(header, lines, at, origin, dialect)
+            return _checked(header, lines, at, wanted, origin, dialect)
         if score > best_score:
             best, best_score = header, score
         candidates.append(header)
         usual[header.separator, len(header.names)] += len(header.names) > 1
     if not candidates:
-        raise InputError(f"{origin} is empty.")
+        return Header([], dialect.separator or ",", 0)
     # With nothing to go by, a row of the usual width gives the best message about a missing name.
     return best or max(candidates, key=lambda row: usual[row.separator, len(row.names)])
+
+
+def opening_rows(text: str, separator: str, dialect: Dialect) -> Iterator[tuple[list[str], int]]:
+    """Each row that is not an empty line, and the number of bytes up to its end."""
+    end = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for line in _LINE.finditer(text):
+            end += len(line[0].encode())
+            yield line[0]
+
+    with contextlib.suppress(csv.Error):  # A cell that is too long for it is no part of a header.
+        for row in filter(None, csv.reader(lines(), **dialect.csv_options(separator))):
+            yield row, end
+
+
+def survey_header_rows(names: Sequence[str], below: Sequence[Sequence[str]]) -> int:
+    """How many of the rows below the names are the rest of a Qualtrics export's header."""
+    for count, row in enumerate(below[:2], 1):
+        if all(cell.startswith('{"ImportId"') for cell in row):
+            return count
+    # The row of import ids is often deleted by hand, and that of the questions kept.
+    return int(bool(below) and ("ResponseId", "Response ID") in zip(names, below[0], strict=False))
 
 
 def _given_header(lines: list[str], dialect: Dialect) -> Header:
@@ -71,10 +96,12 @@ def _candidates(lines: list[str], dialect: Dialect) -> Iterator[tuple[int, Heade
             yield at, Header(names, separator, end, is_spaced)
 
 
-def _checked(header: Header, lines: list[str], at: int, origin: str, dialect: Dialect) -> Header:
+def _checked(
+    header: Header, lines: list[str], at: int, wanted: Sequence[str], origin: str, dialect: Dialect
+) -> Header:
     """In a file with no header, a row of data may happen to hold the wanted names."""
     numbers = [name for name in map(read_cell, header.names) if not isinstance(name, str)]
-    if not at and not numbers:
+    if not at and not numbers and not (wanted and all(map(is_pattern, wanted))):
         return header
 
     def rows_in(part: list[str]) -> list[list[object]]:
@@ -93,9 +120,15 @@ def _checked(header: Header, lines: list[str], at: int, origin: str, dialect: Di
             f"the lines above it look like the rows below. Name its columns with "
             f"{dialect.columns_flag}."
         )
-    # pandas names unnamed columns 0, 1, 2 and so on.
-    is_numbered = own == list(range(len(own)))
-    return header._replace(looks_like_data=not is_numbered and _is_like(own, below))
+    if not numbers:
+        below = [row for row in below if row != own]  # The header again, as `cat` gives.
+    # pandas names unnamed columns 0, 1, 2 and so on, after a blank for its index.
+    is_numbered = own in (list(range(len(own))), ["", *range(len(own) - 1)])
+    # A word that the user asked for, and that no cell below holds, is a name.
+    cells_below = {cell for row in below for cell in row}
+    asked = (read_cell(header.names[at]) for name in wanted for at in matches(name, header.names))
+    has_name = any(isinstance(cell, str) and cell not in cells_below for cell in asked)
+    return header._replace(looks_like_data=not (is_numbered or has_name) and _is_like(own, below))
 
 
 def _is_like(row: list[object], others: list[list[object]]) -> bool:

@@ -12,15 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from crosstally._encoding.coded import coded_text, text_array, text_buffers
-from crosstally._errors import InputError, InputWarning, listing, shown, warn
+from crosstally._errors import InputError, shown
 from crosstally._kernels import json_text
 from crosstally._kernels.instructions import STRIDE
 from crosstally._kernels.jit import Codes
 from crosstally._kernels.json_text import BOOLEAN, FRACTION, INTEGER, NULL, TEXT
 from crosstally._kernels.text import count_lines, gather, parse_decimals
+from crosstally._sources.documents import refuse_pandas_layout
 from crosstally._sources.fields import Path, cells_to_arrow, name_of, record_paths
-from crosstally._sources.names import find_column, is_pattern, matches, matching
-from crosstally._sources.parts import Batch, Piece
+from crosstally._sources.names import find_column, matches
+from crosstally._sources.parts import Batch, Piece, no_rows
+from crosstally._sources.text.late_fields import GlobWatch, may_have_other_keys, with_placeholder
 from crosstally._sources.text.lines import Lines, check_utf8
 
 _BLOCK_BYTES = 1 << 22
@@ -38,33 +40,35 @@ _FAULTS = {
 
 
 def names(lines: Lines, wanted: Sequence[str]) -> list[str]:
-    fields = _early_fields(lines, wanted)
-    for pattern in filter(is_pattern, wanted):
-        found = matching(pattern, list(fields))
-        if len(lines.peek(2 * _HEAD_BYTES)) > _HEAD_BYTES and {*found} - {
-            *_early_fields(lines, [])
-        }:
-            warn(
-                f"The rows of {lines.name} differ in their fields, and {shown(pattern)} is matched "
-                f"only in its first megabyte: {listing(found)}. Name any that come later.",
-                InputWarning,
-            )
-    return list(fields)
+    return list(_early_fields(lines, wanted))
 
 
 def pieces(
-    lines: Lines, columns: Sequence[str], look_ahead: Callable[[], Iterator[Lines]]
+    lines: Lines,
+    columns: Sequence[str],
+    globs: Mapping[str, Sequence[str]],
+    look_ahead: Callable[[], Iterator[Lines]],
 ) -> Iterator[Piece]:
-    fields = _early_fields(lines, columns)
+    """`globs` gives, for each pattern among the user's columns, the fields that it was tried on."""
+    fields = _early_fields(lines, [*columns, *globs])
     if not fields and not lines.peek(_HEAD_BYTES).strip():
+        yield no_rows()
         return
     if not all(matches(name, list(fields)) for name in columns):
         for again in look_ahead():
             _find_late_fields(again, columns, fields)
     known, hint = list(fields), " If its rows are a list inside one document, use --records."
     paths = {name: fields[known[find_column(name, known, lines.name, hint)]] for name in columns}
-    for block in _blocks(lines, _Tree(paths.values())):
-        yield Piece(functools.partial(block.batches, paths), lines.bytes_read())
+    watch = GlobWatch(globs, columns) if globs else None
+    if watch:
+        watch.check(fields.values(), lines.name)
+    tree, watched = _Tree(paths.values()), frozenset[Path]()
+    for block in _blocks(lines, tree):
+        if watch and watch.paths != watched:
+            watched = watch.paths
+            tree = _Tree([*paths.values(), *watched])
+        block.tree = tree
+        yield Piece(functools.partial(block.batches, paths, watch), lines.bytes_read())
 
 
 class _Tree:
@@ -72,20 +76,30 @@ class _Tree:
 
     def __init__(self, paths: Iterable[Path]) -> None:
         prefixes = {path[:length]: None for path in paths for length in range(1, len(path) + 1)}
+        children: dict[Path, dict[Path, None]] = {}
+        for prefix in map(_text, prefixes):
+            children.setdefault(prefix[:-1], {})[prefix] = None
         order: list[Path] = [()]
         rows, keys = [], bytearray(b" ")
         for path in order:  # It grows, with each node's children side by side.
             step = path[-1] if path else ""
             key, first_child = str(step).encode(errors="backslashreplace"), len(order)
-            order += {(*path, str(x[-1])): None for x in prefixes if _text(x[:-1]) == path}
+            order += children.get(path, {})
             position = int(key) if key.isdigit() and len(key) < 10 else -1
             rows.append([len(keys), len(keys) + len(key), position, first_child, len(order)])
             keys += key
         self.nodes, self.keys = np.array(rows, np.int64), np.frombuffer(keys, np.uint8)
+        self.paths = order
         self._node_of = {path: node for node, path in enumerate(order)}
 
     def node(self, path: Path) -> int:
         return self._node_of[_text(path)]
+
+    def key_lengths(self, node: int) -> dict[int, int]:
+        """For each of the node's children."""
+        children = range(*self.nodes[node, [json_text.FIRST_CHILD, json_text.END_OF_CHILDREN]])
+        starts, ends = self.nodes[:, json_text.KEY_START], self.nodes[:, json_text.KEY_END]
+        return {child: int(ends[child] - starts[child]) for child in children}
 
 
 def _text(path: Path) -> Path:
@@ -102,14 +116,27 @@ class _Block:
     tree: _Tree
     _spans: tuple[Codes, Codes] | None = None
 
-    def batches(self, paths: Mapping[str, Path]) -> Iterator[Batch]:
+    def batches(self, paths: Mapping[str, Path], watch: GlobWatch | None) -> Iterator[Batch]:
+        if watch:
+            self._check_other_fields(watch)
         columns = {name: self._cells(self.tree.node(path)) for name, path in paths.items()}
         yield Batch(columns, self.spans[0].shape[1], self._locate)
 
-    def record(self, row: int) -> Any:
+    def _check_other_fields(self, watch: GlobWatch) -> None:
+        starts, ends = self.spans
+        data, is_odd = np.frombuffer(self.text, np.uint8), np.zeros(starts.shape[1], np.bool_)
+        for node, path in enumerate(self.tree.paths):
+            if watch.may_hold_match(path):
+                is_odd |= may_have_other_keys(data, starts, ends, node, self.tree.key_lengths(node))
+        records = (self.record(row, with_placeholder) for row in is_odd.nonzero()[0])
+        watch.check(record_paths(records, []), self.name)
+
+    def record(self, row: int, object_hook: Callable[[Any], Any] | None = None) -> Any:
         starts, ends = self.spans
         # Only its keys are wanted, and Python refuses a very long integer.
-        return json.loads(self.text[starts[0, row] : ends[0, row]], parse_int=len)
+        return json.loads(
+            self.text[starts[0, row] : ends[0, row]], parse_int=len, object_hook=object_hook
+        )
 
     @property
     def spans(self) -> tuple[Codes, Codes]:
@@ -192,6 +219,8 @@ def _early_fields(lines: Lines, wanted: Sequence[str]) -> dict[str, Path]:
     for text in (head[: first_lines[-1].end()] if first_lines else b"", head):
         block = _Block(lines.name, lines.line, count_lines(text), bytearray(text), _Tree([]))
         records = map(block.record, range(block.spans[0].shape[1]))
+        if len(first_lines) == 1:
+            refuse_pandas_layout(lines.name, block.record(0), wanted)
         fields = {name_of(path): path for path in record_paths(records, wanted)}
         if all(name in fields for name in wanted):
             break

@@ -1,5 +1,6 @@
 """A text file as blocks of whole lines."""
 
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,9 +9,11 @@ import pyarrow as pa
 
 from crosstally._errors import InputError
 from crosstally._kernels.text import count_lines, squeeze_blanks
+from crosstally._sources.changes import changed
 from crosstally._sources.files import ENCODING_HINT, File, reading
 
 LONGEST_ROW = 32 << 20
+_SAMPLE_BYTES = 1 << 15
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -18,7 +21,9 @@ class Lines:
     """Hands out a stream's bytes up to line ends. What a reader cannot use yet, it puts back."""
 
     def __init__(self, file: File) -> None:
-        self.name = file.name
+        self.name, self._file = file.name, file
+        # For each read, where it ended in the file and a checksum of the bytes before that place.
+        self._samples: list[tuple[int, int]] = []
         self.line = 1  # The number of the first line that has not been handed out.
         self.at_end = False
         # A quote and an escape, if runs of blanks outside them are handed out as one space.
@@ -60,6 +65,7 @@ class Lines:
         with reading(self.name):
             while sum(map(len, parts)) <= most and (more := self._stream.read(1 << 24)):
                 parts.append(more)
+            self._file.check_unchanged()
         return b"".join(parts) if sum(map(len, parts)) <= most else None
 
     def put_back(self, unused: bytes | bytearray) -> None:
@@ -104,7 +110,32 @@ class Lines:
                 held += got
         self.at_end = held < len(block)
         del block[held:]
+        with reading(self.name):
+            self._check_only_appended()
         return block
+
+    def _check_only_appended(self) -> None:
+        """A file that has grown must still hold what was read from it. Samples of that tell."""
+        if self._file.stamp is None or self._file.contents is not None:
+            return
+        if self._file.store is not None:  # Each look at it is a request.
+            if self.at_end:
+                self._file.check_unchanged()
+            return
+        position = int(self._raw.tell())
+        ends = [position] if self._samples else [min(position, _SAMPLE_BYTES), position]
+        due = self._samples if self.at_end else self._samples[-1:]
+        new = [(end, self._checksum(end)) for end in ends]
+        if self._file.has_grown() and any(self._checksum(end) != crc for end, crc in due):
+            raise changed(self.name)
+        self._samples += new
+
+    def _checksum(self, end: int) -> int:
+        position, start = self._raw.tell(), max(end - _SAMPLE_BYTES, 0)
+        self._raw.seek(start)
+        sample = self._raw.read(end - start)
+        self._raw.seek(position)
+        return zlib.crc32(sample)
 
 
 def check_utf8(data: bytes | bytearray, name: str, first_line: int) -> None:

@@ -1,81 +1,61 @@
-"""Tell a spreadsheet's row of totals from data, where that can be done."""
+"""Notice a spreadsheet's rows of totals at the end of a file."""
 
-import csv
-import io
 import re
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
 
 from crosstally._encoding.cells import decimal_comma, read_cell
-from crosstally._sources.text.dialect import Dialect
+from crosstally._sources.names import folded
 
-_TITLE = r"(grand |overall )?(totals?|sums?|averages?|avg|means?|overall):?"
-# How far a mean that was rounded for show may lie from the true one, as a share of it.
-_ROUNDED = 0.01
+_TITLE = re.compile(
+    r"(grand |overall |sub)?"
+    r"(totals?|sums?|averages?|avg|means?|median|std|stdev|overall|gesamt|summe|totaal|totale|合[计計])"
+    r"( \(.*\))?:?",
+    re.IGNORECASE,
+)
 
-
-class TitledRow(NamedTuple):
-    title: str
-    may_be_data: bool
-
-
-def titled_last_row(
-    tail: str, separator: str, positions: Mapping[str, int], dialect: Dialect
-) -> TitledRow | None:
-    """The last of these rows, if a word marks it as totals and the rows above bear that out."""
-    last_line = tail.rstrip(f'\r\n\t "{separator}').replace("\r", "\n").rpartition("\n")[2]
-    title = last_line.lstrip(f'\t "{separator}').partition(separator)[0].strip('" ')
-    if not re.fullmatch(_TITLE, title, re.IGNORECASE):
-        return None
-    try:
-        rows = list(csv.reader(io.StringIO(tail, newline=""), **dialect.csv_options(separator)))
-    except csv.Error:
-        return None
-    *above, last = [list(map(_cell, row)) for row in rows if "".join(row).strip()]
-    if title not in last or max(positions.values()) >= len(last):
-        return None
-    columns = [[row[at] for row in above if len(row) == len(last)] for at in range(len(last))]
-    titled = columns[last.index(title)]
-    if title in titled or not titled:
-        return None
-    is_among_numbers = not any(isinstance(cell, str) for cell in titled)
-    figures = {name: at for name, at in positions.items() if last[at] == "" or _is_number(last[at])}
-    if not (is_among_numbers or figures):
-        return None
-    if dialect.truth and dialect.truth in positions:
-        at = positions[dialect.truth]
-        if last[at] in dialect.labels and all(last[at] != "" for at in figures.values()):
-            # A weight or an id may be any number, so only columns of labels can tell.
-            others = (at for at in figures.values() if set(columns[at]) <= dialect.labels)
-            return TitledRow(title, all(last[at] in dialect.labels for at in others))
-        figures[dialect.truth] = at
-    fits = [
-        (last[at] in dialect.labels or _fits(last[at], columns[at], title))
-        and (dialect.truth or not _is_mean(last[at], columns[at]))
-        for at in figures.values()
-    ]
-    return TitledRow(title, bool(fits) and all(fits))
+Row = Sequence[str]
 
 
-def _cell(text: str) -> Any:
-    number = decimal_comma(text)
-    return read_cell(text) if number is None else number
+def ends_with_title(text: bytes, separator: str) -> bool:
+    """Whether the last line starts with a word such as Total. `text` has no blanks at its end."""
+    last_line = text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :].decode(errors="replace")
+    return bool(_TITLE.fullmatch(title_of(last_line.split(separator))))
 
 
-def _is_number(cell: Any) -> bool:
-    return not isinstance(cell, str)
+def title_of(row: Row) -> str:
+    """The first cell that is not blank."""
+    return next(filter(None, (cell.strip('" \t') for cell in row)), "")
 
 
-def _fits(cell: Any, above: list[Any], title: str) -> bool:
-    numbers = list(filter(_is_number, above))
-    if not _is_number(cell) or not numbers:
-        return cell != "" and cell in above
-    if title.lower() == "overall" and max(numbers) < cell < sum(numbers):
-        return True  # It is neither a mean nor a sum, and many rubrics have such a trait.
-    return bool(min(numbers) <= cell <= max(numbers))
+def count_totals(rows: Sequence[Row], positions: Collection[int]) -> int:
+    """How many of the last rows are titled as totals. `positions` are the columns in use."""
+    end = len(rows)
+    while end and _is_titled(rows[end - 1], rows[: end - 1], positions):
+        if end < len(rows) and folded(title_of(rows[end - 1])) == "overall":
+            break  # Above a row of totals, it is a trait of a rubric.
+        end -= 1
+    return len(rows) - end
 
 
-def _is_mean(cell: Any, above: list[Any]) -> bool:
-    numbers = list(filter(_is_number, above))
-    mean = sum(numbers) / len(numbers)
-    return bool(abs(cell - mean) <= _ROUNDED * max(abs(mean), 0.5))
+def starts_like_data(row: Row, above: Sequence[Row]) -> bool:
+    """Whether its first cell is that of a row above, apart from any digits: q7 after q6."""
+    first, *others = (re.sub(r"[-.\d]+", "0", "".join(cells[:1])) for cells in (row, *above))
+    return first in others
+
+
+def _is_titled(row: Row, above: Sequence[Row], positions: Collection[int]) -> bool:
+    title = title_of(row)
+    if not _TITLE.fullmatch(title):
+        return False
+    at = next(at for at, cell in enumerate(row) if title in cell)
+    column = [other[at] for other in above if at < len(other)]
+    if not column or folded(title) in map(folded, column):
+        return False
+    # Totals are numbers, so a row that has only words, such as "average,good", is data.
+    in_use = [row[position] for position in positions if position < len(row)]
+    return all(map(_is_number_or_blank, column)) or any(map(_is_number_or_blank, in_use))
+
+
+def _is_number_or_blank(text: str) -> bool:
+    cell = read_cell(text.removesuffix("%"))
+    return cell == "" or not isinstance(cell, str) or decimal_comma(text) is not None
