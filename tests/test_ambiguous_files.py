@@ -167,7 +167,7 @@ def test_a_shard_in_which_every_sample_failed(tmp_path, write, extension):
     assert ct.score(tmp_path, value="v,w", invalid="drop").rows["used"] == {"v": 1, "w": 1}
     with pytest.raises(ct.InputError, match=r"no column 'v', although.*invalid="):
         mean(tmp_path)
-    with pytest.raises(ct.InputError, match="no column 'idd'. Did you mean 'id'"):
+    with pytest.raises(ct.InputError, match=r"no column 'idd'\. Did you mean 'id'"):
         mean(tmp_path, "idd", invalid="wrong")
     [share] = shares_of(open_source(tmp_path, Dialect(invalid="wrong")).parts[0])
     [piece] = pickle.loads(pickle.dumps(share)).pieces(["v"])

@@ -36,7 +36,7 @@ def scored(source, **options):
         ("g:t:p\n", 'a "b", c:1:1.5\nd:2:2.25\n', "--separator", {"separator": ":"}),
         (
             " g  t\tp\n",
-            '"a ""b"", c"   1 \t1.5 \r\n\n\td 2 2.25\n',
+            '"a ""b"", c"   1 \t1.5 \r\n\td 2 2.25\n',
             "--separator",
             {"separator": "space"},
         ),

@@ -102,9 +102,9 @@ def _skip_header(lines: Lines, header: Header, head: bytes, dialect: Dialect) ->
     while True:
         below = opening_rows(decoded(head[header.end :], lines.name, 1), header.separator, dialect)
         rows = list(itertools.islice(below, most + 1))  # One more shows that these are whole.
-        if len(rows) > most or len(longer := lines.peek(_HEAD_BYTES)) == len(head):
+        if stated is None or len(rows) > most:
             break
-        if stated is None and len(head) > _TAIL_BYTES:
+        if len(longer := lines.peek(_HEAD_BYTES)) == len(head):
             break
         head = longer
     if stated is None:
