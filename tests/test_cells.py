@@ -39,13 +39,9 @@ def test_true_and_false_go_with_numbers_and_with_words():
 
 
 @pytest.mark.parametrize("padded", [" a", "a ", "a\u00a0"])
-def test_keys_that_differ_only_in_spaces_stay_apart_with_a_warning(padded):
+def test_keys_that_differ_only_in_spaces_are_one(padded):
     log = {"g": ["a", padded, " b"], "t": [1, 0, 1], "p": [1, 0, 0]}
-    with pytest.warns(UserWarning, match="Column 'g' has values that differ only in the spaces"):
-        assert sorted(group_names(score(log, by="g"))) == sorted(log["g"])
-    with pytest.warns(UserWarning, match="differ only in the spaces"):
-        score(log, unit="g", ci=0.95)
-    assert len(group_names(score(log | {"g": ["c", padded, " b"]}, by="g"))) == 3
+    assert group_names(score(log, by="g")) == ["a", "b"]
 
 
 def test_group_cells_are_text_in_natural_order(write):
