@@ -181,7 +181,7 @@ def test_a_shard_in_which_every_sample_failed(tmp_path, write, extension):
 @pytest.mark.parametrize("prefix", ["", "by."])
 def test_a_late_field_that_matches_a_glob(write, separators, prefix):
     def log(last):
-        rows = [{"r1": 1, "r2": 1, "note": 'a "r9": 1'}, {"r1": 2, "r2": 2, "rest": {}}] * 90 + [
+        rows = [{"r1": 1, "r2": 1, "note": 'a "r9": 1'}, {"r1": 2, "r2": 2, "rest": {}}] * 200 + [
             last
         ]
         rows = [{"by": row, "id": 1} for row in rows] if prefix else rows

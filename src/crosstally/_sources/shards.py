@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
-from crosstally._errors import InputError, shown
+from crosstally._errors import InputError, listing, shown
 from crosstally._sources.names import MissingColumn, folded, matches
 from crosstally._sources.parts import Batch, Part, Piece, shares_of
 
@@ -70,15 +70,17 @@ class Shard:
                 raise
         # With no other column wanted, one is still read, to count the rows.
         for piece in self.pieces([name for name in columns if name != absent.column] or names[:1]):
-            yield piece._replace(batches=functools.partial(self._with_nulls, piece, absent))
+            yield piece._replace(batches=functools.partial(self._with_nulls, piece, absent, names))
 
-    def _with_nulls(self, piece: Piece, absent: MissingColumn) -> Iterator[Batch]:
+    def _with_nulls(
+        self, piece: Piece, absent: MissingColumn, names: Sequence[str]
+    ) -> Iterator[Batch]:
         for batch in piece.batches():
             if batch.rows and not self.allows_missing:
                 raise InputError(
                     f"{absent.origin} has no column {shown(absent.column)}, although other parts "
-                    "of the log have it. If its cells are missing, as when every sample failed, "
-                    "choose --invalid drop or wrong."
+                    f"of the log have it. It has: {listing(names, most=20)}. If the cells are "
+                    "missing, as when every sample failed, choose --invalid drop or wrong."
                 )
             nulls = pa.nulls(batch.rows, pa.string())
             yield replace(batch, columns={**batch.columns, absent.column: nulls})

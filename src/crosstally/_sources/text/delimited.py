@@ -246,7 +246,7 @@ class _Block:
         """Blank ones included."""
         if self.rows is not None:
             return len(self.rows)
-        return self.line_count + (self.data[-1:] not in (b"", b"\r", b"\n"))
+        return self.line_count + (bool(self.data) and not self.data.endswith((b"\r", b"\n")))
 
     def _check_no_swallowed_rows(self) -> None:
         if self.rows is None or self.dialect.is_quote_stated:

@@ -128,7 +128,7 @@ class _Block:
         for node, path in enumerate(self.tree.paths):
             if watch.may_hold_match(path):
                 is_odd |= may_have_other_keys(data, starts, ends, node, self.tree.key_lengths(node))
-        records = (self.record(row, with_placeholder) for row in is_odd.nonzero()[0])
+        records = (self.record(row, with_placeholder) for row in np.flatnonzero(is_odd).tolist())
         watch.check(record_paths(records, []), self.name)
 
     def record(self, row: int, object_hook: Callable[[Any], Any] | None = None) -> Any:

@@ -84,4 +84,5 @@ def may_have_other_keys(
         length += data.take(start - 1) == ord(" ")
         length += data[1:].take(end) == ord(" ")
         np.subtract(spare, length, out=spare, where=end > 0)
-    return is_object & (spare >= _SHORTEST_ENTRY)
+    has_room: Mask = spare >= _SHORTEST_ENTRY
+    return is_object & has_room
