@@ -235,6 +235,14 @@ def test_the_same_file_twice(write, tmp_path):
     assert "given twice" in command("score", "-", "-", "--value=v", stdin="v\n1\n").stderr
 
 
+def test_tallies_that_share_one_of_their_files(write, tmp_path):
+    a, b, c = (write(f"v\n{at}\n", f"{at}.csv") for at in range(3))
+    for name, logs in {"x.tally": (a, b), "y.tally": (b, c)}.items():
+        assert command("score", *logs, "--value=v", "--save", tmp_path / name).exit_code == 0
+    with pytest.raises(ct.InputError, match=r"1\.csv"):
+        ct.merge(f"{tmp_path}/*.tally")
+
+
 def rows_read(log, change):
     """Read a log, and change it after the first piece."""
     with on_path("threaded"):

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Iterator
 
 from crosstally._sources.files import File, reading
+from crosstally._sources.partitions import Partition
 from crosstally._sources.parts import Part
+from crosstally._sources.shards import Shard
 
 # Files up to this size are hashed whole.
 _MOST_HASHED_BYTES = 1 << 22
@@ -19,10 +21,11 @@ def fingerprints_of(part: Part) -> Iterator[tuple[str, str]]:
     differ only in the middle are never mistaken. A small file is known by all its bytes, so that a
     copy is found too. Values that come from the path, such as a run's name, tell copies apart.
     """
-    path_keys = {}
-    while hasattr(part, "keys"):
-        path_keys |= part.keys
-        part = part.part  # type: ignore[attr-defined]
+    path_keys: dict[str, str] = {}
+    while isinstance(part, Partition | Shard):
+        if isinstance(part, Partition):
+            path_keys |= part.keys
+        part = part.part
     file = getattr(part, "file", None)
     if not isinstance(file, File) or not file.path or not file.size:
         return

@@ -55,7 +55,7 @@ class GlobWatch:
                     f"{origin} has fields that match {shown(glob)} but are not in its first "
                     f"megabyte, where patterns are matched: {listing(late)}. Name them beside the "
                     f"pattern, as in {shown(','.join([glob, *late[:3]]))}, in the option that has "
-                    "it, such as --raters or --value."
+                    "it, such as --raters or --features."
                 )
         if len(self.paths) < _MOST_PATHS:
             self._seen.update(new)
