@@ -196,6 +196,13 @@ def test_a_late_field_that_matches_a_glob(write, separators, prefix):
     assert ratings[f"{prefix}r"]["used"] == 1
 
 
+def test_a_late_field_after_other_new_fields(write):
+    rows = ['{"r1": 1, "r2": 1}'] * 120_000 + ['{"r1": 2, "r2": 2, "x": 1}'] * 9
+    assert ct.raters(write("\n".join(rows), "a.jsonl"), raters="r*").rows["read"] == 120_009
+    with pytest.raises(ct.InputError, match=r"'r\*,r3'"):
+        ct.raters(write("\n".join([*rows, '{"x": 1, "r3": 1}']), "a.jsonl"), raters="r*")
+
+
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("value", ["v", "v*"])
 def test_the_default_layout_of_pandas(write, indent, value):

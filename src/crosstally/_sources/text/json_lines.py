@@ -29,6 +29,7 @@ _BLOCK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 20
 _FIRST_LINES = 4
 _MOST_DOTS = 6
+_MOST_WALKS = 4
 _PADDING = b"\n" + b" " * STRIDE
 _FILLED_LINE = re.compile(rb"[ \t]*[^ \t\r\n][^\r\n]*")
 _FAULTS = {
@@ -50,7 +51,7 @@ def pieces(
     look_ahead: Callable[[], Iterator[Lines]],
 ) -> Iterator[Piece]:
     """`globs` gives, for each pattern among the user's columns, the fields that it was tried on."""
-    fields = _early_fields(lines, [*columns, *globs])
+    fields = _early_fields(lines, columns)
     if not fields and not lines.peek(_HEAD_BYTES).strip():
         yield no_rows()
         return
@@ -123,13 +124,31 @@ class _Block:
         yield Batch(columns, self.spans[0].shape[1], self._locate)
 
     def _check_other_fields(self, watch: GlobWatch) -> None:
+        def check(rows: list[int]) -> None:
+            records = (self.record(row, with_placeholder) for row in rows)
+            watch.check(record_paths(records, []), self.name)
+
+        # A few rows usually show the new keys, and a second walk is far cheaper than parsing all.
+        rows = self._rows_with_other_keys(watch)
+        for _ in range(_MOST_WALKS):
+            if len(rows) <= _FIRST_LINES:
+                break
+            check(rows[:_FIRST_LINES])
+            tree = _Tree([*self.tree.paths, *watch.paths])
+            if len(tree.paths) == len(self.tree.paths):
+                break
+            self.text = self.text[: -len(_PADDING)]  # The walk pads it again.
+            self.tree, self._spans = tree, None
+            rows = self._rows_with_other_keys(watch)
+        check(rows)
+
+    def _rows_with_other_keys(self, watch: GlobWatch) -> list[int]:
         starts, ends = self.spans
         data, is_odd = np.frombuffer(self.text, np.uint8), np.zeros(starts.shape[1], np.bool_)
         for node, path in enumerate(self.tree.paths):
             if watch.may_hold_match(path):
                 is_odd |= may_have_other_keys(data, starts, ends, node, self.tree.key_lengths(node))
-        records = (self.record(row, with_placeholder) for row in np.flatnonzero(is_odd).tolist())
-        watch.check(record_paths(records, []), self.name)
+        return list(np.flatnonzero(is_odd).tolist())
 
     def record(self, row: int, object_hook: Callable[[Any], Any] | None = None) -> Any:
         starts, ends = self.spans
