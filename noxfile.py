@@ -92,8 +92,7 @@ def lowest(session):
 def fuzz(session):
     """Hold the kernels that read text to Python's parsers at length, with bounds checks on."""
     install(session, "test")
-    environment = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": session.create_tmp()}
-    environment["HYPOTHESIS_EXAMPLES"] = "30000"
+    environment = {"NUMBA_BOUNDSCHECK": "1", "HYPOTHESIS_EXAMPLES": "30000"}
     session.run(*PYTEST, "tests/test_readers.py", *session.posargs, env=environment)
 
 

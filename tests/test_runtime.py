@@ -1,10 +1,9 @@
-"""Threads, forks, memory, the kernel cache and imports."""
+"""Threads, forks, memory and imports."""
 
 import gc
 import inspect
 import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -25,7 +24,6 @@ import numpy as np, crosstally as ct
 rows = np.arange(2_000_000) % 3
 call = lambda: ct.accuracy(rows, rows, threads=2)
 """
-COMPILED = "from crosstally._kernels.jit import _Mode; _Mode.is_compiled = True; "
 SMALL_CALL = "import crosstally as ct, numpy as np; a = np.arange(2); print(ct.kappa(a, a))"
 
 
@@ -100,34 +98,6 @@ def test_a_batch_is_freed_without_the_garbage_collector(tmp_path, name):
         assert live_batches() == before
     finally:
         gc.enable()
-
-
-def test_an_install_and_a_home_that_cannot_be_written(tmp_path):
-    package = tmp_path / "crosstally"
-    shutil.copytree(Path(ct.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    # A file in the place of each cache folder stops root too, which permissions would not.
-    (package / "_kernels" / "__pycache__").touch()
-    (tmp_path / "home").touch()
-    environment = {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path / "home")}
-    printed = python(COMPILED + SMALL_CALL + "; print(ct.__file__)", env=environment)
-    assert printed.split() == ["1.0", str(package / "__init__.py")]
-    assert not list(tmp_path.rglob("*.nbi"))
-
-
-def test_a_damaged_cache_is_rebuilt(tmp_path):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    python(COMPILED + SMALL_CALL, env=environment)
-    indexes = list(tmp_path.rglob("*.nbi"))
-    for index in indexes:
-        index.write_bytes(index.read_bytes()[:40])
-    assert python(COMPILED + SMALL_CALL, env=environment) == "1.0"
-    assert indexes
-    assert all(index.stat().st_size > 40 for index in indexes)
-
-
-def test_numba_without_the_private_parts_that_the_cache_uses():
-    hide = "import numba.core.ccallback; del numba.core.caching.FunctionCache; "
-    assert python(hide + COMPILED + SMALL_CALL) == "1.0"
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
@@ -205,7 +175,7 @@ import sys, crosstally as ct
 ct.score(sys.argv[1], truth="human", predicted="engine", by="item")
 ct.clusters(sys.argv[2], features="z_*", assignments="*_4", by="split")
 ct.score(sys.argv[3], value="x")
-print({"numba", "scipy"} & set(sys.modules))
+print({"numba", "llvmlite", "scipy"} & set(sys.modules))
 """
     logs = examples / "synthetic_scores.csv", examples / "synthetic_clusters.csv"
     unhurried = "from crosstally._kernels import jit; jit._MOST_SECONDS = 999"
@@ -213,7 +183,7 @@ print({"numba", "scipy"} & set(sys.modules))
 
 
 def test_calls_that_repeat_are_compiled():
-    code = "; import sys; [ct.kappa(a, a) for _ in range(20)]; print('numba' in sys.modules)"
+    code = "; import sys; [ct.kappa(a, a) for _ in range(20)]; print('llvmlite' in sys.modules)"
     assert python(SMALL_CALL + code).split() == ["1.0", "True"]
 
 

@@ -5,17 +5,32 @@ import numpy as np
 from crosstally._kernels.jit import Codes, Floats, kernel, step
 
 
-@kernel(8)
 def assign(costs: Floats, columns: Codes, most_steps: int) -> int:
     """Fill in a distinct column for each row, at the least total cost. Rows must not be more.
 
     A step is a look at one cost. Returns those that are left, or -1 if there were too few.
     """
     width = costs.shape[1]
-    owners, previous = np.full(width, -1), np.empty(width, np.int64)
-    row_prices, prices = np.zeros(len(costs)), np.zeros(width)
-    distances, barriers = np.empty(width), np.empty(width)
-    reached, lengths = np.empty(width, np.int64), np.empty(width)
+    row_prices, owners = np.zeros(len(costs)), np.full(width, -1, np.int64)
+    path = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width)
+    search = np.empty(width), np.empty(width)
+    return _assign(costs, columns, most_steps, row_prices, np.zeros(width), owners, path, search)
+
+
+@kernel(8)
+def _assign(
+    costs: Floats,
+    columns: Codes,
+    most_steps: int,
+    row_prices: Floats,
+    prices: Floats,
+    owners: Codes,
+    path: tuple[Codes, Codes, Floats],
+    search: tuple[Floats, Floats],
+) -> int:
+    width = costs.shape[1]
+    previous, reached, lengths = path
+    distances, barriers = search
     for start in range(len(costs)):
         for column in range(width):
             distances[column], barriers[column] = np.inf, -prices[column]

@@ -23,18 +23,29 @@ def count_margins(truth: Codes, predicted: Codes, low: int, margins: Integers) -
     return True
 
 
-@kernel(1)
 def against_rest(margins: Integers) -> Floats:
     """TP, FN, FP, TN and the place in the table, for each class that occurs."""
+    counts = np.empty((5, 1, _count_occurring(margins)))
+    _against_rest(margins, counts)
+    return counts
+
+
+@kernel(1)
+def _count_occurring(margins: Integers) -> int:
+    classes = 0
+    for place in range(len(margins)):
+        classes += margins[place, 0] + margins[place, 1] + margins[place, 2] > 0
+    return classes
+
+
+@kernel(1)
+def _against_rest(margins: Integers, counts: Floats) -> None:
     rows = found = 0
     for place in range(len(margins)):
         rows += margins[place, 0] + margins[place, 1]
-        found += margins[place, 0] + margins[place, 1] + margins[place, 2] > 0
-    counts, found = np.empty((5, 1, found)), 0
     for place in range(len(margins)):
         tp, fn, fp = margins[place, 0], margins[place, 1], margins[place, 2]
         if tp + fn + fp:
             for at, count in enumerate((tp, fn, fp, rows - tp - fn - fp, place)):
                 counts[at, 0, found] = count
             found += 1
-    return counts

@@ -1,80 +1,114 @@
-"""Kernels to machine code: free of the GIL, and cached where that is possible."""
+"""Compile a kernel for one signature, to an object file that needs nothing of Numba to run."""
 
-import contextlib
-import os
-import threading
+import functools
 import types
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol, runtime_checkable
 
+import llvmlite.binding as llvm
 import numba
+import numpy as np
 
-from crosstally._kernels.jit import Kernel
+from crosstally._kernels.entry_point import Result, entry_point
+from crosstally._kernels.loading import ENTRY_POINT, Target
+from crosstally._kernels.signatures import ArrayType, Signature
 
-_lock = threading.RLock()
-_STEP_OPTIONS = {"forceinline": True, "no_cpython_wrapper": True}
-with contextlib.suppress(ImportError):
-    from numba.core.options import DefaultOptions
-
-    # A step makes no array, and counting references to its arguments would halve its speed.
-    if hasattr(DefaultOptions, "_nrt"):
-        _STEP_OPTIONS["_nrt"] = False
-
-
-def compiled(kernel: Kernel) -> Any:
-    """No `fastmath`: it would remove NaN checks and compensated sums."""
-    with _lock:
-        if not kernel.compiled:
-            source = kernel.function
-            # Numba finds what a kernel calls among its globals, so those must be compiled too.
-            scope = dict(source.__globals__)
-            scope |= {
-                name: _for_numba(scope[name]) for name in source.__code__.co_names if name in scope
-            }
-            function = types.FunctionType(source.__code__, scope)
-            inlined = _STEP_OPTIONS if kernel.is_step else {}
-            dispatcher = numba.njit(
-                nogil=True, error_model="numpy", no_cfunc_wrapper=True, **inlined
-            )(function)
-            # The cache rests on private parts of Numba, and on a folder that can be written.
-            with contextlib.suppress(Exception):
-                dispatcher._cache = _forgiving_cache(function)
-            kernel.compiled = dispatcher
-    return kernel.compiled
+_OPTIONS = {
+    # No `fastmath`: it would remove NaN checks and compensated sums.
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    # Without Numba's runtime, code that allocates does not compile, and no references are counted.
+    "_nrt": False,
+}
+_SCALARS = {
+    "none": numba.types.none,
+    "bool": numba.types.boolean,
+    "int": numba.types.int64,
+    "float": numba.types.float64,
+}
+# What a kernel may call outside itself: functions of the C library, which every process has.
+_C_FUNCTIONS = {"exp", "exp2", "expm1", "hypot", "log", "log1p", "log2", "pow", "sqrt"}
 
 
-def _for_numba(value: Any) -> Any:
-    if isinstance(value, Kernel):
-        return compiled(value)
-    is_primitive = isinstance(value, types.FunctionType) and hasattr(value, "make_compiled")
-    return value.make_compiled() if is_primitive else value
+@runtime_checkable
+class _Kernel(Protocol):
+    function: Callable[..., Any]
+    is_step: bool
 
 
-def _forgiving_cache(function: Any) -> Any:
-    from numba.core.caching import FunctionCache
+def compile_object(function: Callable[..., Any], signature: Signature, target: Target) -> bytes:
+    """Numba vectorises for the host, unless NUMBA_CPU_NAME and NUMBA_CPU_FEATURES name a target."""
+    name = function.__name__
+    arguments = tuple(_numba_type(item) for item in signature)
+    dispatcher = numba.njit([arguments], **_OPTIONS)(_with_compiled_globals(function))
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(arguments))
+    _check_self_contained(name, module)
 
-    class ForgivingCache(FunctionCache):  # type: ignore[misc]
-        """A damaged cache or a full disk costs a compilation, never the call."""
-
-        def load_overload(self, sig: Any, target_context: Any) -> Any:
-            try:
-                return super().load_overload(sig, target_context)
-            except Exception:  # Unpickling a cut file can raise almost anything.
-                with contextlib.suppress(Exception):
-                    self.flush()
-                return None
-
-        def save_overload(self, sig: Any, data: Any) -> None:
-            with contextlib.suppress(Exception):
-                super().save_overload(sig, data)
-
-    return ForgivingCache(function)
+    [kernel] = [
+        x for x in module.functions if not x.is_declaration and x.linkage.name == "external"
+    ]
+    result = _result(dispatcher.nopython_signatures[0].return_type)
+    entry = llvm.parse_assembly(entry_point(name, kernel.name, signature, result))
+    if _parameters(kernel) != _parameters(entry.get_function(kernel.name)):
+        raise TypeError(f"Numba {numba.__version__} passes arguments in a way that is not known")
+    entry.triple, entry.data_layout = module.triple, module.data_layout
+    module.link_in(entry)
+    for symbol in module.functions:
+        if not symbol.is_declaration and symbol.name != ENTRY_POINT:
+            symbol.linkage = "internal"
+    module.verify()
+    return target.machine().emit_object(module)  # type: ignore[no-any-return]
 
 
-# A child forked while another thread compiles would inherit a lock that nobody releases.
-with contextlib.suppress(ImportError, AttributeError):
-    from numba.core.compiler_lock import global_compiler_lock
+def _with_compiled_globals(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba finds what a kernel calls among its globals, so those must be compiled too."""
+    scope = dict(function.__globals__)
+    for name in scope.keys() & function.__code__.co_names:
+        if isinstance(scope[name], _Kernel):
+            scope[name] = _callee(scope[name].function, scope[name].is_step)
+        elif isinstance(scope[name], types.FunctionType) and hasattr(scope[name], "make_compiled"):
+            scope[name] = scope[name].make_compiled()
+    return types.FunctionType(function.__code__, scope)
 
-    for lock in (global_compiler_lock, _lock):
-        os.register_at_fork(
-            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
-        )
+
+@functools.cache
+def _callee(function: Callable[..., Any], is_step: bool) -> Any:
+    return numba.njit(forceinline=is_step, **_OPTIONS)(_with_compiled_globals(function))
+
+
+def _numba_type(item: str | Signature) -> Any:
+    if isinstance(item, list):
+        return numba.types.Tuple([_numba_type(inner) for inner in item])
+    if item in _SCALARS:
+        return _SCALARS[item]
+    dtype, ndim, is_contiguous = ArrayType.parse(item)
+    return numba.types.Array(numba.from_dtype(dtype), ndim, "C" if is_contiguous else "A")
+
+
+def _result(returned: Any) -> Result:
+    returned = numba.types.unliteral(returned)
+    if returned == numba.types.none:
+        return None
+    if isinstance(returned, numba.types.BaseTuple) and numba.types.none not in returned.types:
+        return [_result(item) for item in returned]
+    if isinstance(returned, numba.types.Boolean | numba.types.Integer | numba.types.Float):
+        return np.dtype(str(returned))
+    raise TypeError(f"a kernel returns nothing, a scalar or a tuple of scalars, not {returned}")
+
+
+def _parameters(function: Any) -> list[str]:
+    return ["pointer" if x.type.is_pointer else str(x.type) for x in function.arguments]
+
+
+def _check_self_contained(name: str, module: Any) -> None:
+    """A symbol or an address of this process would crash the next one that loads the code."""
+    needs = [
+        symbol.name
+        for symbol in (*module.functions, *module.global_variables)
+        if (symbol.is_declaration or symbol.name.startswith("numba.dynamic.globals"))
+        and not symbol.name.startswith("llvm.")
+        and symbol.name.removesuffix("f") not in _C_FUNCTIONS
+    ]
+    if needs:
+        raise TypeError(f"the kernel {name} needs Numba's runtime: {', '.join(needs)}")

@@ -35,7 +35,8 @@ def count_cells(
 
 def count_by(ids: Codes, size: int, rows: Integers | None = None) -> Integers:
     totals = np.zeros(size, np.int64)
-    _count_by(ids, rows, totals)
+    if not _count_by(ids, rows, totals):
+        raise IndexError("the input changed while it was being counted")
     return totals
 
 
@@ -44,30 +45,35 @@ def count_and_sum_by(
 ) -> tuple[Array, Array]:
     """The sums are compensated: their error does not grow with the number of values."""
     totals, sums, lost = np.zeros(size, np.int64), np.zeros(size), np.zeros(size)
-    _count_and_sum_by(ids, rows, values, totals, sums, lost)
+    if not _count_and_sum_by(ids, rows, values, totals, sums, lost):
+        raise IndexError("the input changed while it was being summed")
     return totals, sums + lost
 
 
 @kernel(1)
-def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> None:
+def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> bool:
+    """False if an id is out of range."""
     for row in range(len(ids)):
         place = _u64(ids[row])
         if place >= _u64(len(totals)):
-            raise IndexError("the input changed while it was being counted")
+            return False
         totals[place] += 1 if rows is None else rows[row]
+    return True
 
 
 @kernel(2)
 def _count_and_sum_by(
     ids: Codes, rows: Integers | None, values: Array, totals: Integers, sums: Floats, lost: Floats
-) -> None:
+) -> bool:
+    """False if an id is out of range."""
     for row in range(len(ids)):
         place = _u64(ids[row])
         if place >= _u64(len(sums)):
-            raise IndexError("the input changed while it was being summed")
+            return False
         totals[place] += 1 if rows is None else rows[row]
         before, value = sums[place], values[row]
         after = before + value
         taken = after - before
         sums[place] = after
         lost[place] += (before - (after - taken)) + (value - taken)
+    return True

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._kernels.instructions import stack_matrix
 from crosstally._kernels.jit import Codes, Floats, kernel, step, unsigned
 from crosstally._kernels.pool import map_in_order, slices
 
@@ -120,7 +121,12 @@ def _sum(values: Floats, line: int, first: int, last: int) -> float:
 
 @kernel(1000)
 def _to_earlier_rows(
-    points: Floats, tiles: Floats, starts: Codes, first: int, from_earlier: Floats, found: Floats
+    points: Floats,
+    tiles: Floats,
+    starts: Codes,
+    first: int,
+    from_earlier: Floats,
+    found: Floats,
 ) -> None:
     """For a run of one cluster's rows from `first`.
 
@@ -128,10 +134,12 @@ def _to_earlier_rows(
     the earlier rows of its own cluster, and its least mean to an earlier cluster.
     """
     size, last = tiles.shape[2], len(from_earlier)
-    distances = np.empty((2, size))
+    distances = stack_matrix(2, size)
+    opening = 0  # The cluster of a tile's first row.
     for tile in range(-(-last // size)):
         base = tile * size
-        opening = np.searchsorted(starts, base, "right") - 1
+        while starts[opening + 1] <= base:
+            opening += 1
         for pair in range(max(first, base), last, 2):
             _squares(points, (pair, min(pair + 1, last - 1)), tiles, tile, distances)
             for line in range(min(2, last - pair)):
@@ -157,8 +165,9 @@ def _to_centres(
     points: Floats, clusters: Codes, tiles: Floats, spreads: Floats, found: Floats
 ) -> None:
     size = tiles.shape[2]
-    squares = np.empty((2, size))
-    found[:, 1] = np.inf
+    squares = stack_matrix(2, size)
+    for row in range(len(found)):
+        found[row, 1] = np.inf
     for tile in range(len(tiles)):
         for pair in range(0, len(points), 2):
             _squares(points, (pair, min(pair + 1, len(points) - 1)), tiles, tile, squares)

@@ -21,7 +21,6 @@ def count_dense(truth: Array, predicted: Array, weights: Floats, by_row: bool, o
             out[3, at] += weight * ((t != 0) & (t == p))
 
 
-@kernel(4)
 def count_sparse(
     truth: tuple[Array, Array, Array],
     predicted: tuple[Array, Array, Array],
@@ -31,8 +30,22 @@ def count_sparse(
     out: Array,
 ) -> bool:
     """Each matrix is CSR's row starts, columns and values. False if a column is out of range."""
+    set_in_row, value_of = np.full(columns, -1, np.int64), np.zeros(columns)
+    return _count_sparse(truth, predicted, weights, by_row, out, set_in_row, value_of)
+
+
+@kernel(4)
+def _count_sparse(
+    truth: tuple[Array, Array, Array],
+    predicted: tuple[Array, Array, Array],
+    weights: Floats,
+    by_row: bool,
+    out: Array,
+    set_in_row: Array,
+    value_of: Floats,
+) -> bool:
     (t_starts, t_columns, t_values), (p_starts, p_columns, p_values) = truth, predicted
-    set_in_row, value_of = np.full(columns, -1), np.zeros(columns)
+    columns = len(value_of)
     for row in range(len(weights)):
         weight = weights[row]
         for entry in range(np.uint64(t_starts[row]), np.uint64(t_starts[row + 1])):

@@ -1,8 +1,4 @@
-"""Single instructions that kernels use, each beside what it means in plain Python.
-
-They are compiled into their callers, whose cache does not see this file. After a change here,
-delete `__pycache__`.
-"""
+"""Single instructions that kernels use, each beside what it means in plain Python."""
 
 import functools
 import re
@@ -141,3 +137,34 @@ def plain_bytes(data: Any, at: Any) -> int:
     if at + STRIDE > len(data):
         raise IndexError("the text is not padded")
     return _PLAIN(data, at, at + STRIDE).end() - at  # type: ignore[no-any-return, union-attr]
+
+
+def _make_stack_matrix() -> Any:
+    from llvmlite import ir
+    from numba import extending, types
+
+    matrix_type = types.Array(types.float64, 2, "C")
+
+    def lower(context: Any, builder: Any, signature: Any, shape: Any) -> Any:
+        matrix, itemsize = context.make_array(matrix_type)(context, builder), ir.IntType(64)(8)
+        data = builder.alloca(ir.DoubleType(), builder.mul(*shape))
+        strides = [builder.mul(shape[1], itemsize), itemsize]
+        context.populate_array(
+            matrix, data=data, shape=list(shape), strides=strides, itemsize=itemsize, meminfo=None
+        )
+        return matrix._getvalue()
+
+    def typed(_: Any, rows: Any, columns: Any) -> Any:
+        return matrix_type(types.int64, types.int64), lower
+
+    return extending.intrinsic(typed)
+
+
+@primitive(_make_stack_matrix)
+def stack_matrix(rows: int, columns: int) -> Array:
+    """A few kilobytes of floats that last until the kernel returns. Never call it in a loop.
+
+    Unlike a buffer that is passed in, it cannot overlap another array. That spares a check before
+    each vectorised loop, which counts where those loops are short.
+    """
+    return np.empty((rows, columns))

@@ -32,13 +32,15 @@ def intern_bytes(offsets: Array, data: Array) -> tuple[Array, Array]:
     table = np.zeros((3, 1 << _WORD_TABLE_BITS), np.uint64)
     if (found := _intern_words(offsets, data, table, first_rows, codes)) >= 0:
         return codes, first_rows[:found]
-    return _intern(_intern_bytes, len(offsets) - 1, 3, offsets, data)
+    return _intern(_intern_bytes, len(offsets) - 1, 3, offsets, data, np.empty(_BLOCK, np.uint64))
 
 
 def rank_integers(values: Array) -> tuple[Array, Array]:
     """Each row's rank among the distinct values, and those values in ascending order."""
     ranks, distinct = np.empty(len(values), np.int64), np.empty_like(values)
-    if found := _rank_nearby(values, ranks, distinct):
+    if found := _rank_nearby(
+        values, ranks, distinct, np.empty(len(values) + _NEARBY_SLACK, np.int64)
+    ):
         return ranks, distinct[:found].copy()
     codes, first_rows = intern_integers(values)
     distinct = values[first_rows]
@@ -67,7 +69,7 @@ def _intern(fill: Callable[..., int], rows: int, words: int, *column: Array) -> 
 
 
 @kernel(2)
-def _rank_nearby(values: Array, ranks: Codes, distinct: Array) -> int:
+def _rank_nearby(values: Array, ranks: Codes, distinct: Array, rank_at: Codes) -> int:
     """How many distinct values there are, or 0 if they are too far apart to each have a place."""
     if not len(values):
         return 0
@@ -76,12 +78,14 @@ def _rank_nearby(values: Array, ranks: Codes, distinct: Array) -> int:
     low = high = ranks[0]
     for value in ranks:
         low, high = min(low, value), max(high, value)
-    if _u64(high) - _u64(low) >= _u64(len(values) + _NEARBY_SLACK):
+    if _u64(high) - _u64(low) >= _u64(len(rank_at)):
         return 0
-    rank_at, found = np.zeros(high - low + 1, np.int64), 0
+    span, found = high - low + 1, 0
+    for place in range(span):
+        rank_at[place] = 0
     for value in ranks:
         rank_at[value - low] = 1
-    for place in range(len(rank_at)):
+    for place in range(span):
         if rank_at[place]:
             rank_at[place], distinct[found] = found, low + place
             found += 1
@@ -180,6 +184,7 @@ def _middles_differ(data: Array, start: Any, other: Any, length: Any) -> Any:
 def _intern_bytes(
     offsets: Codes,
     data: Array,
+    slots: Array,
     table: Array,
     shift: int,
     keys: Array,
@@ -187,7 +192,7 @@ def _intern_bytes(
     codes: Codes,
 ) -> int:
     """A key is a string's first eight bytes, its last eight and its length."""
-    found, slots = 0, np.empty(_BLOCK, np.uint64)
+    found = 0
     for first in range(0, len(codes), _BLOCK):
         last = min(first + _BLOCK, len(codes))
         if found > _CACHED_KEYS:  # These loads do not wait for each other, so their misses overlap.
@@ -236,14 +241,18 @@ def are_single_bytes(offsets: Array) -> bool:
     return others == 0
 
 
-@kernel(2)
 def row_digests(words: Array) -> Array:
     """A hash of each row of a matrix of unsigned integers."""
     digests = np.empty(len(words), np.uint64)
+    _row_digests(words, digests)
+    return digests
+
+
+@kernel(2)
+def _row_digests(words: Array, digests: Array) -> None:
     for row in range(len(words)):
         digest = _u64(0)
         for column in range(words.shape[1]):
             word = _u64(words[row, column])
             digest += (word ^ (word >> _u64(29))) * _u64(2 * column + 1)
         digests[row] = _mixed(digest)
-    return digests

@@ -1,12 +1,17 @@
 """The one way to declare a kernel: a serial loop over arrays, which Numba may compile.
 
-Importing Numba and loading or compiling a kernel takes far longer than a small input does in plain
-Python. So the same source runs in the interpreter, until the input is large or calls repeat.
+A kernel takes arrays, scalars, None and tuples of those, and returns nothing, a scalar or a tuple
+of scalars. It neither allocates nor raises: its caller passes in every buffer, and acts on the
+status that it returns. Its machine code then runs in a process that never imports Numba.
 
-A kernel calls only kernels of its own file, since Numba's cache misses changes in other files.
+Compiling a kernel takes far longer than a small input does in plain Python. So the same source runs
+in the interpreter, until the input is large or calls repeat.
+
+Kernels, and the constants that they read, belong in this package, whose files the cache watches.
 """
 
 import functools
+import logging  # noqa: F401  # See `_lock`.
 import os
 import sys
 import threading
@@ -16,6 +21,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from crosstally._kernels import cache
+from crosstally._kernels.signatures import Signature, signature_of
 
 Array: TypeAlias = NDArray[Any]  # Of objects, or of more than one of the types below.
 Codes: TypeAlias = NDArray[Any]  # Integers that stand for something: positions, ids or ranks.
@@ -29,6 +37,15 @@ _LONGEST_CALL = 0.25
 _MOST_SECONDS = 1.0
 # More passes over data than this show a loop, in which compiled kernels soon pay.
 _MOST_PASSES, _MOST_PASSES_WITH_NUMBA = 12, 2
+
+# A fork waits for any thread that is loading or compiling, or the child would inherit locks that
+# nobody releases. Numba logs, so this hook must run before the one that locks `logging`. Hooks run
+# in the reverse order of their registration.
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 class _Mode:
@@ -51,16 +68,28 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], microseconds: float, plain: bool) -> None:
         functools.update_wrapper(self, function)
         self.function, self._seconds, self._plain = function, microseconds * 1e-6, plain
-        self.is_step, self.compiled = not microseconds, cast(Any, None)
+        self.is_step = not microseconds
+        self.name = f"{function.__module__}.{function.__name__}"
+        self.loaded: list[tuple[Signature, Callable[..., Any]]] = []
 
     def __call__(self, *arguments: Any) -> Any:
-        if _Mode.is_compiled:
-            return (self.compiled or self._compile())(*arguments)
-        if hasattr(_Mode.inside, "kernel"):
-            return self.function(*arguments)
-        if _Mode.is_interpreted or (not self.compiled and self._is_small(arguments)):
-            return self._interpret(arguments)
-        return (self.compiled or self._compile())(*arguments)
+        if not _Mode.is_compiled:
+            if hasattr(_Mode.inside, "kernel"):
+                return self.function(*arguments)
+            if _Mode.is_interpreted or (not self.loaded and self._is_small(arguments)):
+                return self._interpret(arguments)
+        for _, entry_point in self.loaded:
+            result = entry_point(*arguments)
+            if result is not NotImplemented:
+                return result
+        result = self._entry_point_for(signature_of(arguments))(*arguments)
+        if result is NotImplemented:
+            raise TypeError(f"the kernel {self.name} refused arguments of its own signature")
+        return result
+
+    def __reduce__(self) -> str:
+        """Pickled by name, since machine code belongs to one process."""
+        return self.function.__name__
 
     def _is_small(self, arguments: tuple[Any, ...]) -> bool:
         return _Mode.seconds < _MOST_SECONDS and _size(arguments) * self._seconds <= _LONGEST_CALL
@@ -76,10 +105,24 @@ class Kernel:
             del _Mode.inside.kernel
             _Mode.seconds += time.thread_time() - start
 
-    def _compile(self) -> Any:
-        from crosstally._kernels.compiling import compiled
+    def _entry_point_for(self, signature: Signature) -> Callable[..., Any]:
+        with _lock:
+            from crosstally._kernels.loading import host, load
 
-        return compiled(self)
+            for loaded_signature, entry_point in self.loaded:
+                if loaded_signature == signature:  # Another thread came first.
+                    return entry_point
+            key = cache.key_for(self.name, signature, host())
+            code = cache.read(key) if key else None
+            if code is None:
+                from crosstally._kernels.compiling import compile_object
+
+                code = compile_object(self.function, signature, host())
+                if key:
+                    cache.write(key, code)
+            entry_point = load(code)
+            self.loaded.append((signature, entry_point))
+            return entry_point
 
 
 def _size(value: Any) -> int:

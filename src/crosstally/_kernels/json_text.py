@@ -32,7 +32,6 @@ _UNESCAPED[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
 _LONGEST_INTEGER = 15  # Digits that a float holds exactly.
 
 
-@kernel(0.5, plain=True)
 def find_fields(
     data: Array, tree: Array, keys: Array, starts: Array, ends: Array
 ) -> tuple[int, int, int]:
@@ -43,6 +42,21 @@ def find_fields(
     # For each open object or list: its node or -1, the byte that closes it, and its entries so far.
     nodes, closers, entries = np.empty((3, DEEPEST + 1), np.int64)
     name = np.empty(6 * len(keys) + 1, np.uint8)
+    return _find_fields(data, tree, keys, starts, ends, nodes, closers, entries, name)
+
+
+@kernel(0.5, plain=True)
+def _find_fields(
+    data: Array,
+    tree: Array,
+    keys: Array,
+    starts: Array,
+    ends: Array,
+    nodes: Array,
+    closers: Array,
+    entries: Array,
+    name: Array,
+) -> tuple[int, int, int]:
     at = row = 0
     while at < len(data) - STRIDE:
         at = _after_blanks(data, at)

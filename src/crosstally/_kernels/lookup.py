@@ -17,9 +17,14 @@ _HALF, _LOW_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
 _u64: Any = np.uint64
 
 
-@kernel(1)
 def hash_strings(offsets: Codes, data: Array) -> Array:
     hashes = np.empty(len(offsets) - 1, np.uint64)
+    _hash_strings(offsets, data, hashes)
+    return hashes
+
+
+@kernel(1)
+def _hash_strings(offsets: Codes, data: Array, hashes: Array) -> None:
     for row in range(len(hashes)):
         start, end = np.int64(offsets[row]), np.int64(offsets[row + 1])
         digest = _u64(end - start)
@@ -31,7 +36,6 @@ def hash_strings(offsets: Codes, data: Array) -> Array:
                 digest = _mixed(digest + word_at(data, at))
             digest += word_at(data, end - 8)
         hashes[row] = _mixed(_mixed(digest))
-    return hashes
 
 
 @kernel(2)
@@ -52,7 +56,6 @@ def insert(hashes: Array, is_key: Mask, offsets: Codes, data: Array, table: Arra
     return -1
 
 
-@kernel(2)
 def find(
     hashes: Array,
     offsets: Codes,
@@ -62,11 +65,23 @@ def find(
     their_data: Array,
 ) -> Codes:
     """For each string, the row of the table's that equals it, or -1."""
-    rows, slots, last = (
-        np.empty(len(hashes), np.int64),
-        np.empty(_BLOCK, np.uint64),
-        _u64(len(table) - 1),
-    )
+    rows, slots = np.empty(len(hashes), np.int64), np.empty(_BLOCK, np.uint64)
+    _find(hashes, offsets, data, table, their_offsets, their_data, rows, slots)
+    return rows
+
+
+@kernel(2)
+def _find(
+    hashes: Array,
+    offsets: Codes,
+    data: Array,
+    table: Array,
+    their_offsets: Codes,
+    their_data: Array,
+    rows: Codes,
+    slots: Array,
+) -> None:
+    last = _u64(len(table) - 1)
     for first in range(0, len(hashes), _BLOCK):
         end = min(first + _BLOCK, len(hashes))
         for row in range(first, end):
@@ -84,7 +99,6 @@ def find(
             ):
                 slot = _next_with_tag(table, hashes[row], (slot + _u64(1)) & last)
                 rows[row] = np.int64(table[slot] & _LOW_HALF) - 1
-    return rows
 
 
 @step

@@ -14,10 +14,15 @@ _ADJACENT = 1 + 1e-9
 _ROUNDING = 1e-15
 
 
-@kernel(1)
 def segment_sums(values: Array, starts: Codes) -> Array:
     """Compensated sums along the last axis, one for each group."""
     sums = np.empty((len(values), len(starts) - 1))
+    _segment_sums(values, starts, sums)
+    return sums
+
+
+@kernel(1)
+def _segment_sums(values: Array, starts: Codes, sums: Floats) -> None:
     for resample in range(len(values)):
         for group in range(len(starts) - 1):
             total = lost = 0.0
@@ -27,15 +32,26 @@ def segment_sums(values: Array, starts: Codes) -> Array:
                 taken = total - before
                 lost += (before - (total - taken)) + (value - taken)
             sums[resample, group] = total + lost if np.isfinite(total) else total
-    return sums
 
 
-@kernel(4)
 def one_against_rest(
     amounts: Floats, truth: Array, predicted: Array, slot_starts: Codes, out: Array
 ) -> None:
     """Fill `out`, which starts as zeros, with TP, FN, FP and TN for each resample and slot."""
     truth_before, predicted_before = np.empty(out.shape[2]), np.empty(out.shape[2])
+    _one_against_rest(amounts, truth, predicted, slot_starts, out, truth_before, predicted_before)
+
+
+@kernel(4)
+def _one_against_rest(
+    amounts: Floats,
+    truth: Array,
+    predicted: Array,
+    slot_starts: Codes,
+    out: Array,
+    truth_before: Floats,
+    predicted_before: Floats,
+) -> None:
     for resample in range(len(amounts)):
         tp, fn, fp, tn = out[0, resample], out[1, resample], out[2, resample], out[3, resample]
         for cell in range(len(truth)):
@@ -89,13 +105,20 @@ def moments(
                     out[term, resample, group] += amount * terms[term]
 
 
-@kernel(4)
 def distance_sums(margin: Floats, scores: Floats, order: Codes, slot_starts: Codes) -> Array:
     """For each slot i, the sum over its group's slots j of margin[j] × |score i − score j|.
 
     `order` sorts each group's slots by score. Slots with no score are last, and are passed over.
     """
     sums = np.zeros(margin.shape)
+    _distance_sums(margin, scores, order, slot_starts, sums)
+    return sums
+
+
+@kernel(4)
+def _distance_sums(
+    margin: Floats, scores: Floats, order: Codes, slot_starts: Codes, sums: Floats
+) -> None:
     for resample in range(len(margin)):
         for group in range(len(slot_starts) - 1):
             start, end = slot_starts[group], slot_starts[group + 1]
@@ -107,4 +130,3 @@ def distance_sums(margin: Floats, scores: Floats, order: Codes, slot_starts: Cod
                     passed += margin[resample, order[at - step]]
                     reach += passed * abs(scores[order[at]] - scores[order[at - step]])
                     sums[resample, order[at]] += reach
-    return sums

@@ -44,7 +44,6 @@ def add_rows(
             products[at, i * width + i] = max(products[at, i * width + i], 0.0)
 
 
-@kernel(4)
 def add_cells(
     ids: Codes,
     parts: tuple[Floats, Floats, Floats, Floats],
@@ -54,6 +53,19 @@ def add_cells(
     products: Floats,
 ) -> None:
     """`parts` has the same four arrays for the cells that are added."""
+    _add_cells(ids, parts, totals, anchors, sums, products, np.empty(anchors.shape[1]))
+
+
+@kernel(4)
+def _add_cells(
+    ids: Codes,
+    parts: tuple[Floats, Floats, Floats, Floats],
+    totals: Floats,
+    anchors: Floats,
+    sums: Floats,
+    products: Floats,
+    gaps: Floats,
+) -> None:
     own_totals, own_anchors, own_sums, own_products = parts
     width = anchors.shape[1]
     for part in range(len(ids)):
@@ -63,7 +75,6 @@ def add_cells(
                 anchors[cell, i] = own_anchors[part, i]
             sums[cell, i] += total * (own_anchors[part, i] - anchors[cell, i]) + own_sums[part, i]
         totals[cell] += total
-    gaps = np.empty(width)
     for part in range(len(ids)):
         cell, total = ids[part], own_totals[part]
         if total == 0:

@@ -14,7 +14,6 @@ def add_looked_up(table: Integers, codes: Codes, totals: Integers) -> None:
         totals[row] += table[unsigned(codes[row])]
 
 
-@kernel(6)
 def pair_distances(weights: Floats, scores: Floats, starts: Codes, distance: int) -> Floats:
     """For each run of entries, the sum over all k and l of weight k × weight l × their distance.
 
@@ -22,6 +21,14 @@ def pair_distances(weights: Floats, scores: Floats, starts: Codes, distance: int
     that is added is positive, so nothing cancels.
     """
     sums = np.zeros((max(len(weights), len(scores)), len(starts) - 1))
+    _pair_distances(weights, scores, starts, distance, sums)
+    return sums
+
+
+@kernel(6)
+def _pair_distances(
+    weights: Floats, scores: Floats, starts: Codes, distance: int, sums: Floats
+) -> None:
     for resample in range(len(sums)):
         w, x = weights[min(resample, len(weights) - 1)], scores[min(resample, len(scores) - 1)]
         for run in range(len(starts) - 1):
@@ -37,4 +44,3 @@ def pair_distances(weights: Floats, scores: Floats, starts: Codes, distance: int
                 for j in range(starts[run] if distance == RATIO else k, k):
                     total += w[k] * w[j] * ((x[k] - x[j]) / (x[k] + x[j])) ** 2
             sums[resample, run] = 2 * total
-    return sums

@@ -4,7 +4,6 @@ Euclidean distances come from rounded centres, a tile at a time. A pair that is 
 rounding to matter is done again from its anchors and offsets, as is every pair for other norms.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -37,8 +36,11 @@ class Separation:
 
     def matrix(self) -> Array:
         distances = np.zeros((len(self._centres),) * 2)
-        for _ in self._map(_fill_matrix, distances):
-            pass
+
+        def fill(tile: slice) -> None:
+            _fill_matrix(*self._tile_arguments(tile), distances, np.empty(tile.stop - tile.start))
+
+        list(map_in_order(fill, self._tiles, self._threads))
         return distances
 
     def worst_ratios(self, spreads: Floats, if_same: float = np.inf) -> Array:
@@ -46,8 +48,14 @@ class Separation:
 
         `if_same` is the ratio of two clusters with the same centroid.
         """
+
+        def up_to(tile: slice) -> Floats:
+            part, ratios = np.zeros(tile.stop), np.empty(tile.stop - tile.start)
+            _worst_ratios(*self._tile_arguments(tile), spreads, if_same, part, ratios)
+            return part
+
         worst = np.zeros(len(spreads))
-        for part in self._map(_worst_ratios, spreads, if_same):
+        for part in map_in_order(up_to, self._tiles, self._threads):
             np.maximum(worst[: len(part)], part, out=worst[: len(part)])
         return worst
 
@@ -55,12 +63,11 @@ class Separation:
         others = (other for other in range(len(self._centres)) if other != cluster)
         return min(others, key=lambda other: _exact_distance(*self._exact, cluster, other))
 
-    def _map(self, work: Any, *arguments: Any) -> Iterator[Array]:
-        def on_tile(tile: slice) -> Any:
-            columns = np.ascontiguousarray(self._centres[tile].T)
-            return work(self._centres, self._close, *self._exact, columns, tile.start, *arguments)
-
-        return map_in_order(on_tile, self._tiles, self._threads)
+    def _tile_arguments(
+        self, tile: slice
+    ) -> tuple[Floats, Floats, Floats, Floats, float, Floats, int]:
+        columns = np.ascontiguousarray(self._centres[tile].T)
+        return self._centres, self._close, *self._exact, columns, tile.start
 
 
 @kernel(2)
@@ -122,8 +129,8 @@ def _fill_matrix(
     tile: Array,
     first: int,
     matrix: Array,
+    distances: Floats,
 ) -> None:
-    distances = np.empty(tile.shape[1])
     for i in range(first + len(distances)):
         _distances_to_tile(centres, close, anchors, offsets, p, tile, first, i, distances)
         for j in range(max(i - first + 1, 0), len(distances)):
@@ -141,10 +148,10 @@ def _worst_ratios(
     first: int,
     spreads: Floats,
     if_same: float,
-) -> Array:
+    worst: Floats,
+    ratios: Floats,
+) -> None:
     """Over the pairs of a centroid in the tile and one that is not beyond the tile."""
-    ratios = np.empty(tile.shape[1])
-    worst = np.zeros(first + len(ratios))
     tile_spreads, tile_worst = spreads[first:], worst[first:]
     # Floats that are not negative sort as their bits do, and an integer maximum vectorises.
     ratio_bits, worst_bits = ratios.view(np.int64), worst.view(np.int64)
@@ -161,4 +168,3 @@ def _worst_ratios(
             tile_worst[j] = max(tile_worst[j], ratios[j])
             largest = max(largest, ratio_bits[j])
         worst_bits[i] = largest
-    return worst

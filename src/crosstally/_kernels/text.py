@@ -41,7 +41,6 @@ def has_blank_start(text: bytes | bytearray, separator: int) -> bool:
     return bool(text) and text[0] in starts
 
 
-@kernel(0.3, plain=True)
 def find_rows(
     data: Array, separator: int, quote: int, escape: int, width: int, lines: int
 ) -> tuple[Array, int, bool]:
@@ -52,6 +51,14 @@ def find_rows(
     each would have `width` cells if quotes were plain text.
     """
     rows = np.empty((lines + 1, 5), np.int64)
+    count, open_quote, may_close = _find_rows(data, separator, quote, escape, width, rows)
+    return rows[:count], open_quote, may_close
+
+
+@kernel(0.3, plain=True)
+def _find_rows(
+    data: Array, separator: int, quote: int, escape: int, width: int, rows: Array
+) -> tuple[int, int, bool]:
     found = at = 0
     while at < len(data):
         start, field_start, fields, is_blank, has_lines = at, at, 1, True, False
@@ -64,13 +71,13 @@ def find_rows(
             elif byte == escape:
                 at, is_blank = at + 1, False
                 if at + 1 >= len(data):  # An escaped line end: the row goes on in the next block.
-                    return rows[:found], at - 1, True
+                    return found, at - 1, True
             elif byte == quote and at == field_start:
                 opened, spans_lines = at, False
                 while True:
                     at += 1
                     if at >= len(data):
-                        return rows[:found], opened, True
+                        return found, opened, True
                     byte = data[unsigned(at)]
                     if byte == escape:
                         at += 1
@@ -85,7 +92,7 @@ def find_rows(
                 if spans_lines and at + 1 < len(data):
                     after = data[at + 1]
                     if after != separator and after != _LF and after != _CR:
-                        return rows[:found], opened, False
+                        return found, opened, False
             else:
                 is_blank &= (byte == _SPACE) | (byte == _TAB)
             at += 1
@@ -96,7 +103,7 @@ def find_rows(
         rows[found, START], rows[found, END] = start, at
         rows[found, FIELDS], rows[found, IS_BLANK] = fields, is_blank
         found += 1
-    return rows[:found], -1, False
+    return found, -1, False
 
 
 @kernel(0.3, plain=True)
@@ -141,26 +148,36 @@ def squeeze_blanks(data: Array, quote: int, escape: int) -> int:
     return size
 
 
-@kernel(0.3, plain=True)
 def rows_starting_like(offsets: Array, data: Array, shortest: Array) -> Array:
     """The strings that are at least as long as `shortest` says for their first byte."""
-    rows, found = np.empty(len(offsets), np.int64), 0
+    rows = np.empty(len(offsets), np.int64)
+    return rows[: _rows_starting_like(offsets, data, shortest, rows)]
+
+
+@kernel(0.3, plain=True)
+def _rows_starting_like(offsets: Array, data: Array, shortest: Array, rows: Codes) -> int:
+    found = 0
     for row in range(len(offsets) - 1):
         length = offsets[row + 1] - offsets[row]
         if length and length >= shortest[data[unsigned(offsets[row])]]:
             rows[found] = row
             found += 1
-    return rows[:found]
+    return found
 
 
-@kernel(2)
 def natural_keys(offsets: Array, data: Array) -> tuple[Array, Array]:
     """Byte strings that sort as people expect: a run of digits goes by its length first.
 
     The text itself ends each key, and settles ties such as 01 and 1.
     """
-    keys = np.empty(4 * (offsets[-1] - offsets[0]) + len(offsets), np.uint8)
+    keys = np.empty(4 * int(offsets[-1] - offsets[0]) + len(offsets), np.uint8)
     key_offsets = np.zeros(len(offsets), np.int64)
+    _natural_keys(offsets, data, key_offsets, keys)
+    return key_offsets, keys[: key_offsets[-1]]
+
+
+@kernel(0.5)
+def _natural_keys(offsets: Array, data: Array, key_offsets: Codes, keys: Array) -> None:
     size = 0
     for row in range(len(offsets) - 1):
         at, end = offsets[row], offsets[row + 1]
@@ -182,7 +199,6 @@ def natural_keys(offsets: Array, data: Array) -> tuple[Array, Array]:
             keys[size] = data[at]
             size += 1
         key_offsets[row + 1] = size
-    return key_offsets, keys[:size]
 
 
 def gather(data: Array, starts: Codes, ends: Codes) -> tuple[Codes, Array]:

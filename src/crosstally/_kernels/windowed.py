@@ -40,11 +40,16 @@ def count_in_window(columns: Sequence[Array]) -> Array | None:
             return None
         table = np.zeros(cells, np.int64)
         if cells <= _COMPARED_CELLS and not leading:
-            fits = _compare(first, second, window, table)
+            fits = _compare(first, second, window, table, np.empty(min(rows, _BLOCK), np.uint8))
         else:
-            fits = _index(leading[0] if leading else None, first, second, window, table)
+            groups, buffer = leading[0] if leading else None, np.empty(min(rows, _BLOCK), np.uint16)
+            # Four private tables, since a run of one cell would stall on a single counter.
+            private = np.zeros((4, cells + 16), np.uint32)
+            fits = _index(groups, first, second, window, table, buffer, private)
         if fits:
-            return _occurring(table, window)
+            occurring = np.empty((len(window) + 1, np.count_nonzero(table)), np.int64)
+            _list_occurring(table, window, occurring)
+            return occurring
     return None
 
 
@@ -95,8 +100,7 @@ def _pack_groups(groups: Codes, window: _Window, cells: Array) -> bool:
 
 
 @kernel(8)
-def _compare(first: Codes, second: Codes, window: _Window, table: Array) -> bool:
-    buffer = np.empty(_BLOCK, np.uint8)
+def _compare(first: Codes, second: Codes, window: _Window, table: Array, buffer: Array) -> bool:
     for start in range(0, len(first), _BLOCK):
         end = min(start + _BLOCK, len(first))
         if not _pack(first[start:end], second[start:end], window, buffer):
@@ -114,11 +118,14 @@ def _compare(first: Codes, second: Codes, window: _Window, table: Array) -> bool
 
 @kernel(4)
 def _index(
-    groups: Codes | None, first: Codes, second: Codes, window: _Window, table: Array
+    groups: Codes | None,
+    first: Codes,
+    second: Codes,
+    window: _Window,
+    table: Array,
+    buffer: Array,
+    private: Array,
 ) -> bool:
-    buffer = np.empty(_BLOCK, np.uint16)
-    # Four private tables, since a run of one cell would stall on a single counter.
-    private = np.zeros((4, len(table) + 16), np.uint32)
     for start in range(0, len(first), _BLOCK):
         end = min(start + _BLOCK, len(first))
         if not _pack(first[start:end], second[start:end], window, buffer):
@@ -137,11 +144,7 @@ def _index(
 
 
 @kernel(0.5)
-def _occurring(table: Array, window: _Window) -> Array:
-    found = 0
-    for cell in range(len(table)):
-        found += table[cell] != 0
-    cells = np.empty((len(window) + 1, found), np.int64)
+def _list_occurring(table: Array, window: _Window, cells: Array) -> None:
     found = 0
     for cell in range(len(table)):
         if table[cell]:
@@ -151,4 +154,3 @@ def _occurring(table: Array, window: _Window) -> Array:
                 rest, cells[column, found] = rest // span, low + rest % span
             cells[len(window), found] = table[cell]
             found += 1
-    return cells

@@ -191,7 +191,8 @@ def top_k_accuracy_score(
             "perfect score and is therefore meaningless."
         )
     weights = _scored.float_weights(sample_weight, classes, scores)
-    [hits] = losses.summed(losses.sum_top_hits, (classes, scores, weights), 1, int(k))
+    top = min(int(k), scores.shape[1])  # A kernel's integers have 64 bits.
+    [hits] = losses.summed(losses.sum_top_hits, (classes, scores, weights), 1, top)
     return float(hits / _scored.total_weight(weights, samples) if normalize else hits)
 
 

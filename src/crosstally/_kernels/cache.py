@@ -1,0 +1,131 @@
+"""Keep compiled kernels on disk, a file for each.
+
+A file holds a SHA-256 checksum, the whole key and the machine code. Whatever is wrong with a file
+or the folder costs a compilation and nothing else, so writers need no lock and no flush.
+"""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import stat
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from crosstally._kernels.signatures import Signature
+
+_SOURCES = Path(__file__).parent
+_SUFFIX = ".crosstally-kernel"
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+# Several versions may share a folder, so only age shows that a file is of no more use.
+_UNUSED_SECONDS = 30 * 24 * 3600
+# Numba's other settings, such as NUMBA_BOUNDSCHECK, may change the code.
+_UNRELATED_SETTINGS = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER")
+
+
+def _source_stamps() -> list[tuple[Path, int, int]]:
+    try:
+        statuses = [(path, path.stat()) for path in sorted(_SOURCES.rglob("*.py"))]
+    except OSError:
+        return []
+    return [(path, status.st_size, status.st_mtime_ns) for path, status in statuses]
+
+
+# Taken before any kernel is imported. After an upgrade or an edit, the files no longer say what
+# this process is running.
+_STAMPS_AT_IMPORT = _source_stamps()
+
+
+def key_for(kernel: str, signature: Signature, target: Sequence[str]) -> bytes | None:
+    """Everything that decides the machine code, or None if that cannot be known."""
+    try:
+        build = _build()
+    except (OSError, ImportError):
+        return None
+    if not _STAMPS_AT_IMPORT or _source_stamps() != _STAMPS_AT_IMPORT:
+        return None
+    key = {"kernel": kernel, "signature": signature, "target": target, **build}
+    return json.dumps(key).encode() + b"\n"
+
+
+@functools.cache
+def _build() -> dict[str, object]:
+    from importlib.metadata import version
+
+    sources = hashlib.sha256()
+    for path, size, _ in _STAMPS_AT_IMPORT:
+        sources.update(f"{path.name} {size}\n".encode() + path.read_bytes())
+    return {
+        "sources": sources.hexdigest(),
+        "python": [sys.implementation.cache_tag, object.__basicsize__, tuple.__basicsize__],
+        "libraries": {name: version(name) for name in ("llvmlite", "numba", "numpy")},
+        "settings": {
+            name: value
+            for name, value in sorted(os.environ.items())
+            if name.startswith("NUMBA_") and name not in _UNRELATED_SETTINGS
+        },
+    }
+
+
+def read(key: bytes) -> bytes | None:
+    try:
+        path = _path(key)
+        with open(path, "rb") as file:
+            if not _is_trusted(os.fstat(file.fileno())):
+                return None
+            checksum, content = file.read(_CHECKSUM_BYTES), file.read()
+    except OSError:
+        return None
+    if checksum != hashlib.sha256(content).digest() or not content.startswith(key):
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)  # Marks it as in use.
+    return content[len(key) :]
+
+
+def write(key: bytes, code: bytes) -> None:
+    with contextlib.suppress(OSError):
+        path = _path(key)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _prune(path.parent)
+        draft = path.with_name(f"draft-{os.urandom(16).hex()}{_SUFFIX}")
+        try:
+            with open(draft, "xb", opener=functools.partial(os.open, mode=0o644)) as file:
+                file.write(hashlib.sha256(key + code).digest() + key + code)
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _path(key: bytes) -> Path:
+    return _folder() / (hashlib.sha256(key).hexdigest()[:32] + _SUFFIX)
+
+
+def _folder() -> Path:
+    if chosen := os.environ.get("CROSSTALLY_CACHE_DIR"):
+        return Path(chosen)
+    if caches := os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME"):
+        return Path(caches, "crosstally")
+    try:
+        return Path.home() / ".cache" / "crosstally"
+    except RuntimeError as error:
+        raise OSError("the user has no home folder") from error
+
+
+def _is_trusted(status: os.stat_result) -> bool:
+    """The file will be run, so no other user may have been able to write it."""
+    if not hasattr(os, "geteuid"):
+        return True
+    return status.st_uid in (os.geteuid(), 0) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+@functools.cache
+def _prune(folder: Path) -> None:
+    """Once in a process. It also removes the drafts of writers that were killed."""
+    for path in folder.glob(f"*{_SUFFIX}"):
+        with contextlib.suppress(OSError):
+            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+                path.unlink()
