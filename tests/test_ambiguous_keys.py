@@ -151,3 +151,39 @@ def test_where_does_not_miss_another_case():
         kept(cells, "c!=Train")
     assert kept(cells, "c!=Train", ignore_case=True) == 1
     assert kept(cells, "c!=Train", as_text=True) == 3
+
+
+RUNS = {"run": [*"aabb"], "id": ["x", "X", "x", "X"], "v": [0, 1, 1, 1]}
+COMPARE = {"run": "run", "id": "id", "value": "v"}
+
+
+def test_spellings_of_one_run_or_question_are_one():
+    clean = ct.compare(RUNS, **COMPARE, baseline="a")
+    assert pick(clean, "mean", subject="a")["n"] == 2
+    log = RUNS | {"run": ["a", " a", "b ", "b"], "id": ["3", "4", "3.0", " 4"]}
+    assert_same_results(ct.compare(log, **COMPARE, baseline="a"), clean)
+    log["run"] = [*"aAbb"]
+    with pytest.raises(ct.InputError, match=r"'run'.*'A', 'a'.*ignore_case="):
+        ct.compare(log, **COMPARE)
+    assert_same_results(ct.compare(log, **COMPARE, baseline="A", ignore_case=True), clean)
+
+
+def test_a_missing_id_or_run_is_invalid():
+    log = pd.concat(map(pd.DataFrame, [RUNS, {"run": ["b", ""], "id": ["n/a", "x"], "v": 0}]))
+    with pytest.raises(ct.InputError, match=r"row 5, column 'id'.*invalid='drop'"):
+        ct.compare(log, **COMPARE)
+    with pytest.raises(ct.InputError, match=r"row 6, column 'run'"):
+        ct.compare(log, **COMPARE, as_text=True)
+    results = ct.compare(log, **COMPARE, invalid="drop")
+    assert (results.rows["used"], results.rows["invalid"]) == ({"a": 2, "b": 2}, {"a": 0, "b": 1})
+    assert pick(results, "mean", subject="b")["value"] == 1
+
+
+@pytest.mark.parametrize(
+    ("ids", "other_ids", "option"),
+    [(["a", "B"], ["A", "b"], "ignore_case"), (["3", "3.0"], ["3", "3.0"], "as_text")],
+)
+def test_join_keys_follow_the_options(ids, other_ids, option):
+    log, truths = {"id": ids, "p": [*"xy"]}, {"id": other_ids, "t": [*"xy"]}
+    results = ct.score(log, truth="t", predicted="p", join=truths, on="id", **{option: True})
+    assert pick(results, "accuracy")["value"] == 1

@@ -11,6 +11,7 @@ from types import FrameType
 _LONGEST_SHOWN = 80
 _given: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
+_accepts_ambiguous = ContextVar("accepts_ambiguous", default=False)
 _QUOTED = r"""(?<![\w=])('[^']*'|"[^"]*")"""  # The user's text, which stays as it is.
 _FLAG = r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (drop|wrong|none|robust)\b| (?='))?"
 
@@ -73,6 +74,26 @@ def noting_warnings() -> Iterator[list[str]]:
         yield given
     finally:
         _given.reset(token)
+
+
+def refuse_ambiguous(message: str) -> None:
+    """Raise `InputError` for counted cells that have several readings, unless they are accepted."""
+    if not _accepts_ambiguous.get():
+        raise InputError(message)
+    warn(
+        f"An older tally is read as it was saved. To settle it, score its log again. {message}",
+        InputWarning,
+    )
+
+
+@contextlib.contextmanager
+def accepting_ambiguous(is_accepted: bool) -> Iterator[None]:
+    """A tally from an earlier release must give its results, since its log may be gone."""
+    token = _accepts_ambiguous.set(is_accepted)
+    try:
+        yield
+    finally:
+        _accepts_ambiguous.reset(token)
 
 
 class MissingPackage(ImportError):

@@ -25,8 +25,8 @@ from crosstally._commands.plan import Plan
 from crosstally._commands.questions import Questions
 from crosstally._commands.recipe import Recipe
 from crosstally._commands.score import answer, tally_log
-from crosstally._destinations import check_destination, write_atomically
-from crosstally._errors import InputError, noting_warnings
+from crosstally._destinations import OutputKind, check_destination, write_atomically
+from crosstally._errors import InputError, accepting_ambiguous, noting_warnings
 from crosstally._kernels.pool import thread_count
 from crosstally._report.records import changes_text
 from crosstally._results.outcome import Outcome
@@ -424,7 +424,7 @@ def compare(
     options = dict(locals())
     inputs = Inputs(options)
     plan, keys = plan_comparison(options, inputs)
-    contest = Contest.from_options(options, plan.kind, keys)
+    contest = Contest.from_options(options, plan, keys)
     runner, files = Runner.from_options(options), inputs.files
     _check_destinations(options, files)
     tally = tally_log(inputs, plan, runner, is_saved=save is not None)
@@ -505,21 +505,22 @@ def merge(
     _check_destinations({"changes": changes}, files)
     _check_destinations(options, ())  # The sum may replace one of its tallies.
     saved = dict(tally.options)
-    if of_runs:
-        keys = RunKeys.from_saved(tally.options)
-        saved |= {"by": keys.by, "run": None if keys.run == FILE_RUN else keys.run}
-        outcome = judge_runs(
-            tally, plan, keys, Contest.from_options(options, plan.kind, keys), lambda _: None
-        )
-    else:
-        outcome = answer(
-            tally, plan, Questions.from_options(options, plan), is_saved=save is not None
-        )
+    with accepting_ambiguous(tally.has_unchecked_rows):
+        if of_runs:
+            keys = RunKeys.from_saved(tally.options)
+            saved |= {"by": keys.by, "run": None if keys.run == FILE_RUN else keys.run}
+            outcome = judge_runs(
+                tally, plan, keys, Contest.from_options(options, plan, keys), lambda _: None
+            )
+        else:
+            outcome = answer(
+                tally, plan, Questions.from_options(options, plan), is_saved=save is not None
+            )
     return _concluded(outcome, tally, Recipe.from_options("merge", options, files, saved), options)
 
 
 def _check_destinations(options: Mapping[str, Any], inputs: Collection[str]) -> None:
-    kinds = {"save": "tally", "changes": "changes"}
+    kinds: dict[str, OutputKind] = {"save": "tally", "changes": "changes"}
     paths = [(options[name], kinds[name]) for name in kinds if options.get(name) is not None]
     if len({check_destination(path, inputs, kind) for path, kind in paths}) < len(paths):
         raise InputError("--save and --changes must be different files.")
@@ -547,7 +548,7 @@ def clusters(
     train: Any = None,
     min_kappa: float = 0.8,
     min_size: int | str | None = None,
-    standardize: bool = False,
+    standardize: bool | None = None,
     metrics: Names | None = None,
     ci: float | bool | None = None,
     interval: str | None = None,

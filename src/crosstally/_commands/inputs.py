@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from crosstally._commands.options import header_names, names_in, one_name
+from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError
 from crosstally._kernels.pool import thread_count
@@ -62,7 +63,13 @@ class Inputs:
             names_in(self._options["on"], "--on", self.column_names),
             self._options["invalid"],
         )
-        lookup = Lookup.read(self.joined, on, columns, thread_count(self._options["threads"]))
+        lookup = Lookup.read(
+            self.joined,
+            on,
+            columns,
+            thread_count(self._options["threads"]),
+            KeyRules.from_options(self._options),
+        )
         essential = {weight or ""}
         # A prediction that is absent must count as wrong, even if its group is then unknown.
         if invalid != "wrong" or not lookup.columns.keys() & {*scored} - {self._dialect.truth}:

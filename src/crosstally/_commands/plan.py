@@ -96,7 +96,7 @@ class Plan:
                 empty_groups = self._invalid_cells(left_out)
             batch = batch.only(~is_unidentified, "invalid")
             keys = self._keys(batch)
-        weights = read_weights(batch, self.weight) if self.weight else None
+        weights = read_weights(batch, self.weight, self.kind.rules) if self.weight else None
         rows = Rows(batch, keys, weights, account, notes, self.has_runs, self.has_intervals)
         cells = {subject: _with_text_keys(own) for subject, own in self.kind.tally(rows).items()}
         for subject, invalid_cells in empty_groups.items():

@@ -1,7 +1,7 @@
 """What is asked of a log's counts. All of it is checked before the log is read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from crosstally._commands.class_choice import ClassChoice
@@ -31,6 +31,11 @@ class Questions:
         """From the keywords that `score` and `merge` share."""
         known = plan.kind.metrics
         rules = parse_rules(options["require"], known, options["min_n"], plan.kind.seconds)
+        if plan.kind.rules.ignore_case:
+            read = plan.kind.rules.option_cell
+            rules = tuple(
+                replace(x, label=read(x.label_text)) if x.label_text else x for x in rules
+            )
         intervals = Intervals.if_wanted(options, plan.kind.intervals, need_bounds(rules))
         metrics = tuple(metric_named(x, known) for x in names_in(options["metrics"], "--metrics"))
         mean_over = one_name(options["mean_over"], "--mean-over")

@@ -60,6 +60,8 @@ def _paths(source: Any) -> tuple[str, ...]:
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
         flag = flag_of(name)
+        if name == "standardize" and value is False:
+            yield "--no-standardize"
         if name in _NO_EFFECT or value is None or value is False:
             continue
         if value is True:

@@ -15,7 +15,7 @@ from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark, other_than
 from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._kinds.kind import Extent
-from crosstally._kinds.mismatches import warn_of_cells
+from crosstally._kinds.mismatches import check_cell_notes
 from crosstally._results.evaluation import Evaluation
 from crosstally._results.gates import apply_rules
 from crosstally._results.groups import coarser_groups, rank_groups
@@ -36,9 +36,10 @@ def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> 
         join = replace(join, allows_unmatched=True)
     run_column = plan.by[-1] if plan.has_runs else None
     work = Pass(plan.columns, plan.tally, LogCells.merge, plan.row_filter, join, (0, 1), run_column)
-    tally, scan = runner.scan(inputs.log, work, may_be_empty=is_saved)
+    tally, scan = runner.run(inputs.log, work, may_be_empty=is_saved)
     tally = LogCells.merge([tally])
-    tally.named_runs, tally.account.skipped = tuple(sorted(scan.runs)), scan.skipped
+    tally.named_runs = tuple(sorted({plan.key_rules.key(run.strip()) for run in scan.runs}))
+    tally.account.skipped = scan.skipped
     if join:
         # Only a saved tally meets other joins, and needs to tell its table from theirs.
         table = join.lookup.fingerprint() if is_saved else ""
@@ -60,7 +61,7 @@ def answer(tally: LogCells, plan: Plan, questions: Questions, *, is_saved: bool)
     rows = account_for_rows(tally, plan)
     if not any(rows["used"][name] for name in kind.subjects):
         _refuse_if_no_truth(tally, plan, is_saved)
-    warn_of_cells(kind.rules, tally.notes)
+    check_cell_notes(kind.rules, tally.notes)
     groups, units, cells = _ranked(tally.cells, plan)
     _, parents = (
         coarser_groups(groups, plan.by) if plan.subgroups and groups.keys else (groups, None)
@@ -102,7 +103,9 @@ def _ranked(
 ) -> tuple[Groups, int, dict[Subject, Cells]]:
     """The groups, the number of units, and the valid cells, keyed by positions among those."""
     by = (*plan.by, *plan.subgroups) if any(map(len, tallies.values())) else ()
-    groups, positions = rank_groups(by, [(own.keys.groups, len(own)) for own in tallies.values()])
+    groups, positions = rank_groups(
+        by, [(own.keys.groups, len(own)) for own in tallies.values()], plan.key_rules
+    )
     ranked = {}
     for (subject, cells), group in zip(tallies.items(), positions, strict=True):
         own = zip(reversed(plan.kind.keys), reversed(cells.keys.groups), strict=False)
@@ -114,7 +117,7 @@ def _ranked(
     unit_keys = [
         ([own.keys.unit], len(own)) for own in ranked.values() if own.keys.unit is not None
     ]
-    units, positions = rank_groups([plan.unit], unit_keys)
+    units, positions = rank_groups([plan.unit], unit_keys, plan.key_rules, [plan.unit])
     for (subject, cells), unit in zip(ranked.items(), positions, strict=True):
         ranked[subject] = cells.with_keys(cells.keys._replace(unit=Coded(unit)))
     return groups, max(units.count, 1), ranked

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from crosstally._encoding.cells import MISSING
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._encoding.spelling import folded_spelling
-from crosstally._errors import InputError, listing, shown
+from crosstally._errors import listing, refuse_ambiguous, shown
 from crosstally._kernels.jit import Array, Mask
 
 _WHOLE_WITH_POINT = r"^(?:-?(0)|(-?[1-9][0-9]*))\.0+$"
@@ -68,7 +68,7 @@ class KeyRules:
         repeated = np.flatnonzero(np.bincount(spellings.codes[is_used]) > 1)
         if len(repeated):
             alike = keys.values.filter(is_used & (spellings.codes == repeated[0])).to_pylist()
-            raise InputError(
+            refuse_ambiguous(
                 f"Column {shown(name)} has values that differ only in case, in letter width or by "
                 f"a final full stop, such as {listing(sorted(alike))}. {CASE_ADVICE}"
             )

@@ -11,7 +11,7 @@ from crosstally._encoding.cells import NESTED, numbers_in
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._encoding.columns import encode
 from crosstally._encoding.key_rules import DEFAULT_KEY_RULES, KeyRules, text_bytes
-from crosstally._errors import InputError, InputWarning, listing, shown, warn
+from crosstally._errors import InputError, shown
 from crosstally._kernels.jit import Codes
 from crosstally._kernels.numbering import recoded
 from crosstally._kernels.text import natural_keys
@@ -145,25 +145,6 @@ def in_natural_order(
     if rules and not is_id:
         rules.check_spellings(ranked, name)
     return ranked
-
-
-def warn_of_lookalikes(distinct: pa.Array, name: str) -> None:
-    """Keys count as typed, but a stray space is invisible, and pandas writes 1 as 1.0."""
-    trimmed = pc.utf8_trim_whitespace(distinct)
-    if pc.any(has_point := pc.ends_with(trimmed, ".0")).as_py():
-        trimmed = pc.if_else(has_point, pc.utf8_slice_codeunits(trimmed, 0, -2), trimmed)
-    if trimmed.equals(distinct):
-        return
-    tally = pc.value_counts(trimmed)
-    if len(tally) < len(distinct):
-        repeated = tally.field("values").filter(pc.greater(tally.field("counts"), 1))[0]
-        alike = distinct.filter(pc.equal(trimmed, repeated)).to_pylist()
-        warn(
-            f"Column {shown(name)} has values that differ only in the spaces around them or in a "
-            f"final .0, such as {listing(alike)}. They are counted apart, so write them alike if "
-            "they are the same.",
-            InputWarning,
-        )
 
 
 def _casts_as_typed(kind: pa.DataType) -> bool:

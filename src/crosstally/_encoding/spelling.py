@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
-from crosstally._errors import InputError, listing
+from crosstally._errors import listing, refuse_ambiguous
 
 FOLDED_AWAY = "case, letter width or a final full stop"
 
@@ -27,7 +27,7 @@ def refuse_lookalikes(labels: Iterable[object], truths: Iterable[object] | None 
         spellings[folded_spelling(text)].append(text)
     wanted = spellings.keys() if truths is None else set(map(folded_spelling, _texts(truths)))
     if alike := [sorted(spellings[key]) for key in wanted if len(spellings[key]) > 1]:
-        raise InputError(
+        refuse_ambiguous(
             f"The labels {listing(min(alike))} differ only in {FOLDED_AWAY}. Score them as one "
             "with --ignore-case, or keep them apart with --as-text."
         )

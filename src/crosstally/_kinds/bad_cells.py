@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crosstally._encoding.arrow import python_value
-from crosstally._encoding.cells import FORMULA_ERRORS, MISSING, NESTED, read_cell
-from crosstally._encoding.coded import Coded, text_buffers
+from crosstally._encoding.cells import FORMULA_ERRORS, NESTED
+from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import category_order
 from crosstally._encoding.labels import NUMBER, TEXT, Mark, NotALabel, error_message
 from crosstally._encoding.notes import CellNotes, FirstLabel, mixed_types
@@ -46,40 +46,6 @@ def refusal(batch: Batch, columns: Sequence[LabelColumn]) -> InputError:
     return InputError(
         f"{cell_place(batch, row, column.name)} {error_message(column.read, value)}{hint}"
     )
-
-
-def check_nesting(batch: Batch, truth: LabelColumn, predictions: Sequence[LabelColumn]) -> None:
-    """A list can equal a list, but never a plain label."""
-    if not any(_may_be_nested(batch.columns[column.name]) for column in (truth, *predictions)):
-        return
-    truth_is_nested, truth_is_plain = _nesting(truth.cells)
-    for predicted in predictions:
-        is_list, is_plain = _nesting(predicted.cells)
-        clashes = [(predicted, is_list & truth_is_plain), (truth, truth_is_nested & is_plain)]
-        for column, rows in clashes:
-            if rows.any():
-                row = int(rows.argmax())
-                hint = path_hint(column.name, python_value(batch.columns[column.name][row]))
-                raise InputError(
-                    f"{cell_place(batch, row, column.name)} is a list or an object, but is "
-                    f"compared with a plain label.{hint} To compare it as written, use --as-text."
-                )
-
-
-def _may_be_nested(column: Any) -> bool:
-    text = getattr(column, "dictionary", column)
-    return bool(
-        text.type == "string" and text_buffers(text)[1].max(initial=0) >= NESTED.encode()[0]
-    )
-
-
-def _nesting(cells: Coded) -> tuple[Array, Array]:
-    """Which rows hold a list or an object, and which a plain label."""
-    compact = cells.compact()
-    values = compact.listed()
-    is_list = np.array(list(map(is_nested, values)), bool)
-    is_filled = np.array([read_cell(x) not in MISSING for x in values], bool)
-    return is_list[compact.codes], (is_filled & ~is_list)[compact.codes]
 
 
 def is_nested(value: Any) -> bool:

@@ -21,7 +21,6 @@ from crosstally._formulas.metric import Metric
 from crosstally._kernels.jit import Mask
 from crosstally._kinds.bad_cells import (
     LabelColumn,
-    check_nesting,
     first_label_in,
     label_column,
     note_orders,
@@ -31,7 +30,7 @@ from crosstally._kinds.bad_cells import (
 from crosstally._kinds.confusions import ClassScale, Confusions
 from crosstally._kinds.kind import SECOND, Extent, Given, Rows, Scored, predictions_of
 from crosstally._kinds.label_studies import labels_between, true_scores
-from crosstally._kinds.mismatches import warn_of_mismatches
+from crosstally._kinds.mismatches import check_classes
 from crosstally._kinds.scales import Ends, ScoreScale
 from crosstally._kinds.study import study_columns, study_fields, study_options
 from crosstally._results.outcome import CrossTables
@@ -106,8 +105,6 @@ class Labels:
         ends = self.scale.of(rows, rules) if self.scale else None
         counts = {} if ends is None else self._scales(ends)
         try:
-            if not rules.as_text:
-                check_nesting(batch, truth, columns[1:])
             for name in self.subjects:
                 axes = alone = {"truth": truth, "predicted": predictions[name]}
                 if self.baseline and self.baseline != name:
@@ -178,7 +175,7 @@ class Labels:
         for at, name in enumerate(self.seconds):
             own = ranked[Subject(self.subjects[0], part=SECOND)]
             tables.append(prepare(Subject(name), own, f"{_SECOND_AXIS}{at}"))
-        warn_of_mismatches(tables, scale)
+        check_classes(tables, scale, self.rules)
         is_ordered, metrics = scale.scores is not None, list(REFERENCE_METRICS)
         if is_ordered and scale.real > 2:
             metrics.append(ORDINAL_METRIC)

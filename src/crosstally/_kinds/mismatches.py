@@ -8,17 +8,17 @@ import numpy as np
 from crosstally._encoding.cells import MISSING
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import DEFAULT_RULES, CellRules
-from crosstally._errors import InputError, InputWarning, listing, shown, warn
+from crosstally._errors import InputWarning, listing, refuse_ambiguous, shown, warn
 from crosstally._kinds.confusions import ClassScale, Confusions
 
 
-def warn_of_mismatches(
+def check_classes(
     subjects: Iterable[Confusions], scale: ClassScale, rules: CellRules = DEFAULT_RULES
 ) -> None:
     """Check the classes of a whole run. Declared labels are meant as they are."""
     if scale.declared:
         return
-    warn_of_null_words(scale.labels[: scale.real].tolist())
+    _check_null_words(scale.labels[: scale.real].tolist())
     if rules.has_open_answers or rules.labels_are_numbers:
         return  # A subject that misses every truth is then simply wrong.
     for confusions in subjects:
@@ -26,25 +26,25 @@ def warn_of_mismatches(
             _refuse_if_nothing_is_shared(confusions)
 
 
-def warn_of_null_words(labels: Iterable[object]) -> None:
+def _check_null_words(labels: Iterable[object]) -> None:
     """Only an older tally can hold an undeclared class that stands for a missing cell."""
     if words := sorted(map(str, MISSING.intersection(labels))):
-        raise InputError(
-            f"A saved tally counts {listing(words)} as a class. Score its log again, with "
+        refuse_ambiguous(
+            f"It counts {listing(words)} as a class. Use "
             "--invalid drop if that means no label, or else declare it in --labels."
         )
 
 
-def warn_of_cells(rules: CellRules, notes: CellNotes) -> None:
+def check_cell_notes(rules: CellRules, notes: CellNotes) -> None:
     """Check what was done to cells on their way to labels, over all batches and tallies."""
     if rules.labels is None and not rules.labels_are_numbers:
         _refuse_merged_codes(rules, notes)
     if notes.far and not rules.clip:
         name, (rows, example) = next(iter(notes.far.items()))
-        raise InputError(
-            f"A saved tally clipped {rows:,} values of column {shown(name)} that lay a whole step "
-            f"or more outside the scale, such as {example:g}. Score its log again, with --missing "
-            "if they mean that there is no score, or else with --clip."
+        refuse_ambiguous(
+            f"It clipped {rows:,} values of column {shown(name)} that lay a whole step "
+            f"or more outside the scale, such as {example:g}. Use --missing "
+            "if they mean that there is no score, or else --clip."
         )
     if notes.uncounted_runs and rules.clips:
         warn(
@@ -71,7 +71,7 @@ def _refuse_merged_codes(rules: CellRules, notes: CellNotes) -> None:
                 "declare the numbers with --labels",
                 f"join just these with --map {number}={number}",
             )
-            raise InputError(
+            refuse_ambiguous(
                 f"The labels {listing(plain + sorted(codes))} are the same number, but may be "
                 f"different codes. {ways}"
             )
@@ -85,7 +85,7 @@ def _refuse_if_nothing_is_shared(confusions: Confusions) -> None:
     # A side with one label may just be a small sample.
     if min(map(len, sides)) > 1 and not np.isin(sides[0], sides[1]).any():
         truths, predictions = (listing(confusions.scale.labels[side].tolist(), 3) for side in sides)
-        raise InputError(
+        refuse_ambiguous(
             f"{shown(confusions.subject.name)} shares no label with the truth: it has "
             f"{predictions}, and the truth has {truths}. Translate it with --map. If it is wrong "
             "in every row, declare the labels of both with --labels."

@@ -17,7 +17,7 @@ from crosstally._encoding.labels import Label, Mark, NotALabel
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
 from crosstally._encoding.spelling import refuse_lookalikes
-from crosstally._errors import InputError, listing, shown
+from crosstally._errors import InputError, listing, refuse_ambiguous, shown
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.probabilities import CLASS_METRICS, METRICS
 from crosstally._kernels.chances import RowLosses, row_losses
@@ -108,7 +108,7 @@ class Probabilities:
             )
         if len(truths) > 2 and self.rules.labels is None:
             others = [label for label in truths if not self._class_of(label)]
-            raise InputError(
+            refuse_ambiguous(
                 f"Column {shown(self.truth)} has more than two labels, and {listing(others)} would "
                 "all count as negative. If that is meant, declare the labels with --labels. If one "
                 f"means that there is no truth, list it in --missing and {self.rules.way_to_skip}."

@@ -13,7 +13,7 @@ from crosstally._formulas.raters import DEFAULT_METRICS, Distances, ItemLayout, 
 from crosstally._kernels.jit import Codes, Floats, Integers, Mask
 from crosstally._kinds.confusions import ClassScale, Confusions
 from crosstally._kinds.kind import Extent, Scored
-from crosstally._kinds.mismatches import warn_of_mismatches
+from crosstally._kinds.mismatches import check_classes
 from crosstally._results.prepared import Figure, Prepared
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Subject
@@ -41,7 +41,7 @@ def scored_items(
     subjects: list[Prepared] = [rated]
     shared: dict[str, Any] = {"scale": scale, "weighting": distances.pair_weighting, **sizes}
     subjects += [RaterPair.from_axes(*pair, "predicted", **shared) for pair in pairs]
-    warn_of_mismatches([], scale)
+    check_classes([], scale)
     once = {"rated_once": int(rated.rows_where(rated.layout.raters == 1).sum())}
     return Scored(subjects, DEFAULT_METRICS, labels, scale.scores is not None, rows=once)
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from crosstally._encoding.notes import CellNotes, Span
-from crosstally._encoding.rules import CellRules
+from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._formulas import uncertainty
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.values import DEFAULT_METRICS, METRICS, Sample
@@ -72,7 +72,8 @@ class Values:
         return Scored(subjects, DEFAULT_METRICS)
 
     def _read(self, name: str, rows: Rows) -> Floats:
-        values = read_numbers(rows.batch, name, self.rules, rows.notes, _OR_WRONG)
+        advice = "" if WRONG in self.rules.lacks else _OR_WRONG
+        values = read_numbers(rows.batch, name, self.rules, rows.notes, advice)
         is_bad, is_scored = np.isnan(values), self.rules.invalid == "wrong"
         rows.record(name, rows.keys, None, is_bad & (not is_scored), is_bad & is_scored)
         if is_scored:

@@ -66,7 +66,7 @@ def _with_both_classes(section: Section, versus: bool) -> Section:
         both = classes[block.subject, block.versus, block.metric]
         for position, label in enumerate(section.labels.tolist()):
             metric = _of_class(block.metric, str(label))
-            one = both.take(np.equal(both.label, position))
+            one = both.take(np.asarray(both.label) == position)
             blocks.append(replace(one, metric=metric, label=None, support=None))
     return headline.with_blocks(blocks)
 
@@ -132,7 +132,9 @@ def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) ->
     means = {b.metric.name for b in sections[0].blocks if b.metric.has_class_mean}
     if per_class or sections[0].has_positive:
         means = set()
-    headings = [(name, "macro") if name in means else (name,) for name in metrics]
+    headings: list[tuple[str, ...]] = [
+        (name, "macro") if name in means else (name,) for name in metrics
+    ]
     sheet = Sheet(title, keys, headings, [])
     if most_lines is not None:
         sections = list(_within(sections, most_lines, sheet.remarks))

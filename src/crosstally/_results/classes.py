@@ -19,7 +19,7 @@ def with_positive_class(section: Section, positive: int) -> Section:
     for block in section.blocks:
         classes = per_class.get((block.subject, block.versus, block.metric))
         if block.label is None and classes is not None:
-            block = _of_class(block, classes.take(np.equal(classes.label, positive)))
+            block = _of_class(block, classes.take(np.asarray(classes.label) == positive))
         blocks.append(block)
     return replace(section, blocks=blocks, has_positive=True)
 

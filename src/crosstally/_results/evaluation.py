@@ -18,7 +18,9 @@ from crosstally._results.rows import Block, Groups, Section
 def figure_block(prepared: Prepared, figure: Figure) -> Block:
     """A figure's values, with a note for each that is undefined."""
     (name, versus, _), (group, label) = prepared.subject, prepared.entries(figure)
-    block = Block(name, figure.metric, group, prepared.value(figure), prepared.n, label, versus)
+    block = Block(
+        name, figure.metric, group, prepared.value(figure), prepared.reported_n, label, versus
+    )
     if figure.per_class:
         block.support = prepared.support()
     for entries, remark in prepared.remarks(figure, block.value):

@@ -135,6 +135,11 @@ class Prepared:
         return count_by(self.cells.keys.group, self.groups, self.cells.rows)
 
     @cached_property
+    def reported_n(self) -> Integers:
+        """The `n` of result rows. A kind may leave out rows that say nothing of its metrics."""
+        return self.n
+
+    @cached_property
     def is_empty(self) -> Mask:
         amounts = self.cells.weights
         return (self.n if amounts is None else self.rows_where(amounts > 0)) == 0  # type: ignore[no-any-return]

@@ -98,7 +98,7 @@ class Pass(Generic[Tally]):
     def _over_batch(self, batch: Batch, joined: list[str]) -> Scan[Tally]:
         scan = Scan[Tally](notices=batch.notices, skipped=Counter(batch.skipped))
         if not batch.rows:
-            if self.run_column in batch.constants:
+            if self.run_column and self.run_column in batch.constants:
                 name = cells_to_arrow([batch.constants[self.run_column]])
                 scan.runs = self._runs_in(Batch({self.run_column: name}, 1, str))
             return scan
@@ -133,11 +133,7 @@ class Runner:
     def from_options(cls, options: Mapping[str, Any]) -> "Runner":
         return cls(thread_count(options["threads"]), options["progress"], options["scheduler"])
 
-    def run(self, source: Source, work: Pass[Tally]) -> tuple[Tally, list[Codes]]:
-        tally, scan = self.scan(source, work)
-        return tally, scan.partners
-
-    def scan(
+    def run(
         self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False
     ) -> tuple[Tally, Scan[Tally]]:
         """The tally, and what else the pass showed."""

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from crosstally._encoding.arrow import joined_arrays, python_value, python_values
 from crosstally._encoding.coded import text_buffers
+from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import key_text, key_texts
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels import lookup
@@ -45,17 +46,23 @@ class Lookup:
     columns: dict[str, Any]
     keys: Any
     table: Array
+    key_rules: KeyRules
 
     @classmethod
     def read(
-        cls, source: Source, on: tuple[str, ...], wanted: Sequence[str], threads: int
+        cls,
+        source: Source,
+        on: tuple[str, ...],
+        wanted: Sequence[str],
+        threads: int,
+        key_rules: KeyRules,
     ) -> "Lookup":
         known = source.column_names([*on, *wanted])
         names = [name for name in dict.fromkeys(wanted) if name not in on and matches(name, known)]
         pieces = (piece for part in source.parts for piece in part.pieces([*on, *names]))
         read = [
             x
-            for keyed in map_in_order(functools.partial(_keyed, on), pieces, threads)
+            for keyed in map_in_order(functools.partial(_keyed, on, key_rules), pieces, threads)
             for x in keyed
         ]
         warn_of(notice for own in read for notice in own.batch.notices)
@@ -75,7 +82,7 @@ class Lookup:
                 )
             row -= batch.rows
         columns = {name: _one_array([batch.columns[name] for batch in batches]) for name in names}
-        return cls(source.name, on, columns, keys, table)
+        return cls(source.name, on, columns, keys, table, key_rules)
 
     @property
     def rows(self) -> int:
@@ -93,7 +100,9 @@ class Lookup:
 
     def partners_of(self, batch: Batch) -> Codes:
         keys = text_buffers(
-            _joined_cells([key_texts(batch.columns[name], name) for name in self.on])
+            _joined_cells(
+                [key_texts(batch.columns[name], name, self.key_rules) for name in self.on]
+            )
         )
         return lookup.find(lookup.hash_strings(*keys), *keys, self.table, *text_buffers(self.keys))
 
@@ -163,10 +172,12 @@ class Join:
         )
 
 
-def _keyed(on: Sequence[str], piece: Piece) -> list[_Keyed]:
+def _keyed(on: Sequence[str], key_rules: KeyRules, piece: Piece) -> list[_Keyed]:
     def keyed(batch: Batch) -> _Keyed:
         cells = [
-            key_texts(batch.columns[name], name) if batch.rows else pa.array([], pa.string())
+            key_texts(batch.columns[name], name, key_rules)
+            if batch.rows
+            else pa.array([], pa.string())
             for name in on
         ]
         is_blank = [pc.or_(pc.utf8_is_space(text), pc.equal(text, "")) for text in cells]

@@ -35,6 +35,8 @@ class LogCells:
     ] = ()  # Fingerprints of the files, each with its file's name.
     named_runs: tuple[str, ...] = ()  # Of `compare`: runs that are known, though they have no row.
     completed_joins: tuple[str, ...] = ()  # Joined tables whose unanswered rows count as wrong.
+    # Whether some rows were tallied by a release that did not refuse ambiguous cells.
+    has_unchecked_rows: bool = False
 
     @classmethod
     def merge(cls, parts: Sequence["LogCells"]) -> "LogCells":
@@ -50,6 +52,7 @@ class LogCells:
             runs=tuple(run for part in parts for run in part.runs),
             inputs=tuple(file for part in parts for file in part.inputs),
             named_runs=tuple(dict.fromkeys(run for part in parts for run in part.named_runs)),
+            has_unchecked_rows=any(part.has_unchecked_rows for part in parts),
             completed_joins=tuple(table for part in parts for table in part.completed_joins),
         )
         for subject, cells in first.cells.items():

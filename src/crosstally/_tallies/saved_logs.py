@@ -48,6 +48,7 @@ def store_log(tally: LogCells) -> Stored:
         "runs": tally.runs,
         "inputs": tally.inputs,
         "named_runs": tally.named_runs,
+        "has_unchecked_rows": tally.has_unchecked_rows,
         "completed_joins": tally.completed_joins,
         "rows": {
             "read": account.read,
@@ -83,14 +84,22 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
         cells[subject] = restore_cells(
             _STORAGES[storage], columns, by, has_unit, entry.get("axes", list)
         )
-    fates = (Counter(rows.get(fate, dict)) for fate in ("used", "invalid", "wrong", "skipped"))
+    used, invalid, wrong, skipped = (
+        Counter(rows.get(status, dict)) for status in ("used", "invalid", "wrong", "skipped")
+    )
     return LogCells(
         header.get("scoring", str),
         options.entries,
         tuple(by),
         cells,
         RowAccount(
-            rows.get("read", int), rows.get("filtered", int), *fates, rows.get("unanswered", int)
+            rows.get("read", int),
+            rows.get("filtered", int),
+            used,
+            invalid,
+            wrong,
+            skipped,
+            rows.get("unanswered", int),
         ),
         restore_notes(header.part("notes")),
         {table: _restore_mask(used) for table, used in header.parts("joined").items()},
@@ -99,6 +108,7 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
         tuple(map(tuple, header.get("inputs", list))),
         tuple(header.get("named_runs", list)),
         tuple(header.get("completed_joins", list)),
+        header.get("has_unchecked_rows", bool),
     )
 
 
@@ -122,7 +132,7 @@ def _from_version_2(header: Header) -> Header:
     """It had no fingerprints, and did not count the rows that hold no data."""
     rows = header.get("rows", dict) | {"skipped": {}, "unanswered": 0}
     added = {"rows": rows, "inputs": [], "named_runs": [], "completed_joins": []}
-    return Header(header.entries | added, header.path)
+    return Header(header.entries | added | {"has_unchecked_rows": True}, header.path)
 
 
 def _from_version_1(header: Header, table: pa.Table) -> tuple[Header, pa.Table]:

@@ -20,7 +20,15 @@ def _undefined_warning() -> type[Warning]:
         from sklearn.exceptions import UndefinedMetricWarning as Theirs
     except ImportError:
         return UndefinedMetricWarning
-    return type("UndefinedMetricWarning", (UndefinedMetricWarning, Theirs), {})
+    place = {"__module__": __name__, "__qualname__": "_SharedWarning"}
+    return type("UndefinedMetricWarning", (UndefinedMetricWarning, Theirs), place)
+
+
+def __getattr__(name: str) -> type[Warning]:
+    """Lets pickle find the class, which is made on first use to spare importing scikit-learn."""
+    if name != "_SharedWarning":
+        raise AttributeError(name)
+    return _undefined_warning()
 
 
 def warn_undefined(message: str) -> None:

@@ -17,7 +17,7 @@ from crosstally._encoding.spelling import refuse_lookalikes
 from crosstally._errors import InputError
 from crosstally._formulas.clustering import CALINSKI_HARABASZ
 from crosstally._kernels.pool import map_in_order
-from crosstally._kinds.mismatches import warn_of_cells
+from crosstally._kinds.mismatches import check_cell_notes
 from crosstally._results.gates import apply_rules
 from crosstally._results.groups import rank_groups
 from crosstally._results.outcome import Outcome
@@ -39,16 +39,17 @@ def judge_clusterings(
     join = inputs.join([*plan.columns, *plan.row_filter.columns], scored, plan.by, plan.rules)
     read = functools.partial(Pass, plan.columns, row_filter=plan.row_filter, join=join)
     sums_of = functools.partial(FirstPass.from_batch, plan, Budget() if keeps else None)
-    first, partners = runner.run(source, read(sums_of, FirstPass.merge, span=(0, 0.5)))
+    first, scan = runner.run(source, read(sums_of, FirstPass.merge, span=(0, 0.5)))
     first = FirstPass.merge([first])
+    first.account.skipped = scan.skipped
     rows = first.account.as_dict(plan.assignments, is_filtered=bool(plan.row_filter.conditions))
     if join:
-        rows["unused_joined"] = int((~join.lookup.rows_in_use(partners)).sum())
+        rows["unused_joined"] = int((~join.lookup.rows_in_use(scan.partners)).sum())
     if not any(rows["used"].values()):
         raise InputError(f"None of the {rows['read']:,} rows of {source.name} is valid.")
 
     for name, sums in first.centroids.items():
-        warn_of_cells(plan.rules, CellNotes(spellings=first.spellings[name]))
+        check_cell_notes(plan.rules, CellNotes(spellings=first.spellings[name]))
         if plan.rules.label_set.refuses_lookalikes:
             refuse_lookalikes(sums.clusters.tolist())
 
@@ -109,7 +110,7 @@ def judge_clusterings(
 
 
 def _is_text(part: Any) -> bool:
-    return isinstance(getattr(part, "part", part), TextFile)
+    return _is_text(part.part) if hasattr(part, "part") else isinstance(part, TextFile)
 
 
 def _stamps(source: Source) -> list[tuple[int, int, int]]:

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from crosstally._commands.compare.tallying import RunKeys
 from crosstally._encoding.coded import Coded, concatenate
-from crosstally._encoding.keys import in_natural_order, warn_of_lookalikes
+from crosstally._encoding.key_rules import KeyRules
+from crosstally._encoding.keys import in_natural_order
 from crosstally._encoding.labels import Mark
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.jit import Codes, Floats, Integers, Mask
@@ -61,15 +62,17 @@ class Lineup:
 
 def line_up(tally: LogCells, kind: Kind, keys: RunKeys, explain: Explainer) -> Lineup:
     every, names = list(tally.cells.values()), (*keys.by, *keys.id)
-    questions, question_of = rank_groups(names, [(own.keys.groups, len(own)) for own in every])
+    key_rules = KeyRules.from_options(tally.options)
+    questions, question_of = rank_groups(
+        names, [(own.keys.groups, len(own)) for own in every], key_rules, keys.id
+    )
     if keys.run is None:
         runs = [subject.name for subject in tally.cells]
         run_of = [np.full(len(own), at, np.int32) for at, own in enumerate(every)]
     else:
         named = pa.array(tally.named_runs, pa.string())
         columns = [every[0].keys.groups[-1].compact(), Coded(np.arange(len(named)), named)]
-        ranked = in_natural_order(concatenate(columns))
-        warn_of_lookalikes(ranked.values, keys.run)
+        ranked = in_natural_order(concatenate(columns), keys.run, key_rules)
         runs, run_of = ranked.values.to_pylist(), [ranked.codes[: len(columns[0])]]
     shape = len(runs), questions.count
     if shape[0] * shape[1] > MOST_ANSWERS:
@@ -89,7 +92,10 @@ def line_up(tally: LogCells, kind: Kind, keys: RunKeys, explain: Explainer) -> L
     lineup = Lineup(runs, questions, groups, group, np.empty(0), np.empty(0), is_member)
     if (unit := tally.options["unit"]) is not None:
         _, unit_of = rank_groups(
-            [unit], [([own.keys.unit], len(own)) for own in every if own.keys.unit is not None]
+            [unit],
+            [([own.keys.unit], len(own)) for own in every if own.keys.unit is not None],
+            key_rules,
+            [unit],
         )
         lineup.units = _one_each(
             lineup, _joined(question_of), _joined(unit_of), f"--unit {shown(unit)}"
@@ -101,7 +107,7 @@ def line_up(tally: LogCells, kind: Kind, keys: RunKeys, explain: Explainer) -> L
     if not keys.samples and lineup.samples.max() > 1:
         raise _repeated(lineup, keys, explain)
     lineup.precision = _OF_SAMPLES if keys.samples else _OF_FLOAT64
-    if getattr(tally.notes, "single_precision", None):
+    if tally.notes.single_precision:
         lineup.precision = _OF_FLOAT32
     _treat_lacking(lineup, is_present, kind.rules.invalid, keys.best)
     return lineup

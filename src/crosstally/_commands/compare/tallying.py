@@ -11,6 +11,7 @@ from crosstally._commands.inputs import Inputs
 from crosstally._commands.options import names_in, one_name
 from crosstally._commands.plan import Plan
 from crosstally._encoding.keys import key_texts
+from crosstally._encoding.rules import WRONG
 from crosstally._errors import InputError, shown
 from crosstally._sources.filter import Condition, RowFilter
 from crosstally._sources.partitions import Partition
@@ -52,6 +53,9 @@ def plan_comparison(options: Mapping[str, Any], inputs: Inputs) -> tuple[Plan, R
     if options["best"] not in ("high", "low"):
         raise InputError(f"--best must be 'high' or 'low', not {shown(options['best'])}.")
     plan = Plan.from_options({**options, "baseline": None, "weight": None}, inputs.column_names)
+    if options["best"] == "low":  # A missing answer must not be offered the best value, 0.
+        kind = replace(plan.kind, rules=replace(plan.kind.rules, lacks=(WRONG,)))  # type: ignore[type-var]
+        plan = replace(plan, kind=kind)
     ids = names_in(options["id"], "--id", inputs.column_names, required=True)
     run = one_name(options["run"], "--run")
     if run is not None and len(plan.kind.subjects) > 1:
@@ -68,7 +72,8 @@ def plan_comparison(options: Mapping[str, Any], inputs: Inputs) -> tuple[Plan, R
     ids = tuple(name for name in ids if name not in plan.by)
     samples = bool(options["samples"]) or options["pass_at"] is not None
     layout = RunKeys(plan.by, ids, run, samples, options["best"])
-    return replace(plan, by=layout.keys, has_runs=run is not None), layout
+    identifiers = ids if run in (None, FILE_RUN) else (*ids, str(run))
+    return replace(plan, by=layout.keys, has_runs=run is not None, identifiers=identifiers), layout
 
 
 def _run_names(source: Source) -> list[str]:
@@ -107,7 +112,9 @@ def column_that_differs(source: Source, plan: Plan, key: Mapping[str, str]) -> s
     """Read the log again for the rows with this key, and name a column that tells them apart."""
     conditions = [Condition(name, "=", value) for name, value in key.items()]
     row_filter = RowFilter(
-        (*conditions, *(x for x in plan.row_filter.conditions if x.column not in key)), True
+        (*conditions, *(x for x in plan.row_filter.conditions if x.column not in key)),
+        True,
+        plan.key_rules,
     )
     cells: dict[str, list[str]] = {}
     with contextlib.suppress(InputError):  # It is only a hint.

@@ -21,8 +21,7 @@ from crosstally._formulas import labels
 from crosstally._formulas.metric import metric_named
 from crosstally._formulas.runs import metrics_of_runs
 from crosstally._kernels.jit import Codes, Floats
-from crosstally._kinds.kind import Kind
-from crosstally._kinds.mismatches import warn_of_cells
+from crosstally._kinds.mismatches import check_cell_notes
 from crosstally._results.gates import SIZE, Rule, apply_rules, need_bounds, parse_rules
 from crosstally._results.intervals import Intervals, level_of
 from crosstally._results.outcome import Comparison, Outcome
@@ -42,7 +41,8 @@ class Contest:
     classes: ClassChoice
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any], kind: Kind, keys: RunKeys) -> "Contest":
+    def from_options(cls, options: Mapping[str, Any], plan: Plan, keys: RunKeys) -> "Contest":
+        kind = plan.kind
         ks = _sample_sizes(options["pass_at"])
         own = metrics_of_runs(keys.best, ks)
         known = own | (labels.METRICS if kind.truth else {})
@@ -57,6 +57,8 @@ class Contest:
         ci = options["ci"]
         intervals = Intervals.from_options(level_of(ci), options, ["robust"])
         baseline = None if options["baseline"] is None else key_text(options["baseline"])
+        if baseline is not None and keys.run is not None:
+            baseline = plan.key_rules.key(baseline)
         if baseline is None and options["changes"] is not None:
             raise InputError("--changes lists differences from a run, so it needs a --baseline.")
         for rule in rules:
@@ -105,7 +107,7 @@ def judge_runs(
     rows = account_for_rows(tally, plan)
     if not any(rows["used"].values()):
         raise InputError(f"None of the {rows['read']:,} rows is valid.")
-    warn_of_cells(plan.kind.rules, tally.notes)
+    check_cell_notes(plan.kind.rules, tally.notes)
     lineup = line_up(tally, plan.kind, keys, explain)
     asked = _checked(contest, lineup, tally)
     sections = [
