@@ -19,16 +19,15 @@ OutputKind = Literal["tally", "report", "changes"]
 
 CHANGE_FIELDS = ("subject", "versus", "value", "baseline_value", "difference")
 _HEAD_BYTES = 1 << 16
+# How `_report/templates/page.html` starts, in every release.
 _REPORT_START = re.compile(r"\s*<!doctype html>.{0,1000}?<title>crosstally [a-z]+: ", re.DOTALL)
 _STOP_SIGNALS = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGINT", "SIGHUP")]
 
 
-def check_destination(
-    path: Any, inputs: Container[str] = (), kind: OutputKind | None = None
-) -> Path:
+def check_destination(path: Any, inputs: Container[str], kind: OutputKind) -> Path:
     """Return the real path, or refuse it. `inputs` are real paths.
 
-    With a `kind`, an existing file must be empty or be our own output of that kind.
+    An existing file must be empty or be our own output of this `kind`.
     """
     with _writing(path):
         target = Path(os.path.realpath(os.path.expanduser(path)))
@@ -43,9 +42,9 @@ def check_destination(
     return target
 
 
-def write_atomically(path: Any, data: bytes, kind: OutputKind | None = None) -> None:
+def write_atomically(path: Any, data: bytes, kind: OutputKind) -> None:
     """Leave either the old contents or all of the new. A replaced file keeps its permissions."""
-    target = check_destination(path, kind=kind)
+    target = check_destination(path, (), kind)  # Callers have checked it against their inputs.
     draft = target.with_name(f".{uuid.uuid4().hex}.draft")
     with _writing(path), _removed_afterwards(draft):
         with open(draft, "xb") as file:
@@ -65,9 +64,9 @@ def _writing(path: Any) -> Iterator[None]:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
-def _check_replaceable(path: Any, target: Path, kind: OutputKind | None) -> None:
+def _check_replaceable(path: Any, target: Path, kind: OutputKind) -> None:
     status = target.stat()
-    if kind is not None and status.st_size:
+    if status.st_size:
         description, is_ours = _KINDS[kind]
         if not is_ours(target):
             raise InputError(
@@ -100,7 +99,7 @@ def _is_report(path: Path) -> bool:
 def _is_changes(path: Path) -> bool:
     """Judged by the fields of the first record, in CSV, JSON or JSON Lines."""
     head = _head(path)
-    if head.strip() == "[]":
+    if head.strip() == "[]":  # No changes, as JSON.
         return True
     try:
         if head.startswith(("[", "{")):
@@ -136,7 +135,7 @@ def _copy_permissions(source: Path, draft: Path) -> None:
 
 @contextlib.contextmanager
 def _removed_afterwards(draft: Path) -> Iterator[None]:
-    """Remove the draft on leaving, and also before a signal ends the process."""
+    """Remove the draft on leaving, and on the main thread also before a signal ends the process."""
 
     def remove() -> None:
         with contextlib.suppress(OSError):

@@ -34,17 +34,22 @@ _C_FUNCTIONS = {"exp", "exp2", "expm1", "hypot", "log", "log1p", "log2", "pow", 
 @runtime_checkable
 class _Kernel(Protocol):
     function: Callable[..., Any]
-    is_step: bool
+    is_step: bool  # Whether it is only a part of other kernels, into which it is inlined.
 
 
 def compile_object(function: Callable[..., Any], signature: Signature, target: Target) -> bytes:
-    """Numba vectorises for the host, unless NUMBA_CPU_NAME and NUMBA_CPU_FEATURES name a target."""
+    """Return an object file that holds the kernel for this signature, and its entry point.
+
+    Numba vectorises before `target` is used. So for a target other than the host, the caller must
+    also set NUMBA_CPU_NAME and NUMBA_CPU_FEATURES before Numba is imported.
+    """
     name = function.__name__
     arguments = tuple(_numba_type(item) for item in signature)
     dispatcher = numba.njit([arguments], **_OPTIONS)(_with_compiled_globals(function))
     module = llvm.parse_assembly(dispatcher.inspect_llvm(arguments))
     _check_self_contained(name, module)
 
+    # Numba links the callees in with weak linkage, so only the kernel itself is external.
     [kernel] = [
         x for x in module.functions if not x.is_declaration and x.linkage.name == "external"
     ]
@@ -68,7 +73,7 @@ def _with_compiled_globals(function: Callable[..., Any]) -> Callable[..., Any]:
         if isinstance(scope[name], _Kernel):
             scope[name] = _callee(scope[name].function, scope[name].is_step)
         elif isinstance(scope[name], types.FunctionType) and hasattr(scope[name], "make_compiled"):
-            scope[name] = scope[name].make_compiled()
+            scope[name] = scope[name].make_compiled()  # A `primitive`: see jit.py.
     return types.FunctionType(function.__code__, scope)
 
 
@@ -111,4 +116,6 @@ def _check_self_contained(name: str, module: Any) -> None:
         and symbol.name.removesuffix("f") not in _C_FUNCTIONS
     ]
     if needs:
-        raise TypeError(f"the kernel {name} needs Numba's runtime: {', '.join(needs)}")
+        raise TypeError(
+            f"the kernel {name} needs Numba's runtime, or an unlisted C function: {', '.join(needs)}"
+        )
