@@ -60,7 +60,7 @@ def test_a_signal_during_a_save_leaves_no_draft(number, tmp_path):
         "import os, signal; from crosstally._destinations import write_atomically\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"os.fsync = lambda _: signal.raise_signal({number:d})\n"
-        f"write_atomically({str(tmp_path / 'out')!r}, b'data')"
+        f"write_atomically({str(tmp_path / 'out')!r}, b'data', 'tally')"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=240)
     assert (done.returncode, contents(tmp_path)) == (-number, {})

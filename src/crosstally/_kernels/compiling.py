@@ -117,5 +117,5 @@ def _check_self_contained(name: str, module: Any) -> None:
     ]
     if needs:
         raise TypeError(
-            f"the kernel {name} needs Numba's runtime, or an unlisted C function: {', '.join(needs)}"
+            f"the kernel {name} needs Numba's runtime, or other C functions: {', '.join(needs)}"
         )

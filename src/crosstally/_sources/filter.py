@@ -72,13 +72,13 @@ class RowFilter:
         keep = np.ones(batch.rows, np.bool_)
         for name in self.columns:
             keep &= self._equalities_hold(batch, name)
-        # Cells are checked in the rows that the equalities keep, whatever the other comparisons say.
+        # Cells are checked in the rows that the equalities keep, whatever other comparisons say.
         is_checked = keep.copy()
         for name, sign, value in self.conditions:
             if sign in _ORDERINGS:
                 numbers = numbers_in(batch.columns[name])
                 self._check_numbers(batch, name, (is_checked & np.isnan(numbers)).nonzero()[0])
-                # The limit gets the column's precision, since a float32 0.1 is above the float64 0.1.
+                # The limit gets the column's precision: a float32 0.1 is above the float64 0.1.
                 with np.errstate(over="ignore"):
                     limit = numbers.dtype.type(read_cell(value))
                 keep &= _ORDERINGS[sign](numbers, limit)
@@ -98,7 +98,7 @@ class RowFilter:
         return InputError(f"--where {listing(self.texts)} keeps no row of {origin}: {columns}.")
 
     def _equalities_hold(self, batch: Batch, name: str) -> Mask | bool:
-        """Whether each row's cell equals any value of the column's `=` rules, and none of its `!=`."""
+        """Whether each cell equals any value of the column's `=` rules, and none of its `!=`."""
         wanted, unwanted = (
             [value for column, sign, value in self.conditions if (column, sign) == (name, which)]
             for which in ("=", "!=")
