@@ -267,3 +267,17 @@ except ImportError as error:
 """
     printed = python(code, *OF_LABELS).split()
     assert printed == ["False", "0.0", "UndefinedMetricWarning", "True", "scikit-learn"]
+
+
+def test_the_warning_for_an_undefined_metric_opens_in_another_process():
+    with pytest.warns(UndefinedMetricWarning) as caught:
+        metrics.precision_score([0, 1], [0, 0])
+    warning = caught[0].message
+    copy = pickle.loads(pickle.dumps(warning))
+    assert (type(copy), copy.args) == (type(warning), warning.args)
+    code = (
+        "import pickle, sys; warning = pickle.loads(bytes.fromhex(sys.argv[1]));"
+        "from sklearn.exceptions import UndefinedMetricWarning as Theirs;"
+        "print(isinstance(warning, Theirs), warning)"
+    )
+    assert python(code, pickle.dumps(warning).hex()) == f"True {warning}"

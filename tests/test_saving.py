@@ -208,3 +208,23 @@ def test_the_later_kinds_open_whole(name):
     assert_same_results(
         ct.merge(SAVED / f"v2/{name}.tally", ci=True), call(STUDY, **options, ci=True)
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "cause", "accuracies"),
+    [
+        # Truths 0, 1, 3, 3 and predictions 0, 2, 99, 3, rounded to the scale 0..3.
+        ("far", "outside the scale, such as 99", [0.75]),
+        # Truths a, b, NULL, a and predictions a, NULL, NULL, a.
+        ("null", "'NULL' as a class", [0.75]),
+        # Truths pass, Pass, fail, pass and predictions pass, pass, fail, pass.
+        ("label_case", "'Pass', 'pass' differ only in case", [0.75]),
+        # One of two rows is right in the group EN, and both are in the group en.
+        ("group_case", "differ only in case.*'EN', 'en'", [0.5, 1, 0.75]),
+    ],
+)
+def test_an_older_tally_of_ambiguous_cells_keeps_its_results(name, cause, accuracies):
+    with pytest.warns(ct.InputWarning, match=f"An older tally.*{cause}"):
+        results = ct.merge(SAVED / "v2" / f"{name}.tally", metrics="accuracy")
+    assert [row["value"] for row in results.to_dicts()] == accuracies
+    assert len(results.warnings) == 1
