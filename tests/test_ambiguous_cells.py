@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import pick
 
@@ -212,6 +213,25 @@ def test_other_separators():
     assert accuracy({"t": [3], "p": ["3,6"]}, decimal=",", round=True, scale="0..3") == 1
     with pytest.raises(ct.InputError, match="must differ"):
         mean({"v": [1]}, thousands=",", decimal=",")
+
+
+def test_a_point_marks_thousands_in_the_text_of_every_format(write, tmp_path):
+    cells = {"t": [1200, 1200.5, 1.25], "v": ["1.200", "1.200,5", "1,250"]}
+    rows = [{"t": t, "v": v} for t, v in zip(*cells.values(), strict=True)]
+    pq.write_table(pa.table(cells), parquet := tmp_path / "log.parquet")
+    document = write(json.dumps(rows), "log.json")
+    marks = {"thousands": ".", "decimal": ","}
+    for log in (cells, rows, parquet, document, json_lines(write, **cells)):
+        assert mean(log, **marks) == pytest.approx(2401.75 / 3)
+    assert accuracy({"t": [1200, 2], "p": ["1.200", "2"]}, **marks) == 1
+
+
+def test_a_point_in_a_real_number_never_marks_thousands(write):
+    for log in ({"v": ["1.200", 1.234]}, json_lines(write, v=["1.200", 1.234])):
+        assert mean(log, thousands=".", decimal=",") == pytest.approx(1201.234 / 2)
+        assert mean(log) == pytest.approx(2.434 / 2)
+    assert accuracy({"t": ["1.234", "a"], "p": [1.234, "a"]}, as_text=True) == 1
+    assert mean({"g": [1.234, "a"], "v": [1, 0]}, where="g=1.234", as_text=True) == 1
 
 
 def test_lists_are_no_labels(write):

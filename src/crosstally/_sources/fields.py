@@ -110,6 +110,9 @@ def _cell_text(cell: Any) -> str | None:
         text = NESTED + str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
     else:
         text = key_text(cell)
+        if isinstance(cell, float | np.floating) and text[-4:-3] == ".":
+            # The number 1.234 is not the text that --thousands '.' reads. Cells are trimmed later.
+            text += "\t"
     return text.encode(errors="backslashreplace").decode()  # A lone surrogate is not UTF-8.
 
 

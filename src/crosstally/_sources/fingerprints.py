@@ -7,6 +7,7 @@ from crosstally._sources.files import File, reading
 from crosstally._sources.partitions import Partition
 from crosstally._sources.parts import Part
 from crosstally._sources.shards import Shard
+from crosstally._sources.thousands import Ungrouped
 
 # Files up to this size are hashed whole.
 _MOST_HASHED_BYTES = 1 << 22
@@ -22,7 +23,7 @@ def fingerprints_of(part: Part) -> Iterator[tuple[str, str]]:
     copy is found too. Values that come from the path, such as a run's name, tell copies apart.
     """
     path_keys: dict[str, str] = {}
-    while isinstance(part, Partition | Shard):
+    while isinstance(part, Partition | Shard | Ungrouped):
         if isinstance(part, Partition):
             path_keys |= part.keys
         part = part.part

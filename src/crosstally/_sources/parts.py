@@ -45,6 +45,7 @@ class Batch:
     # In a batch without rows: the requested columns whose value is known from the part's path or
     # from the document around its rows. A part without data rows gives such a batch.
     constants: Mapping[str, Any] = field(default_factory=dict)
+    has_decimal_points: bool = False  # Whether the reader has turned decimal commas into points.
 
     def __post_init__(self) -> None:
         if self.read < 0:

@@ -20,6 +20,7 @@ from crosstally._sources.partitions import with_folder_keys, with_path_keys
 from crosstally._sources.parts import Part
 from crosstally._sources.text.dialect import Dialect
 from crosstally._sources.text.files import TextFile
+from crosstally._sources.thousands import without_thousands_points
 from crosstally._sources.workbooks import sheet_of
 
 STANDARD_INPUT = "Standard input"
@@ -89,10 +90,11 @@ def parts_at(
     parts, origins = [], []
     for number, (path, logs) in enumerate(zip(paths, files, strict=True)):
         if is_pipe(path):
-            parts.append(_piped_part(path, dialect))
+            parts.append(without_thousands_points(_piped_part(path, dialect), dialect.thousands))
             origins.append(Origin(number, path))
         for file in logs:
-            part = with_folder_keys(_part(file, file.name, dialect), file.name)
+            part = without_thousands_points(_part(file, file.name, dialect), dialect.thousands)
+            part = with_folder_keys(part, file.name)
             parts.append(with_path_keys(part, os.path.expanduser(path), file.name))
             origins.append(Origin(number, file.name))
     return parts, origins, frozenset(file.path for file in read)

@@ -17,6 +17,7 @@ from crosstally._sources.paths import STANDARD_INPUT, Origin, is_pipe, parts_at
 from crosstally._sources.shards import as_shards
 from crosstally._sources.tables import MemoryTable, Records
 from crosstally._sources.text.dialect import Dialect
+from crosstally._sources.thousands import without_thousands_points
 
 
 @dataclass
@@ -66,10 +67,13 @@ def open_source(source: Any, dialect: Dialect, reread_because: str | None = None
             return Source(name, parts, files=files, origins=origins, paths=paths)
     elif isinstance(source, list | tuple):
         if any(map(_is_record, source)) and all(isinstance(row, Mapping) for row in source):
-            return Source("The table", [Records(source)])
-        return Source("The table", as_shards(list(_tables(source, "The table")), allows_missing))
+            return Source(
+                "The table", [without_thousands_points(Records(source), dialect.thousands)]
+            )
+        parts = list(_tables(source, "The table", dialect))
+        return Source("The table", as_shards(parts, allows_missing))
     elif not reread_because:
-        return Source("The stream", _tables(_as_stream(source), "The stream"))
+        return Source("The stream", _tables(_as_stream(source), "The stream", dialect))
     raise InputError(
         f"{reread_because}, but a pipe or a stream can be read only once. Save it to a file, or "
         "read it into a table."
@@ -107,7 +111,7 @@ def _as_stream(source: Any) -> Iterable[Any]:
     return source
 
 
-def _tables(tables: Iterable[Any], origin: str) -> Iterator[Part]:
+def _tables(tables: Iterable[Any], origin: str, dialect: Dialect) -> Iterator[Part]:
     rows_before = 0
     with reading(origin):
         for table in tables:
@@ -118,4 +122,4 @@ def _tables(tables: Iterable[Any], origin: str) -> Iterator[Part]:
                 )
             part = MemoryTable(table, origin, rows_before)
             rows_before += part.size
-            yield part
+            yield without_thousands_points(part, dialect.thousands)

@@ -240,6 +240,7 @@ class _Block:
         if self.dialect.decimal == ",":
             thousands = self.dialect.thousands
             batch.columns = {name: _with_decimal_points(batch, name, thousands) for name in columns}
+            batch.has_decimal_points = True
         yield batch
 
     def _row_count(self) -> int:
