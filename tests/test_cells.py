@@ -153,8 +153,10 @@ def test_join_goes_by_key(write):
     log = pa.table({"id": [1, 1, 1, 7], "item": ["a", "b", "a", "a"], "p": [0, 2, 0, 1]})
     with pytest.raises(ct.InputError, match=r"row 4.*'7', 'a' has no partner.*invalid="):
         score(log, join=humans, on="id,item")
-    with on_path("threaded"), pytest.warns(UserWarning, match="2 rows of the truth in the joined"):
-        results = score(log, join=humans, on="id,item", invalid="wrong")
+    with on_path("threaded"):
+        results = score(log, join=humans, on="id,item", invalid="drop")
+        unanswered_are_wrong = score(log, join=humans, on="id,item", invalid="wrong")
+    assert pick(unanswered_are_wrong, "accuracy")["value"] == 3 / 5
     assert pick(results, "accuracy")["value"] == 1
     assert (results.rows["invalid"], results.rows["unused_joined"]) == ({"p": 1}, 2)
     assert "joined file: 2 unused" in str(results)
@@ -164,7 +166,7 @@ def test_join_goes_by_key(write):
         score(log.append_column("t", log["p"]), join=humans, on="id,item")
     with pytest.raises(ct.InputError, match="go together"):
         score(log, join=humans)
-    joining = ("--join", humans, "--on", "id,item")
+    joining = ("--join", humans, "--on", "id,item", "--invalid=drop")
     assert (
         command_json("score", "-", *FLAGS, *joining, stdin="id,item,p\n1,b,2\n")["rows"]["read"]
         == 1

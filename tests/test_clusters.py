@@ -84,7 +84,7 @@ def test_a_file_that_changes_between_the_passes(write, change, budget, monkeypat
     def replace(share):
         write(log.assign(**change).to_csv())
 
-    with pytest.raises(ct.InputError, match="changed between the two passes"):
+    with pytest.raises(ct.InputError, match=r"changed (between the two passes|while it was being)"):
         ct.clusters(write(log.to_csv()), features="x", assignments="a", progress=replace)
 
 

@@ -50,6 +50,8 @@ def test_every_result_row_matches_naive(data, scale, has_samples, path):
         "baseline": [None, rows[0][0]],
     }
     options = {name: data.draw(st.sampled_from(values)) for name, values in choices.items()}
+    if options["invalid"] == "wrong":
+        options["best"] = "high"  # A missing loss cannot be scored as 0.
     log = [{"model": m, "g": g, "q": q, "u": q // 2, "x": x} for m, g, q, x in rows]
 
     def compared(log):
@@ -67,6 +69,9 @@ def test_every_result_row_matches_naive(data, scale, has_samples, path):
             run: {row[1:3]: own.get(row[1:3], 0) for row in rows} for run, own in answers.items()
         }
     sign, found = 1 if options["best"] == "high" else -1, results.to_dicts()
+
+    def lacks_a_group(run):
+        return {group for group, _ in answers[run]} != {row[1] for row in rows}
 
     def figures(group, run, versus=None):
         other = answers[versus] if versus else dict.fromkeys(answers[run], 0)
@@ -89,12 +94,17 @@ def test_every_result_row_matches_naive(data, scale, has_samples, path):
         group, subject, versus = row["group"], row["subject"], row["versus"]
         own = figures(group, subject, versus)
         beside = [x for x in found if x["group"] == group]
-        assert row["n"] == own["n"]
         assert row["value"] is not None or row["note"]
+        if not group and any(map(lacks_a_group, filter(None, [subject, versus]))):
+            assert row["value"] is None
+            continue
+        assert row["n"] == own["n"]
         if row["metric"] in own:
             assert_close(row["value"], own[row["metric"]], 1e-9)
         if row["metric"] == "rank" and own["n"]:
-            means = [figures(group, run)["mean"] for run in answers]
+            means = [
+                figures(group, run)["mean"] for run in answers if group or not lacks_a_group(run)
+            ]
             assert row["value"] == 1 + sum(
                 x is not None and sign * x > sign * own["mean"] for x in means
             )
@@ -406,9 +416,6 @@ def test_a_verdict_that_the_interval_seems_to_contradict_is_explained():
 
 
 def test_a_misspelt_run_is_the_one_named():
-    log = {"run": ["a", "a", "a", "b", "b", "b "], "q": [1, 2, 3] * 2, "v": [1] * 6}
-    with (
-        pytest.warns(UserWarning, match="spaces"),
-        pytest.raises(ct.InputError, match="'b ' lacks 2"),
-    ):
+    log = {"run": ["a", "a", "a", "b", "b", "bb"], "q": [1, 2, 3] * 2, "v": [1] * 6}
+    with pytest.raises(ct.InputError, match="'bb' lacks 2"):
         ct.compare(log, id="q", run="run", value="v")

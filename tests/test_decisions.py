@@ -36,7 +36,9 @@ def test_reference_errors_and_intervals():
             )
         for name in ("kappa", "linear_kappa", "quadratic_kappa"):
             with undefined_allowed():
-                low, high = tally.interval(name, level=stats.norm.cdf(1) - stats.norm.cdf(-1))
+                low, high = tally.interval(
+                    name, level=stats.norm.cdf(1) - stats.norm.cdf(-1), interval="textbook"
+                )
             if table[name]["standard_error"] == 0:
                 assert low < high
             else:
@@ -50,21 +52,31 @@ def test_every_row_has_an_interval_that_depends_only_on_the_seed(unit):
     for row in rows:
         if row["metric"] != "mcnemar_p":
             assert row["low"] <= row["value"] <= row["high"]
-            assert (row["method"] == "unit_bootstrap") == bool(unit)
+            assert (row["method"] == "unit_bayesian_bootstrap") == bool(unit)
     assert score(LOG[::-1], ci=True, resamples=300, threads=1, **options).to_dicts() == rows
     assert score(ci=True, resamples=300, seed=1, **options).to_dicts() != rows
 
 
-def test_pooled_rows_ungrouped_rows_and_tallies_agree():
-    pooled, plain = score(by="g", ci=0.9).to_dicts(), score(ci=0.9).to_dicts()
+@pytest.mark.parametrize(
+    ("interval", "kappa_method", "macro_method"),
+    [
+        (None, "bayesian_bootstrap", "bayesian_bootstrap"),
+        ("textbook", "fleiss_cohen_everitt", "bootstrap"),
+    ],
+)
+def test_pooled_rows_ungrouped_rows_and_tallies_agree(interval, kappa_method, macro_method):
+    choice = {"interval": interval} if interval else {}
+    pooled, plain = score(by="g", ci=0.9, **choice).to_dicts(), score(ci=0.9, **choice).to_dicts()
     tally = ct.Confusion().update(LOG.t, LOG.p)
     for name, method in [
         ("accuracy", "clopper_pearson"),
-        ("kappa", "fleiss_cohen_everitt"),
-        ("sensitivity", "bootstrap"),
+        ("kappa", kappa_method),
+        ("sensitivity", macro_method),
     ]:
         row = pick(pooled, name, summary="pooled")
-        expected = tally.interval(name, 0.9, average="macro" if method == "bootstrap" else None)
+        expected = tally.interval(
+            name, 0.9, average="macro" if name == "sensitivity" else None, **choice
+        )
         assert (ends(row), ends(pick(plain, name)), row["method"]) == (expected, expected, method)
     exact = stats.binomtest(tally.counts[2, 2], tally.counts[2].sum()).proportion_ci(0.9)
     assert ends(pick(plain, "sensitivity", label=2)) == pytest.approx(exact)
@@ -81,7 +93,9 @@ def test_groups_resampled_in_runs_share_one_draw_of_units(monkeypatch):
 @pytest.mark.parametrize("level", [0.8, 0.95])
 def test_bootstrap_intervals_match_resampling_the_rows_themselves(unit, level):
     log = LOG[:150]
-    rows = score(log, baseline="b", metrics="f1", ci=level, unit=unit, resamples=20_000).to_dicts()
+    rows = score(
+        log, baseline="b", metrics="f1", ci=level, unit=unit, resamples=20_000, interval="textbook"
+    ).to_dicts()
     batches = [own for _, own in log.groupby(unit or log.index)]
     batches = [list(zip(own.t, own.p, own.b, strict=True)) for own in batches]
 
@@ -112,9 +126,9 @@ def test_a_value_at_its_limit_equals_it(rule, passed):
     assert score(log, baseline="b", require=rule).passed is passed
 
 
-def test_a_limit_outside_the_range_gets_a_warning():
+def test_the_range_of_a_limit_depends_on_the_metric():
     for rule in ("accuracy>=80", "accuracy.diff>-2", "kappa<-1.5"):
-        with pytest.warns(UserWarning, match="outside the range"):
+        with pytest.raises(ct.InputError, match="outside the range"):
             score(baseline="b", require=rule)
     assert score(baseline="b", require=["smd<80", "kappa.diff>-2"]).passed
 
@@ -150,13 +164,18 @@ def test_a_difference_uses_the_rows_valid_for_both():
 
 
 def test_weak_intervals_say_so():
-    rows = score({"t": [0] * 9 + [1], "p": [0] * 9 + [1]}, metrics="kappa,mcc", ci=True).to_dicts()
+    rows = score(
+        {"t": [0] * 9 + [1], "p": [0] * 9 + [1]}, metrics="kappa,mcc", ci=True, interval="textbook"
+    ).to_dicts()
     assert (
         "30 disagreements, and may be too narrow: try --interval robust"
         in pick(rows, "kappa")["note"]
     )
     assert (pick(rows, "mcc")["low"], "over 1%" in pick(rows, "mcc")["note"]) == (None, True)
-    assert "fewer than 30 units" in pick(score(unit="g", ci=True), "kappa")["note"]
+    assert (
+        "fewer than 30 units"
+        in pick(score(unit="g", ci=True, interval="textbook"), "kappa")["note"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -211,7 +230,7 @@ def test_short_answers(logs):
     run = ("score", logs / "asap_short_answers.csv", "--truth", "h1", "--predicted", "svm")
     gate = ("--require", "quadratic_kappa>=0.7")
     assert command_json(*run, *gate)["passed"] is True
-    output = command_json(*run, *gate, "--by", "item", "--ci", status=1)
+    output = command_json(*run, *gate, "--by", "item", "--ci", "--interval=textbook", status=1)
     assert [row["group"]["item"] for row in output["gates"][0]["failures"]] == [*"234578", "10"]
     assert "item 7, svm: 0.549, which is 0.151 under" in command(*run, *gate, "--by", "item").stdout
     for item, figures in reference("logs.json")["asap_short_answers.csv"]["by_item"].items():
@@ -229,6 +248,7 @@ def test_judges(logs):
         "predicted": expected["intervals_for"],
         "baseline": versus,
         "ci": True,
+        "interval": "textbook",
     }
     by_row = ct.score(wide, **options).to_dicts()
     assert ends(pick(by_row, "kappa")) == pytest.approx(expected["kappa_interval_rows"], abs=1e-9)

@@ -241,10 +241,11 @@ def test_too_few_or_too_many_clusters(assignments, message):
         ct.davies_bouldin(X, assignments)
 
 
-def test_minus_one_is_a_cluster_unless_it_is_noise():
+def test_minus_one_is_noise_or_a_cluster_as_stated():
     noisy = [*ASSIGNMENTS[:-1], -1]
-    with pytest.warns(UserWarning, match="noise=-1"):
-        assert_close(ct.davies_bouldin(X, noisy), ct.davies_bouldin(X, ASSIGNMENTS))
+    with pytest.raises(ct.InputError, match="noise=-1"):
+        ct.davies_bouldin(X, noisy)
+    assert_close(ct.davies_bouldin(X, noisy, noise="none"), ct.davies_bouldin(X, ASSIGNMENTS))
     assert ct.davies_bouldin(X, noisy, noise=-1) == ct.davies_bouldin(X[:-1], noisy[:-1])
     assert ct.cluster_kappa([0, 1, -1, 1], [1, 0, 0, -1], noise=-1).kappa == 1
 

@@ -63,10 +63,10 @@ def test_the_baseline_is_accounted_for(run):
 def test_clipped_values_are_counted(run, tmp_path):
     log = "t,p,b/1,0,1/2,99,2.5/3,3.4,-999.5/1,0.6,1/3,3,3"
     flags = ("--round", "--labels=1..3", "--baseline=b")
-    output, said = run(log, *flags, "--save", tmp_path / "day")
+    output, said = run(log, *flags, "--clip", "--save", tmp_path / "day")
     assert output["rows"]["clipped"] == {"p": 4, "b": 1}
-    assert "'p' has 2 values a whole step" in said
-    assert "'b' has 1 values a whole step or more outside the scale, such as -999.5" in said
+    assert (accuracy(output), said) == ((0.8, 5), "")
+    assert "a whole step or more outside the scale" in run(log, *flags, status=2)[1]
     merged = command("merge", tmp_path / "day")
     assert ("clipped into the scale: 4 of p, 1 of b" in merged.stdout, merged.stderr) == (
         True,
@@ -82,7 +82,7 @@ def test_clipped_values_are_counted(run, tmp_path):
 def test_a_repeated_header_is_no_row(run, header, path):
     with on_path(path):
         output, said = run(f"t,p/yes,yes/no,no/{header}/yes,yes/no,no")
-    assert (accuracy(output), "line 4: it repeats the header" in said) == ((1, 4), True)
+    assert (accuracy(output), output["rows"]["header"], said) == ((1, 4), 1, "")
 
 
 def test_rows_that_resemble_the_header(run):
@@ -102,7 +102,7 @@ def test_a_file_with_no_header(write):
 
 def test_quotes_that_swallow_rows(run):
     log = 'x\tt\tp/"a\t1\t0/b\t1\t0/c"\t1\t1/d\t0\t0'
-    assert "--quote none" in run(log, name="log.tsv")[1]
+    assert "--quote none" in run(log, name="log.tsv", status=2)[1]
     output, said = run(log, "--quote=none", name="log.tsv")
     assert (accuracy(output), said) == ((0.5, 4), "")
     assert run('x,t,p/"one/two",1,1')[1] == ""
@@ -110,7 +110,7 @@ def test_quotes_that_swallow_rows(run):
 
 def test_leading_zeros(run):
     log = "t,p/0117,117/117,117/02,02"
-    assert "'117', '0117' differ only in leading zeros" in run(log)[1]
+    assert "'117', '0117' are the same number" in run(log, status=2)[1]
     assert run("t,p/01,01/02,01")[1] == ""
     output, said = run(log, "--as-text", "--require=sensitivity[117]>=1")
     assert (accuracy(output), said) == ((2 / 3, 3), "")
@@ -120,28 +120,34 @@ def test_leading_zeros(run):
 
 
 @pytest.mark.parametrize(
-    ("odd", "flags", "right", "warning"),
+    ("odd", "flags", "right"),
     [
-        ("7", (), 1501, ""),
-        ("-7", (), 1500, ""),
-        ("7.0", (), 1501, ""),
-        ("9" * 19, (), 1500, ""),
-        ("007", (), 1501, "leading zeros"),
-        ("-1", ("--map=-1=7",), 1501, ""),
+        ("7", (), 1501),
+        ("-7", (), 1500),
+        ("7.0", (), 1501),
+        ("9" * 19, (), 1500),
+        ("007", ("--map=7=7",), 1501),
+        ("007", ("--as-text",), 1500),
+        ("-1", ("--map=-1=7",), 1501),
     ],
 )
-def test_one_odd_spelling_among_many_integers(run, odd, flags, right, warning):
+def test_one_odd_spelling_among_many_integers(run, odd, flags, right):
     log = "/".join(["t,p", *(f"{x},{x}" for x in range(1500)), f"7,{odd}"])
     output, said = run(log, "--metrics=accuracy", *flags)
     assert accuracy(output) == (right / 1501, 1501)
-    assert (warning in said) if warning else not said
+    assert not said
+
+
+def test_one_leading_zero_among_many_integers_is_refused(run):
+    log = "/".join(["t,p", *(f"{x},{x}" for x in range(1500)), "7,007"])
+    assert "'7', '007' are the same number" in run(log, status=2)[1]
 
 
 @pytest.mark.parametrize("word", ["NULL", "null", "<NA>", "\\N"])
 def test_words_for_null(run, word):
     log = f"t,p/a,a/b,b/{word},{word}"
-    assert "--missing" in run(log)[1]
-    output, said = run(log, "--missing", word, "--invalid=drop")
+    assert "is missing" in run(log, status=2)[1]
+    output, said = run(log, "--invalid=drop")
     assert (accuracy(output), said) == ((1, 2), "")
 
 
@@ -150,7 +156,8 @@ def test_lists_and_paths(run, tmp_path):
     log = "/".join(map(json.dumps, rows))
     for flags in ([], ["--invalid=wrong"], ["--labels=A,B", "--invalid=drop"]):
         assert "such as p.0" in run(log, *flags, name="a.jsonl", status=2)[1]
-    assert accuracy(run('{"t":[1],"p":[1]}/{"t":[1],"p":[2]}', name="a.jsonl")[0]) == (0.5, 2)
+    lists = '{"t":[1],"p":[1]}/{"t":[1],"p":[2]}'
+    assert accuracy(run(lists, "--as-text", name="a.jsonl")[0]) == (0.5, 2)
     table = pa.Table.from_pylist(rows)
     pq.write_table(table, tmp_path / "b.parquet")
     pl.from_arrow(table).write_ipc(tmp_path / "b.arrow")
@@ -180,15 +187,6 @@ def test_open_answers(run, path):
         assert "fractional" in run("t,p/1,1.5", "--invalid=drop", status=2)[1]
 
 
-def test_a_last_row_that_may_be_totals(run):
-    for last, flags in [("overall,4,4", []), ("Total,2,3", []), ("Total,5,6", ["--labels=1..6"])]:
-        output, said = run(f"trait,t,p/content,3,3/style,2,3/{last}", *flags)
-        assert (accuracy(output)[1], "is scored as data" in said) == (3, True)
-    for last in ("overall,5,6", "Total,4,4", "Total,,"):
-        log = f"trait,t,p/content,3,3/style,2,3/{last}"
-        assert "--labels" in run(log, "--invalid=drop", status=2)[1]
-
-
 @pytest.mark.parametrize("writer", ["pandas", "polars", "no dictionary page"])
 def test_the_order_of_categories_in_parquet(tmp_path, writer):
     order, random, path = ["low", "mid", "high"], np.random.default_rng(0), tmp_path / "a.parquet"
@@ -213,10 +211,12 @@ def test_the_order_of_categories_in_parquet(tmp_path, writer):
 def test_one_rule_for_folders_and_globs(write, tmp_path, pattern):
     for name in ("out/a.csv", "out/_temporary/0/a.csv", "out/_b.csv", "out/_SUCCESS"):
         write("t,p\n1,1\n", name)
-    with pytest.warns(UserWarning, match=r"Not read.*_b\.csv', .*_temporary/0/a\.csv'\.$"):
-        assert ct.score(f"{tmp_path}/{pattern}", truth="t", predicted="p").rows["read"] == 1
+    with pytest.raises(ct.InputError, match=r"Not read.*_b\.csv'"):
+        ct.score(f"{tmp_path}/{pattern}", truth="t", predicted="p")
     named = [f"{tmp_path}/out/_t*/*/*", f"{tmp_path}/out/_b.csv"]
     assert ct.score(named, truth="t", predicted="p").rows["read"] == 2
+    (tmp_path / "out/_b.csv").unlink()
+    assert ct.score(f"{tmp_path}/{pattern}", truth="t", predicted="p").rows["read"] == 1
 
 
 def test_periods_are_groups_by_name(tmp_path):

@@ -335,9 +335,9 @@ def test_full_agreement_proves_only_so_much():
     assert (row["low"], row["high"]) == (pytest.approx(0.025 ** (1 / 20), abs=0.02), 1)
 
 
-def test_a_glob_may_miss_a_rater_who_comes_late_in_json_lines(write):
+def test_a_glob_does_not_miss_a_rater_who_comes_late_in_json_lines(write):
     rows = ['{"r1": 1, "r2": 1}'] * 5 + ['{"r1": 2, "r3": 2}'] * 60_000 + ['{"r1": 1, "r4": 2}']
     path = write("\n".join(rows), "log.jsonl")
-    with pytest.warns(UserWarning, match="only in its first megabyte: 'r1', 'r2', 'r3'. Name"):
+    with pytest.raises(ct.InputError, match=r"not in its first megabyte.*'r4'"):
         ct.raters(path, raters="r*")
-    assert ct.raters(path, raters="r1,r2,r3,r4").rows["ratings"]["r4"]["used"] == 1
+    assert ct.raters(path, raters="r*,r4").rows["ratings"]["r4"]["used"] == 1

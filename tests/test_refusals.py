@@ -62,10 +62,7 @@ def test_compare_with_no_intervals_no_baseline_or_no_telling_column(write):
     path = write("q,x\n1,1\n1,1\n")
     with pytest.raises(ct.InputError, match="samples="):
         ct.compare(path, id="q", value="x")
-    with (
-        pytest.warns(UserWarning, match="more than once"),
-        pytest.raises(ct.InputError, match="given twice"),
-    ):
+    with pytest.raises(ct.InputError, match="twice"):
         ct.compare([path, f"{path.parent}/./{path.name}"], id="q", value="x")
 
 
@@ -100,7 +97,13 @@ def test_many_failures_come_worst_first_and_undefined_ones_last():
 def test_a_scale_within_declared_labels():
     log = {"t": [0.5, 1, 2], "p": [0.1, 1.9, 1.9], "top": [1, 1, 2]}
     results = ct.score(
-        log, truth="t", predicted="p", round=True, labels=[0, 0.5, 1, 2], scale="0.5..top"
+        log,
+        truth="t",
+        predicted="p",
+        round=True,
+        labels=[0, 0.5, 1, 2],
+        scale="0.5..top",
+        clip=True,
     )
     assert (pick(results, "accuracy")["value"], results.rows["clipped"]) == (1, {"p": 2})
 

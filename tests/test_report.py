@@ -79,7 +79,11 @@ def test_the_page_has_every_figure_of_the_json_and_repeats_it(visit, report):
     page, found = visit(), {}
     for line in page.evaluate(READ_TABLES):
         keys = [line.pop(name, [None])[0] for name in (by, "subject", "versus", "class", "n")]
-        found |= {(*keys, metric): cell for metric, cell in line.items() if cell[0]}
+        found |= {
+            (*keys, heading.removesuffix("macro").strip()): cell
+            for heading, cell in line.items()
+            if cell[0]
+        }
     assert len(found) == len(output["results"])
     for row in output["results"]:
         label = None if row["label"] is None else str(row["label"])
@@ -216,9 +220,11 @@ def test_a_merge_says_how_its_tallies_were_counted(report, tmp_path):
 def test_a_report_never_replaces_a_log_or_a_tally(write, tmp_path):
     log, tally = write("t,p\n1,1\n"), tmp_path / "day"
     score = ("score", log, "--truth", "t", "--predicted", "p")
-    for arguments in [(*score, "--html", log), (*score, "--save", tally, "--html", tally)]:
-        done = command(*arguments)
-        assert (done.exit_code, done.stdout, "would be overwritten" in done.stderr) == (2, "", True)
+    for path, flags in [(log, ()), (tally, ("--save", tally))]:
+        done = command(*score, *flags, "--html", path)
+        assert (done.exit_code, done.stdout, str(path) in done.stderr) == (2, "", True)
+    assert not tally.exists()
+    assert command(*score, "--save", tally).exit_code == 0
     assert command("merge", tally, "--html", tally).exit_code == 2
     assert (log.read_text(), ct.merge(tally).rows["read"]) == ("t,p\n1,1\n", 1)
     assert "existing folder" in command(*score, "--html", tmp_path / "no" / "page").stderr
@@ -266,18 +272,18 @@ def test_no_column_is_cut_off_in_a_window_or_on_paper(visit, report):
 
 
 def test_the_first_screen_has_the_warnings_and_the_weakest_spots(report):
-    log = {"t": [1, 2, 3, 3], "p": [1, 2, 99, 2], "g": [*"aabb"]}
-    with pytest.warns(UserWarning, match="outside the scale"):
-        ct.score(log, truth="t", predicted="p", round=True, labels="1..3", subgroup="g").to_html(
+    log = {"t": [1, 2, 3, 3], "p": [1, 2, 3, 2], "g": [*"aabb"]}
+    with pytest.warns(ct.InputWarning, match="No cell matches"):
+        ct.score(log, truth="t", predicted="p", map="x=1", labels="1..3", subgroup="g").to_html(
             report
         )
-    for text in ("Warning: Column", "Weakest class: p, class", "Weakest subgroup: g "):
+    for text in ("Warning: No cell matches", "Weakest class: p, class", "Weakest subgroup: g "):
         assert text in report.read_text()
 
 
 def test_a_p_that_no_float_holds_is_not_shown_as_0(report):
     log = {"q": range(2000), "old": [0] * 2000, "new": [1] * 2000}
-    results = ct.compare(log, id="q", value="old,new", require="p>0.05")
+    results = ct.compare(log, id="q", value="old,new", baseline="old", require="p>0.05")
     results.to_html(report)
     assert str(results).count("<1e-300") == 3
     assert "new vs old: better, with a difference of 1.000" in report.read_text()

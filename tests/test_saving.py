@@ -88,9 +88,19 @@ def test_each_kind_opens_whole(tmp_path, version, carry):
     if version != "v1":
         values = carry(ct.load(folder / "values.tally"))
         assert_same_results(ct.merge(values, ci=True), ct.score(LOG, **VALUES, ci=True))
-        assert_same_results(
-            ct.merge(carry(ct.load(folder / "runs.tally"))), ct.compare(LOG, **RUNS)
-        )
+        runs = ct.merge(carry(ct.load(folder / "runs.tally")))
+        if version == "new":
+            assert_same_results(runs, ct.compare(LOG, **RUNS))
+        else:
+            # A blank was a run's name when this tally was saved.
+            named = ct.compare(LOG.replace({"g": {"": "!"}}), **RUNS)
+            expected = json.loads(named.to_json().replace('"!"', '""'))
+            assert runs.rows == expected["rows"]
+            for row, expected_row in zip(runs.to_dicts(), expected["results"], strict=True):
+                assert (row.pop("group"), row) == (
+                    expected_row.pop("group"),
+                    pytest.approx(expected_row),
+                )
 
 
 def test_empty_tallies_and_huge_counts(tmp_path):

@@ -28,6 +28,7 @@ def test_json_has_the_documented_shape(write):
         "gates": [],
         "passed": None,
         "selection": None,
+        "warnings": [],
     }
 
 

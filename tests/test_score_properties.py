@@ -151,7 +151,7 @@ def test_every_result_row_matches_naive(data, frame, path):
             metrics=list(METRICS),
             ci=None if options["weight"] else 0.9,
             resamples=4,
-            interval=None if options["weight"] else data.draw(st.sampled_from([None, "robust"])),
+            interval=None if options["weight"] else data.draw(st.sampled_from([None, "textbook"])),
             **options,
             **joining,
         )
@@ -162,7 +162,10 @@ def test_every_result_row_matches_naive(data, frame, path):
         key = row["summary"], tuple(row["group"].items()), row["metric"], row["label"]
         figure, (own, *_) = expected[columns].pop(key)
         assert_close(row["value"], figure, 1e-10)
-        assert row["n"] == len(own)
+        if row["label"] is None:
+            assert row["n"] == len(own)
+        else:
+            assert row["n"] == sum(truth == row["label"] for truth, *_ in own)
         assert figure is not None or row["note"]
         assert row["low"] is None or row["low"] < row["high"]
         if figure is not None and row["method"] == "fleiss_cohen_everitt":

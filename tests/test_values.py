@@ -184,7 +184,7 @@ def test_where(write, rules, used, mean):
 
 def test_where_that_keeps_nothing_or_meets_text(write):
     with on_path("threaded"), pytest.raises(ct.InputError, match="'f' holds 'a', 'b', 'c', ''"):
-        ct.score(write(LOG), value="x", where="f=A")
+        ct.score(write(LOG), value="x", where="f=z")
     with pytest.raises(ct.InputError, match="line 4, column 'x': 'junk' is not a number"):
         ct.score(write(LOG), value="s", where="x>0")
 
