@@ -220,9 +220,9 @@ def test_a_merge_says_how_its_tallies_were_counted(report, tmp_path):
 def test_a_report_never_replaces_a_log_or_a_tally(write, tmp_path):
     log, tally = write("t,p\n1,1\n"), tmp_path / "day"
     score = ("score", log, "--truth", "t", "--predicted", "p")
-    for path, flags in [(log, ()), (tally, ("--save", tally))]:
+    for path, flags, cause in [(log, (), "overwritten"), (tally, ("--save", tally), "different")]:
         done = command(*score, *flags, "--html", path)
-        assert (done.exit_code, done.stdout, str(path) in done.stderr) == (2, "", True)
+        assert (done.exit_code, done.stdout, cause in done.stderr) == (2, "", True)
     assert not tally.exists()
     assert command(*score, "--save", tally).exit_code == 0
     assert command("merge", tally, "--html", tally).exit_code == 2
