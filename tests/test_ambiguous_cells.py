@@ -2,6 +2,7 @@
 
 import json
 
+import dask.dataframe as dd
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -221,7 +222,8 @@ def test_a_point_marks_thousands_in_the_text_of_every_format(write, tmp_path):
     pq.write_table(pa.table(cells), parquet := tmp_path / "log.parquet")
     document = write(json.dumps(rows), "log.json")
     marks = {"thousands": ".", "decimal": ","}
-    for log in (cells, rows, parquet, document, json_lines(write, **cells)):
+    frame = dd.from_pandas(pa.table(cells).to_pandas(), npartitions=2)
+    for log in (cells, rows, frame, parquet, document, json_lines(write, **cells)):
         assert mean(log, **marks) == pytest.approx(2401.75 / 3)
     assert accuracy({"t": [1200, 2], "p": ["1.200", "2"]}, **marks) == 1
 

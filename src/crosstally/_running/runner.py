@@ -22,6 +22,7 @@ from crosstally._sources.names import matches
 from crosstally._sources.parts import Batch, Notice, Part, Piece, add_notices, shares_of, warn_of
 from crosstally._sources.sources import Source
 from crosstally._sources.tables import MemoryTable
+from crosstally._sources.thousands import without_thousands_points
 from crosstally._tallies.running import RunningSum
 
 Tally = TypeVar("Tally", bound=Sized)
@@ -172,7 +173,9 @@ class Runner:
             else:
                 inputs = list(enumerate(_needed(source.frame, work).to_delayed()))
             tick = self.progress and functools.partial(self.progress, None)
-            task = functools.partial(_on_worker if source.frame is None else _on_partition, work)
+            task = functools.partial(_on_worker, work)
+            if source.frame is not None:
+                task = functools.partial(_on_partition, work, source.thousands)
             return map_and_merge(task, inputs, work.add, client, tick)  # type: ignore[no-any-return]
 
 
@@ -192,5 +195,6 @@ def _on_worker(work: Pass[Tally], part: Part) -> Scan[Tally]:
     return work.over([part], 1, lambda _: None)
 
 
-def _on_partition(work: Pass[Tally], number: int, table: Any) -> Scan[Tally]:
-    return _on_worker(work, MemoryTable(table, f"The table, partition {number}"))
+def _on_partition(work: Pass[Tally], thousands: str | None, number: int, table: Any) -> Scan[Tally]:
+    part = MemoryTable(table, f"The table, partition {number}")
+    return _on_worker(work, without_thousands_points(part, thousands))

@@ -28,6 +28,7 @@ class Source:
     files: frozenset[str] = frozenset()  # Real paths.
     origins: Sequence[Origin] = ()  # Of each part, if the source is paths.
     paths: Sequence[str] = ()
+    thousands: str | None = None  # For the partitions of `frame`.
 
     @property
     def size(self) -> int | None:
@@ -54,7 +55,7 @@ def open_source(source: Any, dialect: Dialect, reread_because: str | None = None
     if not any(map(_is_path, source if isinstance(source, list | tuple) else [source])):
         dialect.refuse_unused("the table", has_sheets=False, has_lines=False)
     if library_of(source) == "dask" and hasattr(source, "columns"):
-        return Source("The table", [MemoryTable(source._meta)], source)
+        return Source("The table", [MemoryTable(source._meta)], source, thousands=dialect.thousands)
     if _is_path(source) or _is_table(source):
         source = [source]
     if isinstance(source, list | tuple) and all(map(_is_path, source)):
