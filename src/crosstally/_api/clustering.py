@@ -5,6 +5,7 @@ import functools
 import os
 from typing import Any, Self
 
+from crosstally._arrays import Array
 from crosstally._commands.clusters.matching import check_noise, noise_id
 from crosstally._encoding.classes import OPEN
 from crosstally._encoding.columns import as_column
@@ -12,7 +13,6 @@ from crosstally._encoding.labels import Label, checked_noise, types_in
 from crosstally._encoding.numeric import Features
 from crosstally._errors import InputError, listing, shown, warn
 from crosstally._formulas import clustering
-from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.separation import Separation
 from crosstally._running.arrays import ClusteredRows, check_one_type

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from crosstally._arrays import Array, Mask
 from crosstally._encoding.classes import NEEDS_ORDER, Classes, LabelSet
 from crosstally._encoding.coded import coded_labels
 from crosstally._encoding.columns import as_column, as_numpy, category_order
@@ -16,10 +17,10 @@ from crosstally._formulas.labels import METRICS
 from crosstally._formulas.metric import Metric, metric_named
 from crosstally._formulas.rates import mean_over_classes
 from crosstally._formulas.table import Layout, Table
-from crosstally._kernels.jit import Array, Mask
-from crosstally._kinds.confusions import Confusions
+from crosstally._kernels.pool import thread_count
+from crosstally._kinds.confusion_stats import ConfusionStats
 from crosstally._results.intervals import NO_WEIGHTS, Intervals
-from crosstally._results.prepared import Figure
+from crosstally._results.statistics import Estimand
 from crosstally._running.arrays import check_one_type, count_arrays
 from crosstally._running.partitioned import is_partitioned, tally_partitions
 from crosstally._tallies.counts import Counts
@@ -249,22 +250,22 @@ class Confusion:
         >>> [round(end, 3) for end in tally.interval("kappa", interval="textbook")]
         [0.151, 0.649]
         """
-        from crosstally._results.evaluation import figure_block  # It needs pyarrow.
+        from crosstally._results.evaluation import estimate  # It needs pyarrow.
 
         metric, _ = self._checked(name, average)
-        options = {"resamples": resamples, "seed": seed, "interval": interval}
-        intervals = Intervals.from_options(level, options, ("robust", "textbook"), "level")
+        kinds, threads = ("robust", "textbook"), thread_count(None)
+        intervals = Intervals.checked(level, interval, resamples, seed, threads, kinds, "level")
         if self._observed()[0].weights is not None:
             raise InputError(NO_WEIGHTS)
-        prepared = Confusions.for_one_group(*self._observed()[:2])
-        figure = Figure(metric, metric.per_class and average is None)
-        block = figure_block(prepared, figure)
-        intervals.add_to_groups(prepared, [(figure, block)])
+        statistics = ConfusionStats.for_one_group(*self._observed()[:2])
+        estimand = Estimand(metric, metric.per_class and average is None)
+        block = estimate(statistics, estimand)
+        intervals.add_to_groups(statistics, [(estimand, block)])
         assert block.low is not None
         assert block.high is not None
         if block.note is not None and (lost := np.isnan(block.low)).any():
             warn(f"The interval of {name} is NaN ({block.note[lost][0]}).")
-        if figure.per_class:
+        if estimand.per_class:
             return block.low, block.high
         return float(block.low[0]), float(block.high[0])
 

@@ -10,7 +10,6 @@ from crosstally._commands.recipe import Recipe
 from crosstally._destinations import check_destination, write_atomically
 from crosstally._errors import InputError, MissingPackage, requiring
 from crosstally._report import records
-from crosstally._report.markdown import write_markdown
 from crosstally._results.outcome import Outcome
 
 
@@ -41,7 +40,7 @@ class Results:
 
         It comes with whether it is `confirmed`, and the rows in its `smallest` cluster.
         """
-        return self._outcome.selection.as_dict() if self._outcome.selection else None
+        return records.selection_of(self._outcome)
 
     @property
     def passed(self) -> bool | None:
@@ -72,9 +71,11 @@ class Results:
         Each has any `group.<name>`, each `id.<name>`, `subject`, `versus`, `value`,
         `baseline_value` and `difference`. Without a baseline it is an `InputError`.
         """
-        if not self._outcome.comparison:
-            raise InputError("Only the results of compare have changes.")
-        return self._outcome.comparison.changes(None)
+        if (table := self._outcome.table("changes")) is None:
+            raise InputError(
+                "Changes are differences from a run, so they need compare and a --baseline."
+            )
+        return table.dicts()
 
     def to_dicts(self) -> list[dict[str, Any]]:
         """The `results` of `--format json`. An infinite value is `math.inf`."""
@@ -106,6 +107,8 @@ class Results:
 
     def to_markdown(self) -> str:
         """The text of `--format markdown`."""
+        from crosstally._report.markdown import write_markdown
+
         return self._text(write_markdown)
 
     def to_html(self, path: str | os.PathLike[str]) -> None:

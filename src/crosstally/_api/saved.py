@@ -64,8 +64,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     header, table = read_container(path)
     kind = header.get("kind", str)
     if kind == "log":
-        if header.get("version", int) > 1 and header.get("scoring", str) not in KINDS:
-            raise header.unknown("kind of scoring", header.get("scoring", str))
+        if (scoring := header.entries.get("scoring")) is not None and scoring not in KINDS:
+            raise header.unknown("kind of scoring", scoring)
         return LogTally(restore_log(header, table))
     if kind == "confusion":
         return Confusion()._reset(*saving.restore_confusion(header, table))

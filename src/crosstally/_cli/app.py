@@ -1,105 +1,45 @@
 """The commands. Each passes its flags to the function of the same name."""
 
 import argparse
+import inspect
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from crosstally._cli import flags
-from crosstally._cli.flags import Flag, Flags
-from crosstally._cli.running import exit_without_output, run
+from crosstally._api import logs
+from crosstally._cli.running import Format, exit_without_output, run
+from crosstally._options.declaration import Option, flag_of
+from crosstally._options.declared import OPTIONS, OUTPUT, SECTIONS
 from crosstally._version import __version__
 
-
-class Command(NamedTuple):
-    summary: str
-    source: Flag
-    sections: dict[str, Flags]  # By their headings in the help.
-
-    @property
-    def flags(self) -> Flags:
-        return {name: flag for section in self.sections.values() for name, flag in section.items()}
-
-
-COMMANDS = {
-    "score": Command(
-        "Score predictions against the truth, or average columns of values.",
-        flags.LOGS,
-        {
-            "What to score": flags.SUBJECTS,
-            "Validating an engine": flags.STUDY,
-            "Groups and weights": flags.GROUPS,
-            "Figures and gates": flags.FIGURES | flags.GATES | flags.MIN_N,
-            "Intervals": flags.INTERVALS,
-            "Rows and cells": flags.ROWS | flags.CELLS,
-            "A second file": flags.JOIN,
-            "Reading files": flags.TEXT,
-            "Output": flags.OUTPUT | flags.SAVE,
-            "Running": flags.RUNNING,
-        },
+SUMMARIES = {
+    "score": "Score predictions against the truth, or average columns of values.",
+    "compare": "Pair benchmark runs by question, for a leaderboard, the regressions and a verdict.",
+    "raters": "Measure how well many raters agree.",
+    "clusters": "Select the clustering with the lowest Davies-Bouldin index on which methods agree.",
+    "merge": "Add up tallies that score, compare or raters saved, and give the results of one log.",
+}
+_LOG_HELP = (
+    "CSV, JSON, Parquet, Arrow, Excel or .eval files, globs or folders. {name} matches as * does, "
+    "and gives a column. - is standard input."
+)
+# In Python these are methods of the results, and not keywords.
+_OUTPUT_OPTIONS = {
+    "format": Option(
+        OUTPUT,
+        "|".join(Format),
+        "The format of the output, by default a table. json and csv have every result in full.",
+        Format,
     ),
-    "compare": Command(
-        "Pair benchmark runs by question, for a leaderboard, the regressions and a verdict.",
-        flags.LOGS,
-        {
-            "Runs and questions": flags.RUNS,
-            "Figures and gates": flags.CONTEST | flags.RUN_FIGURES | flags.GATES,
-            "Intervals": flags.RUN_INTERVALS,
-            "Rows and cells": flags.ROWS | flags.CELLS,
-            "A second file": flags.JOIN,
-            "Reading files": flags.TEXT,
-            "Output": flags.OUTPUT | flags.SAVE,
-            "Running": flags.RUNNING,
-        },
-    ),
-    "raters": Command(
-        "Measure how well many raters agree.",
-        flags.LOGS,
-        {
-            "Raters and ratings": flags.RATINGS,
-            "Groups and weights": flags.GROUPS,
-            "Figures and gates": flags.RATER_FIGURES | flags.MIN_N,
-            "Intervals": flags.ROBUST_INTERVALS,
-            "Rows and cells": flags.ROWS | flags.RATER_CELLS,
-            "A second file": flags.JOIN,
-            "Reading files": flags.TEXT,
-            "Output": flags.OUTPUT | flags.SAVE,
-            "Running": flags.RUNNING,
-        },
-    ),
-    "clusters": Command(
-        "Select the clustering with the lowest Davies-Bouldin index on which methods agree.",
-        flags.LOGS,
-        {
-            "What to judge": flags.CLUSTERINGS,
-            "Selection and gates": flags.SELECTION,
-            "Intervals of cluster_kappa": flags.CLUSTER_INTERVALS,
-            "Rows and cells": flags.ROWS | flags.CLUSTER_CELLS,
-            "A second file": flags.JOIN,
-            "Reading files": flags.TEXT,
-            "Output": flags.OUTPUT,
-            "Running": flags.RUNNING,
-        },
-    ),
-    "merge": Command(
-        "Add up tallies that score, compare or raters saved, and give the results of one log.",
-        Flag("SAVED", "Files from --save."),
-        {
-            "Figures and gates": flags.FIGURES
-            | flags.RUN_FIGURES
-            | flags.DISTANCES
-            | flags.GATES
-            | flags.MIN_N,
-            "Intervals": flags.INTERVALS,
-            "Output": flags.OUTPUT | flags.SAVE,
-            "Running": flags.THREADS,
-        },
-    ),
+    "html": Option(OUTPUT, "FILE", "Also write a report, as one self-contained page."),
 }
 
 
-# The help of each --no-NAME, which sets the keyword NAME to False.
-_OPPOSITES = {"standardize": "Judge the features as they are, even if one outweighs the rest."}
+def flags_of(command: str) -> dict[str, Option]:
+    """By keyword. A command has a flag for each keyword of the function of the same name."""
+    keywords = inspect.signature(getattr(logs, command)).parameters
+    options = {name: x for name, x in OPTIONS.items() if name in keywords and x.has_flag}
+    return options | _OUTPUT_OPTIONS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -133,17 +73,15 @@ def main() -> None:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    if not arguments or arguments[0] not in COMMANDS:
-        overview = _overview()
-        overview.parse_args(arguments[:1] or ["--help"])
-    name, command = arguments[0], COMMANDS[arguments[0]]
-    options = vars(
-        _parser(name).parse_intermixed_args(_with_values_attached(arguments[1:], command))
-    )
-    for keyword, flag in command.flags.items():
-        if flag.is_comma_list and keyword in options:
+    if not arguments or arguments[0] not in SUMMARIES:
+        _overview().parse_args(arguments[:1] or ["--help"])
+    command, flags = arguments[0], flags_of(arguments[0])
+    attached = _with_values_attached(arguments[1:], flags)
+    options = vars(_parser(command, flags).parse_intermixed_args(attached))
+    for keyword, flag in flags.items():
+        if _is_comma_list(flag) and keyword in options:
             options[keyword] = ",".join(options[keyword]) or None
-    return run(name, options)
+    return run(command, options)
 
 
 def _overview() -> _Parser:
@@ -154,39 +92,50 @@ def _overview() -> _Parser:
     )
     parser.add_argument("--version", action="version", version=f"crosstally {__version__}")
     commands = parser.add_subparsers(title="Commands", metavar="COMMAND", required=True)
-    for name, command in COMMANDS.items():
-        commands.add_parser(name, help=command.summary)
+    for name, summary in SUMMARIES.items():
+        commands.add_parser(name, help=summary)
     return parser
 
 
-def _parser(name: str) -> _Parser:
-    command = COMMANDS[name]
-    usage = f"crosstally {name} {command.source.metavar}... [OPTIONS]"
-    settings: dict[str, Any] = {"allow_abbrev": False, "argument_default": argparse.SUPPRESS}
-    parser = _Parser(f"crosstally {name}", usage, command.summary, **settings)
-    parser.add_argument(
-        "source", nargs="+", metavar=command.source.metavar, help=command.source.help
+def _parser(command: str, flags: dict[str, Option]) -> _Parser:
+    metavar, source_help = (
+        ("SAVED", "Files from --save.") if command == "merge" else ("LOG", _LOG_HELP)
     )
-    for heading, section in command.sections.items():
-        group = parser.add_argument_group(heading)
-        for keyword, flag in section.items():
-            if flag.type is bool:
-                settings = {"action": _StoreOnce, "nargs": 0, "const": True}
-            elif flag.type is list or flag.is_comma_list:
-                settings = {"action": "append", "metavar": flag.metavar}
-            else:
-                settings = {"action": _StoreOnce, "type": flag.type, "metavar": flag.metavar}
-            text = flag.help.replace("%", "%%")
-            group.add_argument(_spelled(keyword), help=text, required=flag.is_required, **settings)
-            if keyword in _OPPOSITES:
-                settings |= {"dest": keyword, "const": False, "help": _OPPOSITES[keyword]}
-                group.add_argument(_spelled(f"no_{keyword}"), **settings)
+    parser = _Parser(
+        f"crosstally {command}",
+        f"crosstally {command} {metavar}... [OPTIONS]",
+        SUMMARIES[command],
+        allow_abbrev=False,
+        argument_default=argparse.SUPPRESS,  # So the defaults are those of the function.
+    )
+    parser.add_argument("source", nargs="+", metavar=metavar, help=source_help)
+    groups = {section: parser.add_argument_group(section) for section in SECTIONS}
+    parameters = inspect.signature(getattr(logs, command)).parameters
+    for keyword, flag in flags.items():
+        settings: dict[str, Any] = {"dest": keyword, "help": flag.help.replace("%", "%%")}
+        if flag.type is bool:
+            settings |= {"action": _StoreOnce, "nargs": 0, "const": True}
+        elif flag.type is list or _is_comma_list(flag):
+            settings |= {"action": "append", "metavar": flag.metavar}
+        else:
+            settings |= {"action": _StoreOnce, "type": flag.type, "metavar": flag.metavar}
+        default = parameters[keyword].default if keyword in parameters else False
+        is_required = default is inspect.Parameter.empty
+        groups[flag.section].add_argument(flag_of(keyword), required=is_required, **settings)
+        if flag.type is bool and default is None:  # Saying no differs from saying nothing.
+            settings |= {"const": False, "help": f"The opposite of {flag_of(keyword)}."}
+            groups[flag.section].add_argument(flag_of(f"no_{keyword}"), **settings)
     return parser
 
 
-def _with_values_attached(arguments: Sequence[str], command: Command) -> list[str]:
+def _is_comma_list(flag: Option) -> bool:
+    """Whether repeating it adds to one list."""
+    return flag.metavar.endswith(",...")
+
+
+def _with_values_attached(arguments: Sequence[str], flags: dict[str, Option]) -> list[str]:
     """A value may start with a dash, as `--missing -9,-1` does, and `--ci` may go without one."""
-    takes_value = {_spelled(name) for name, flag in command.flags.items() if flag.type is not bool}
+    takes_value = {flag_of(name) for name, flag in flags.items() if flag.type is not bool}
     attached, rest = [], list(arguments)
     while rest and rest[0] != "--":
         argument = rest.pop(0)
@@ -196,10 +145,6 @@ def _with_values_attached(arguments: Sequence[str], command: Command) -> list[st
             argument = f"{argument}={rest.pop(0)}"
         attached.append(argument)
     return attached + rest
-
-
-def _spelled(keyword: str) -> str:
-    return "--" + keyword.replace("_", "-")
 
 
 def _is_number(text: str) -> bool:

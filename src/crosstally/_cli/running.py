@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import importlib
 import io
 import os
@@ -13,7 +14,6 @@ import warnings
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import crosstally
-from crosstally._cli.flags import Format
 from crosstally._cli.progress import progress_bar
 from crosstally._destinations import check_destination
 from crosstally._errors import InputError, InputWarning, MissingPackage
@@ -24,6 +24,13 @@ if TYPE_CHECKING:
 
 _BAD_INPUT, _CRASH, _INTERRUPTED, _CLOSED_PIPE = 2, 3, 130, 141
 owns_process = False  # Whether the process exists only to run this command.
+
+
+class Format(enum.StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+    MARKDOWN = "markdown"
 
 
 def run(function: str, options: dict[str, Any]) -> int:
@@ -100,7 +107,7 @@ class _NoPandas:
 
 
 def _write(outcome: Outcome, output_format: Format) -> None:
-    from crosstally._report import markdown, records, verdict
+    from crosstally._report import records
 
     out = sys.stdout
     if isinstance(out, io.TextIOWrapper):
@@ -111,11 +118,15 @@ def _write(outcome: Outcome, output_format: Format) -> None:
 
         write_table(outcome, out, shutil.get_terminal_size((120, 24)).columns)
     elif output_format is Format.MARKDOWN:
-        markdown.write_markdown(outcome, out)
+        from crosstally._report.markdown import write_markdown
+
+        write_markdown(outcome, out)
     elif output_format is Format.JSON:
         records.write_json(outcome, out)
     else:
         records.write_csv(outcome, out)
+        from crosstally._report import verdict
+
         # CSV has no place for the verdict.
         for line in verdict.verdict_lines(outcome):
             _say(line)

@@ -2,16 +2,34 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from crosstally._commands.options import flag_of
 from crosstally._errors import InputError, shown
+from crosstally._kinds.listed import KINDS
+from crosstally._options import CellOptions, Options, ScoringOptions
+from crosstally._options.declaration import flag_of
 from crosstally._tallies.log import LogCells
 from crosstally._tallies.running import add_up
 
 
 def merge_runs(named: Iterable[tuple[str, LogCells]]) -> LogCells:
     return add_up(_checked(named), LogCells.merge)
+
+
+def options_for_merge(tally: LogCells, given: Options) -> Options:
+    """The saved options, with those that may be set afresh taken from the given ones."""
+    scoring = ScoringOptions.from_saved(tally.options)
+    for keyword, value in given.scoring.given().items():
+        saved = tally.options.get(keyword)
+        if keyword in KINDS[tally.kind].merge_keywords:
+            scoring = replace(scoring, **{keyword: value})
+        elif keyword not in tally.options:
+            raise InputError(f"{flag_of(keyword)} does not go with a tally of {tally.kind}.")
+        elif str(value) != str(saved):
+            was = "there was none" if saved is None else f"it was {saved!r}"
+            raise InputError(f"{flag_of(keyword)} is fixed when a tally is saved, and here {was}.")
+    return replace(given, scoring=scoring, cells=CellOptions.from_saved(tally.options))
 
 
 def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
@@ -56,9 +74,7 @@ def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
 
 def _comparable(tally: LogCells) -> dict[str, Any]:
     """The order of the subjects does not matter."""
-    options = {
+    return {
         name: sorted(value) if name in ("predicted", "value", "probability") else value
         for name, value in tally.options.items()
     }
-    # The group keys of `compare` end with its ids and its run, so those are compared first.
-    return {name: options.get(name) for name in ("id", "run")} | options

@@ -1,4 +1,4 @@
-"""How a run was asked for, so that a reader of its report can repeat it."""
+"""How a command was called, so that a reader of its report can repeat it."""
 
 import os
 import shlex
@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crosstally._commands.options import flag_of
+from crosstally._kinds.runs import FILE_RUN
+from crosstally._options import Options
+from crosstally._options.declaration import flag_of
 
 IN_MEMORY = "TABLE_IN_MEMORY"
-# These say how the work is done or where it goes, and never change a figure.
-_NO_EFFECT = ("source", "save", "changes", "threads", "scheduler", "progress")
+# These say how the work is done or where it goes, and never change a result.
+_NO_EFFECT = ("save", "changes", "threads", "scheduler", "progress")
 
 
 @dataclass(frozen=True)
@@ -27,19 +29,21 @@ class Recipe:
     def from_options(
         cls,
         command: str,
-        options: Mapping[str, Any],
+        source: Any,
+        options: Options,
         files: Iterable[str],
         saved: Mapping[str, Any] | None = None,
     ) -> "Recipe":
-        """From the keywords of the function of that name."""
-        written = (options.get(name) for name in ("save", "changes"))
-        save = [os.path.expanduser(path) for path in written if path is not None]
+        """`files` are the real paths that were read, and `saved` the options of merged tallies."""
+        written = options.request.save, options.request.changes
+        paths = [os.path.expanduser(path) for path in written if path is not None]
+        saved_options = {name: x for name, x in (saved or {}).items() if x != FILE_RUN}
         return cls(
             command,
-            _paths(options["source"]),
-            tuple(_flags(options)),
-            tuple(_flags(saved or {})),
-            frozenset([*files, *map(os.path.realpath, save)]),
+            _paths(source),
+            tuple(_flags(options.given())),
+            tuple(_flags(saved_options)),
+            frozenset([*files, *map(os.path.realpath, paths)]),
         )
 
     def with_report(self, path: str | os.PathLike[str]) -> "Recipe":

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from crosstally._arrays import Mask
 from crosstally._commands.plan import Plan
 from crosstally._encoding.rules import WRONG
 from crosstally._errors import InputError, listing
-from crosstally._kernels.jit import Mask
 from crosstally._sources.join import Lookup
 from crosstally._tallies.log import LogCells
 
@@ -39,10 +39,12 @@ def tally_unanswered(
             "Put the weights beside the truths, or leave these out with --invalid drop."
         )
     batches = [batch]
-    if plan.has_runs and plan.by[-1] not in truths.columns:  # Every run lacks them.
+    if (
+        run_column := plan.run_column
+    ) and run_column not in truths.columns:  # Every run lacks them.
         named = (cells.keys.groups[-1].compact().listed() for cells in answered.cells.values())
         batches = [
-            replace(batch, columns={**batch.columns, plan.by[-1]: pa.repeat(run, batch.rows)})
+            replace(batch, columns={**batch.columns, run_column: pa.repeat(run, batch.rows)})
             for run in sorted(set(answered.named_runs).union(*named))
         ]
     tallies = [plan.tally(rows) for rows in batches]

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosstally._arrays import Array, Floats
 from crosstally._encoding.coded import coded_text, text_buffers
 from crosstally._encoding.labels import Label, plain
-from crosstally._kernels.jit import Array, Floats
 from crosstally._kernels.text import parse_decimals
 
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?"

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats
 from crosstally._encoding.coded import Coded, coded_labels, concatenate, object_array, split_like
 from crosstally._encoding.columns import as_column, encode
 from crosstally._encoding.labels import Label, Mark, NotALabel, plain
 from crosstally._encoding.spelling import refuse_lookalikes
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.interning import rank_integers
-from crosstally._kernels.jit import Array, Floats
 
 NEEDS_ORDER = (
     "needs ordered labels, but these are text with no single order, or text mixed with numbers. "

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Mask
 from crosstally._kernels.interning import intern_bytes, intern_integers
-from crosstally._kernels.jit import Array, Codes, Mask
 from crosstally._kernels.numbering import recoded
 
 _ARROW_STRING = 13  # The id of the type with 32-bit offsets, which spares importing pyarrow.

@@ -5,10 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from crosstally._arrays import Array
 from crosstally._encoding.coded import Coded, coded_text, object_array, text_buffers
 from crosstally._errors import InputError
 from crosstally._kernels.interning import are_single_bytes, intern_bytes, intern_integers
-from crosstally._kernels.jit import Array
 
 # A NumPy array, an Arrow array or a `Coded`: anything that can be sliced and then encoded.
 Column: TypeAlias = Any

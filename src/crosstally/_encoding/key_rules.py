@@ -3,7 +3,6 @@
 Each check takes an Arrow array of distinct texts, so its cost does not grow with the rows.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosstally._arrays import Array, Mask
 from crosstally._encoding.cells import MISSING
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._encoding.spelling import folded_spelling
 from crosstally._errors import listing, refuse_ambiguous, shown
-from crosstally._kernels.jit import Array, Mask
+from crosstally._options import CellOptions
 
 _WHOLE_WITH_POINT = r"^(?:-?(0)|(-?[1-9][0-9]*))\.0+$"
 CASE_ADVICE = "Treat them as the same with --ignore-case, or keep them apart with --as-text."
@@ -29,8 +29,8 @@ class KeyRules:
     ignore_case: bool = False
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "KeyRules":
-        return cls(bool(options.get("as_text")), bool(options.get("ignore_case")))
+    def from_options(cls, options: CellOptions) -> "KeyRules":
+        return cls(bool(options.as_text), bool(options.ignore_case))
 
     def normalized(self, texts: Any) -> Any:
         """One spelling for each key. The same array is returned if no text can change."""

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosstally._arrays import Codes
 from crosstally._encoding.cells import NESTED, numbers_in
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._encoding.columns import encode
 from crosstally._encoding.key_rules import DEFAULT_KEY_RULES, KeyRules, text_bytes
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Codes
 from crosstally._kernels.numbering import recoded
 from crosstally._kernels.text import natural_keys
 

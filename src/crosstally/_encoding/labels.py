@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from crosstally._arrays import Mask
 from crosstally._encoding.coded import Coded, coded_labels
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Mask
 
 Label: TypeAlias = int | float | str | bool
 NUMBER, TEXT = "number", "text"

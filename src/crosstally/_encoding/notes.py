@@ -42,14 +42,13 @@ class CellNotes:
     orders: set[tuple[Any, ...]] = field(default_factory=set)  # Of ordered categoricals.
     mapped: set[str] = field(default_factory=set)  # The reprs of the `--map` keys that were met.
     spellings: set[tuple[int, str]] = field(default_factory=set)  # Numbers, each with a code or "".
-    # These five are by column.
+    # These four are by column.
     clipped: Counter[str] = field(default_factory=Counter)
     far: dict[str, FarValues] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
     improper: Counter[str] = field(default_factory=Counter)  # Rows that hold no probabilities.
-    blank: Counter[str] = field(default_factory=Counter)  # Ratings that were not given.
     truths: set[Label] = field(default_factory=set)  # Of a kind whose cells do not keep them.
-    uncounted_runs: int = 0  # Runs of format 1, which saved only the first two.
+    caveats: set[str] = field(default_factory=set)  # Warnings that come with a saved tally.
     single_precision: set[str] = field(default_factory=set)  # Columns that were float32.
 
     @classmethod
@@ -61,10 +60,9 @@ class CellNotes:
             total.spellings |= part.spellings
             total.clipped += part.clipped
             total.improper += part.improper
-            total.blank.update(part.blank)
             total.truths |= part.truths
             total.single_precision |= part.single_precision
-            total.uncounted_runs += part.uncounted_runs
+            total.caveats |= part.caveats
             for name, (rows, example) in part.far.items():
                 earlier = total.far.get(name, FarValues(0, example))
                 total.far[name] = earlier._replace(rows=earlier.rows + rows)

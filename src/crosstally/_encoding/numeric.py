@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import Column, as_column, as_numpy, library_of
 from crosstally._errors import InputError, shown
 from crosstally._kernels.geometry import FeatureBlock
-from crosstally._kernels.jit import Array, Floats
 
 # Rows are turned from columns this many at a time, which keeps both sides in the cache.
 _TRANSPOSED_ROWS = 1024

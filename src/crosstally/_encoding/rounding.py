@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Floats, Integers
 from crosstally._encoding.labels import Label
-from crosstally._kernels.jit import Floats, Integers
 
 
 class RoundingScale:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from crosstally._arrays import Floats, Integers, Mask
 from crosstally._encoding.cells import (
     BLANKS,
     FORMULA_ERRORS,
@@ -34,7 +35,7 @@ from crosstally._encoding.separators import Separators, comma_advice
 from crosstally._encoding.spelling import FOLDED_AWAY, folded_spelling
 from crosstally._errors import InputError, listing, shown, ways_out
 from crosstally._kernels.interning import intern_integers
-from crosstally._kernels.jit import Floats, Integers, Mask
+from crosstally._options import CellOptions, ScoringOptions
 
 MOST_LABELS = 300_000
 INVALID_MODES = ("error", "drop", "wrong")
@@ -77,10 +78,10 @@ class CellRules:
     lacks: tuple[str, ...] = ()  # Flags that messages must not offer.
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "CellRules":
+    def from_options(cls, options: CellOptions, scoring: ScoringOptions) -> "CellRules":
         """From the keywords of the same names, as users write them."""
-        invalid, labels = options["invalid"], options.get("labels")
-        rounds, as_text = bool(options.get("round")), bool(options.get("as_text"))
+        invalid, labels = options.invalid, options.labels
+        rounds, as_text = bool(options.round), bool(options.as_text)
         if invalid not in INVALID_MODES:
             raise InputError(
                 f"--invalid must be one of {listing(INVALID_MODES)}, not {shown(invalid)}."
@@ -89,23 +90,23 @@ class CellRules:
             raise InputError("--round needs numbers, so it cannot go with --as-text.")
         read = cls(as_text=as_text).option_cell
         declared = None if labels is None else _listed_cells(labels, read, "--labels")
-        ignore_case = bool(options.get("ignore_case"))
+        ignore_case = bool(options.ignore_case)
         read = cls(declared, as_text=as_text, ignore_case=ignore_case).option_cell
-        absent = options.get("missing")
+        absent = options.missing
         missing = () if absent is None else _listed_cells(absent, read, "--missing")
         rules = cls(
             declared,
             invalid,
-            _pairs(options.get("map"), read),
+            _pairs(options.map, read),
             rounds,
             tuple(sorted(missing, key=repr)),
             as_text,
             ignore_case=ignore_case,
-            clip=bool(options.get("clip")),
+            clip=bool(options.clip),
             separators=Separators.from_options(options),
-            has_row_scale=options.get("scale") is not None,
+            has_row_scale=scoring.scale is not None,
         )
-        trims = rules.has_row_scale and (rounds or options.get("continuous"))
+        trims = rules.has_row_scale and (rounds or scoring.continuous)
         if rules.clip and not (rules.clips or trims):
             raise InputError(
                 "--clip needs a scale: --round with --labels or --scale, or --continuous with "
@@ -130,6 +131,8 @@ class CellRules:
             "ignore_case": self.ignore_case or None,
             "clip": self.clip or None,
             "thousands": self.separators.thousands,
+            # Only this needs the decimal mark, which otherwise may differ between logs.
+            "decimal": "," if self.separators.thousands == "." else None,
         }
 
     @cached_property

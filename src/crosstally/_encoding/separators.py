@@ -9,6 +9,7 @@ from typing import Any
 from crosstally._encoding.cells import MISSING, decimal_comma, read_cell
 from crosstally._encoding.labels import Label
 from crosstally._errors import InputError, listing, shown
+from crosstally._options import CellOptions
 
 # As patterns. Spreadsheets write a no-break space, and a typographic apostrophe.
 _THOUSANDS_MARKS = {",": ",", ".": r"\.", " ": "[ \xa0\u202f]", "'": "['\u2019]", "_": "_"}
@@ -24,16 +25,15 @@ class Separators:
     thousands: str | None = None
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "Separators":
-        decimal, thousands = options.get("decimal"), options.get("thousands")
+    def from_options(cls, options: CellOptions) -> "Separators":
+        decimal, thousands = options.decimal, options.thousands
         if thousands not in (None, *_THOUSANDS_MARKS):
             raise InputError(
                 f"--thousands must be one of {listing(_THOUSANDS_MARKS)}, not {shown(thousands)}."
             )
         if thousands is not None and thousands == decimal:
             raise InputError("--thousands must differ from --decimal.")
-        # A saved tally keeps no --decimal, since its cells have been read.
-        if thousands == "." and "decimal" in options and decimal is None:
+        if thousands == "." and decimal is None:
             raise InputError("--thousands '.' needs --decimal ','.")
         return cls(decimal, thousands)
 

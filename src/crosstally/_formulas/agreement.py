@@ -9,8 +9,8 @@ import numpy as np
 from crosstally._formulas.rates import ratio
 
 if TYPE_CHECKING:
+    from crosstally._arrays import Floats
     from crosstally._formulas.table import Table
-    from crosstally._kernels.jit import Floats
 
 
 def kappa(table: Table) -> Floats:

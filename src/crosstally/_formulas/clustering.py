@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Floats, Integers
 from crosstally._errors import InputError, shown
 from crosstally._formulas import agreement
 from crosstally._formulas.metric import NO_ROWS, Metric, by_name
 from crosstally._formulas.partitions import Overlap
-from crosstally._kernels.jit import Floats, Integers
 from crosstally._kernels.separation import Separation
 
 MOST_CLUSTERS = 50_000

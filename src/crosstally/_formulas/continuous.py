@@ -16,32 +16,32 @@ import numpy as np
 from crosstally._formulas import labels, studies
 from crosstally._formulas.metric import NO_ROWS, Metric, by_name
 from crosstally._formulas.rates import ratio
-from crosstally._formulas.studies import PowerSums
+from crosstally._formulas.studies import ScoreMoments
 
 if TYPE_CHECKING:
-    from crosstally._kernels.jit import Floats
+    from crosstally._arrays import Floats
 
 
-def quadratic_kappa(sums: PowerSums) -> Any:
+def quadratic_kappa(sums: ScoreMoments) -> Any:
     by_chance = sums.truth_squares + sums.predicted_squares + sums.total * sums.difference**2
     return ratio(2 * sums.products, by_chance)
 
 
-def correlation(sums: PowerSums) -> Any:
+def correlation(sums: ScoreMoments) -> Any:
     truth, predicted = sums.truth_squares, sums.predicted_squares
     found = ratio(sums.products, truth * np.sqrt(ratio(predicted, truth)))
     return found / np.fmax(abs(found.real), 1)  # Rounding may leave it a little past 1.
 
 
-def smd(sums: PowerSums) -> Any:
+def smd(sums: ScoreMoments) -> Any:
     return ratio(sums.difference, np.sqrt((sums.truth_sd**2 + sums.predicted_sd**2) / 2))
 
 
-def mse(sums: PowerSums) -> Any:
+def mse(sums: ScoreMoments) -> Any:
     return ratio(sums.squared_errors, sums.total)
 
 
-def _as_for_labels(name: str, formula: Callable[[PowerSums], Floats], **changes: Any) -> Metric:
+def _as_for_labels(name: str, formula: Callable[[ScoreMoments], Floats], **changes: Any) -> Metric:
     own: dict[str, Any] = {
         "formula": formula,
         "needs_order": False,
@@ -51,7 +51,7 @@ def _as_for_labels(name: str, formula: Callable[[PowerSums], Floats], **changes:
     return replace(labels.METRICS[name], **own | changes)
 
 
-def _error(name: str, formula: Callable[[PowerSums], Floats], definition: str) -> Metric:
+def _error(name: str, formula: Callable[[ScoreMoments], Floats], definition: str) -> Metric:
     return Metric(name, formula, definition, NO_ROWS, best="low", range=(0, math.inf))
 
 

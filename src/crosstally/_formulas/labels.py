@@ -140,19 +140,6 @@ METRICS = by_name(
         needs_order=True,
     ),
 )
-PAIRED_METRICS = by_name(
-    Metric(
-        "mcnemar_p",
-        uncertainty.mcnemar_p,
-        "The exact two-sided test of whether the subject and the baseline are right equally often.",
-        "the test assumes independent, unweighted rows",
-        best="high",
-        range=_SHARE,
-        is_p_value=True,
-        is_paired=True,
-        has_interval=False,
-    )
-)
 REFERENCE_METRICS = ("sensitivity", "specificity", "balanced_accuracy", "accuracy", "kappa")
 # It joins them for more than two ordered labels.
 ORDINAL_METRIC = "quadratic_kappa"

@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Integers
 from crosstally._errors import InputError
 from crosstally._kernels.assignment import assign
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Integers
 
 MOST_PAIRS = 25_000_000
 MOST_STEPS = 1_500_000_000

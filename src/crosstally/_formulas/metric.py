@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from crosstally._errors import InputError, shown, suggestion
 
 if TYPE_CHECKING:
-    from crosstally._kernels.jit import Floats
+    from crosstally._arrays import Floats
 
 NO_ROWS = "there are no rows"
 
@@ -34,9 +34,11 @@ class Metric:
     has_fisher_mean: bool = False
     has_interval: bool = True
     has_difference: bool = True
+    has_signed_difference: bool = (
+        True  # Whether its value for a pair changes sign with their order.
+    )
     # The option that adds it to every run. It comes from the part of a subject of that name.
     option: str = ""
-    error_of: Metric | None = None  # The metric of which this is the standard error.
     # Intervals come from the bootstrap, unless one of these two gives a closed form.
     share: Callable[[Any], tuple[Floats, Floats]] | None = None  # Successes and trials.
     standard_error: Callable[[Any], Floats] | None = None

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Integers
 from crosstally._kernels.chance import expected_information
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Integers
 
 # Up to this many rows, squares of counts fit a 64-bit integer.
 _SQUARABLE = 3_000_000_000

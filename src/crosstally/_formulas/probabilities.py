@@ -11,7 +11,7 @@ from crosstally._formulas.metric import NO_ROWS, Metric, by_name
 from crosstally._kernels.chances import BINS
 
 if TYPE_CHECKING:
-    from crosstally._kernels.jit import Floats
+    from crosstally._arrays import Floats
 
 
 class ClassAreas(NamedTuple):

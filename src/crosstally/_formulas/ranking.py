@@ -9,7 +9,7 @@ import numpy as np
 from crosstally._formulas.rates import ratio
 
 if TYPE_CHECKING:
-    from crosstally._kernels.jit import Codes, Floats, Mask
+    from crosstally._arrays import Codes, Floats, Mask
     from crosstally._kernels.ranking import Areas, Curve
 
 
@@ -57,7 +57,7 @@ def precision_effects(curve: Curve, point: Codes, is_positive: Mask) -> Floats:
 
     diluted = ratio(from_here_down(gained * precision / chosen), positives)
     added = ratio(precision - mean + from_here_down(gained / chosen), positives)
-    return is_positive * added[point] - diluted[point]  # type: ignore[no-any-return]
+    return is_positive * added[point] - diluted[point]
 
 
 def _steps(curve: Curve) -> tuple[Codes, Floats, Floats, Floats, Floats]:

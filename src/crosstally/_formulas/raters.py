@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._errors import InputError, listing, shown
 from crosstally._formulas.labels import METRICS as LABEL_METRICS
 from crosstally._formulas.metric import Metric, by_name
 from crosstally._formulas.rates import ratio
 from crosstally._formulas.table import Layout
-from crosstally._kernels.jit import Array, Codes, Floats, Integers
 from crosstally._kernels.margins import segment_sums
 from crosstally._kernels.ratings import LINEAR, RATIO, SQUARED, UNEQUAL, pair_distances
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
+    from crosstally._arrays import Floats
     from crosstally._formulas.table import ClassCounts, Table
-    from crosstally._kernels.jit import Floats
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

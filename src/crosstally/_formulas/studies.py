@@ -14,7 +14,7 @@ from crosstally._formulas.rates import ratio
 _ROUNDING = 1e-12
 
 
-class PowerSums:
+class ScoreMoments:
     """From the terms of `_kernels/powers.py`, which lie along the last axis."""
 
     def __init__(self, terms: Any, anchors: Any) -> None:
@@ -43,14 +43,14 @@ def _not_negative(values: Any) -> Any:
     return np.where(values.real <= 0, 0, values)
 
 
-def dsm(sums: tuple[PowerSums, PowerSums]) -> Any:
+def dsm(sums: tuple[ScoreMoments, ScoreMoments]) -> Any:
     """From a subgroup's sums and its whole group's, which have the same anchors."""
     own, whole = sums
     predicted = ratio(own.predicted_offset - whole.predicted_offset, whole.predicted_sd)
     return predicted - ratio(own.truth_offset - whole.truth_offset, whole.truth_sd)
 
 
-def prmse(sums: tuple[PowerSums, PowerSums, Any]) -> Any:
+def prmse(sums: tuple[ScoreMoments, ScoreMoments, Any]) -> Any:
     """From sums whose truth is the mean of a response's c ratings, and last term their squares.
 
     They are those of the responses, those with each weighted by c, and the sum of c².

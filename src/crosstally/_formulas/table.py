@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._kernels import margins
-from crosstally._kernels.jit import Array, Codes, Floats, Integers
 from crosstally._kernels.numbering import distinct_rows
 
 

@@ -10,8 +10,8 @@ from crosstally._formulas import agreement
 from crosstally._formulas.rates import ratio
 
 if TYPE_CHECKING:
+    from crosstally._arrays import Floats
     from crosstally._formulas.table import Table
-    from crosstally._kernels.jit import Floats
 
 
 def clopper_pearson(hits: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:
@@ -64,7 +64,7 @@ def unseen_share(trials: Floats, level: float) -> Floats:
 
 
 def constant_difference(
-    difference: Floats, trials: Floats, span: float, level: float
+    difference: Floats, trials: Floats, span: Floats | float, level: float
 ) -> tuple[Floats, Floats, Floats]:
     """The interval and the sign test's p, where every trial showed the same difference.
 

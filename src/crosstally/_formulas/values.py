@@ -11,7 +11,7 @@ from crosstally._formulas.metric import NO_ROWS, Metric, by_name
 from crosstally._formulas.rates import ratio
 
 if TYPE_CHECKING:
-    from crosstally._kernels.jit import Floats
+    from crosstally._arrays import Floats
 
 
 class Sample(NamedTuple):
@@ -19,13 +19,12 @@ class Sample(NamedTuple):
 
     total: Floats  # The number of rows, or the sum of their weights.
     mean: Floats
-    squares: Floats  # Around the mean.
-    variance_of_mean: Floats  # Clustered, if there are units.
+    squares: Floats  # Σ w (x − mean)²
 
 
 def sd(sample: Sample) -> Floats:
-    deviation: Floats = np.sqrt(ratio(sample.squares, np.maximum(sample.total - 1, 0)))
-    return deviation
+    """√(squares / (total − 1))"""
+    return np.sqrt(ratio(sample.squares, np.maximum(sample.total - 1, 0)))
 
 
 MEAN = Metric(
@@ -37,28 +36,26 @@ MEAN = Metric(
     range=(-math.inf, math.inf),
     importance=1,
 )
-METRICS = by_name(
-    MEAN,
-    Metric(
-        "stderr",
-        lambda sample: np.sqrt(sample.variance_of_mean),
-        "The standard error of the mean, or of a paired difference: sd / √n, or with units the "
-        "clustered error.",
-        "it needs two rows or units, and no weights",
-        best="low",
-        range=(0, math.inf),
-        has_interval=False,
-        error_of=MEAN,
-    ),
-    Metric(
-        "sd",
-        sd,
-        "The standard deviation of the values, or of the paired differences, with the divisor "
-        "n − 1.",
-        "there is at most one row",
-        best="low",
-        range=(0, math.inf),
-        has_interval=False,
-    ),
+STDERR = Metric(
+    "stderr",
+    np.sqrt,  # Of the sandwich variance, which the statistics supply.
+    "The standard error of the mean, or of a paired difference: sd / √n, or with units or weights "
+    "the sandwich estimate.",
+    "it needs two rows or units, and a weighted tally must be of format 3",
+    best="low",
+    range=(0, math.inf),
+    has_interval=False,
+    has_signed_difference=False,
 )
+SD = Metric(
+    "sd",
+    sd,
+    "The standard deviation of the values, or of the paired differences, with the divisor n − 1.",
+    "there is at most one row",
+    best="low",
+    range=(0, math.inf),
+    has_interval=False,
+    has_signed_difference=False,
+)
+METRICS = by_name(MEAN, STDERR, SD)
 DEFAULT_METRICS = ("mean", "stderr")

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, kernel, step
+from crosstally._arrays import Codes, Floats
+from crosstally._kernels.jit import kernel, step
 
 
 def assign(costs: Floats, columns: Codes, most_steps: int) -> int:

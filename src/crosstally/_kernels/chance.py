@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from crosstally._kernels.jit import Integers, kernel
+from crosstally._arrays import Integers
+from crosstally._kernels.jit import kernel
 
 _NEGLIGIBLE = 1e-20
 

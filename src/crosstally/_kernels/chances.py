@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, Mask, kernel
+from crosstally._arrays import Codes, Floats, Mask
+from crosstally._kernels.jit import kernel
 
 BINS = 15
 _EDGES = np.arange(BINS) / BINS

@@ -6,7 +6,8 @@ do not, and for a few rows they spare every step of a tally.
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, Integers, kernel, unsigned
+from crosstally._arrays import Codes, Floats, Integers
+from crosstally._kernels.jit import kernel, unsigned
 
 
 @kernel(1)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, kernel
+from crosstally._arrays import Array, Codes, Floats, Integers
+from crosstally._kernels.jit import kernel
 from crosstally._kernels.numbering import Numbering
 from crosstally._kernels.windowed import count_in_window
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats
 from crosstally._kernels.instructions import stack_matrix
-from crosstally._kernels.jit import Codes, Floats, kernel, step, unsigned
+from crosstally._kernels.jit import kernel, step, unsigned
 from crosstally._kernels.pool import map_in_order, slices
 
 _TILE = 128  # Rows that are laid out by feature, so that one instruction takes several.

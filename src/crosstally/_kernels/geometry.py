@@ -15,8 +15,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._kernels.instructions import emit_prefetch
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, kernel, primitive
+from crosstally._kernels.jit import kernel, primitive
 
 # A matrix of contiguous rows, or a list of contiguous columns of one type.
 FeatureBlock: TypeAlias = Floats | list[Floats]

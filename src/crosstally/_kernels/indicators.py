@@ -6,7 +6,8 @@ with the same value.
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, Floats, kernel
+from crosstally._arrays import Array, Floats
+from crosstally._kernels.jit import kernel
 
 
 @kernel(4)

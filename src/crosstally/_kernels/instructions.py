@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, primitive
+from crosstally._arrays import Array
+from crosstally._kernels.jit import primitive
 
 STRIDE = 32  # How many bytes one instruction takes.
 _PLAIN = re.compile(rb'[^"\\\x00-\x1f]*').match

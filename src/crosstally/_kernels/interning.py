@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes
 from crosstally._kernels.instructions import prefetch, word_at
-from crosstally._kernels.jit import Array, Codes, kernel, step
+from crosstally._kernels.jit import kernel, step
 
 # The table starts small enough for the fastest cache, and a pass that fills it starts again.
 _FIRST_TABLE_BITS = 12

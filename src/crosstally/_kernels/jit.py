@@ -17,19 +17,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crosstally._kernels import cache
 from crosstally._kernels.signatures import Signature, signature_of
 
-Array: TypeAlias = NDArray[Any]  # Of objects, or of more than one of the types below.
-Codes: TypeAlias = NDArray[Any]  # Integers that stand for something: positions, ids or ranks.
-Integers: TypeAlias = NDArray[Any]  # Numbers of rows.
-Floats: TypeAlias = NDArray[Any]
-Mask: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # A call is interpreted if that should take at most this long, and all such calls together a second.

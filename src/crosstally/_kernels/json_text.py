@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes
 from crosstally._kernels.instructions import STRIDE, plain_bytes
-from crosstally._kernels.jit import Array, Codes, kernel, step, unsigned
+from crosstally._kernels.jit import kernel, step, unsigned
 
 # The columns of the tree. A node's children are the rows from FIRST_CHILD up to END_OF_CHILDREN.
 KEY_START, KEY_END, POSITION, FIRST_CHILD, END_OF_CHILDREN = range(5)

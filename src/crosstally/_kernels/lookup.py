@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Mask
 from crosstally._kernels.instructions import prefetch, word_at
-from crosstally._kernels.jit import Array, Codes, Mask, kernel, step
+from crosstally._kernels.jit import kernel, step
 
 _BLOCK = 64
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, kernel, start_pass, step, unsigned
+from crosstally._arrays import Codes, Floats
+from crosstally._kernels.jit import kernel, start_pass, step, unsigned
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 
 SQUARED, ABSOLUTE, RELATIVE = range(3)

@@ -6,7 +6,8 @@ of one group. Cells and slots are sorted by group, and `starts` arrays mark wher
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, Codes, Floats, kernel
+from crosstally._arrays import Array, Codes, Floats
+from crosstally._kernels.jit import kernel
 
 SCORE_SUMS = 8
 # 1.1 and 0.1 are adjacent, whatever binary fractions make of their difference.

@@ -6,7 +6,8 @@ digit of values that lie far from zero.
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, Integers, kernel
+from crosstally._arrays import Codes, Floats, Integers
+from crosstally._kernels.jit import kernel
 
 
 @kernel(4)

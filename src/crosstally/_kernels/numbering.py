@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Mask
 from crosstally._kernels.interning import rank_integers
-from crosstally._kernels.jit import Array, Codes, Mask, kernel
+from crosstally._kernels.jit import kernel
 
 # A table with a place for every possible key is used while it has at most this many places a row.
 _DENSE_PLACES_PER_ROW = 8

@@ -1,61 +1,80 @@
-"""Compare rows of a matrix of runs × questions, pair by pair.
+"""Compare the rows of matrices of runs × questions, pair by pair.
 
-A question that a run lacks is NaN. Questions are sorted by group, and `starts` marks the groups.
+A question that a run lacks is NaN. `starts` divides the questions into segments, such as groups.
+Two values are tied if they differ by at most `precision` times the larger.
 """
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, kernel, unsigned
+from crosstally._arrays import Codes, Floats
+from crosstally._kernels.jit import kernel, step
 
-_TILE = 2048  # Questions of every run that stay in the cache together.
+_TILE = 2048  # So many questions of every run stay in the cache together.
+MOMENTS = 5
+ROWS, WEIGHT, ANCHOR, SUM, SQUARES = range(MOMENTS)
+
+
+@step
+def _difference(first: float, second: float, precision: float) -> float:
+    gap = first - second
+    return 0.0 if abs(gap) <= precision * max(abs(first), abs(second)) else gap
 
 
 @kernel(20)
 def count_leads(values: Floats, pairs: Codes, starts: Codes, precision: float, out: Floats) -> None:
-    """For each pair and group, the questions on which the first is higher, and the second.
-
-    Two values are tied if they differ by at most `precision` times the larger.
-    """
-    for group in range(len(starts) - 1):
-        for start in range(starts[group], starts[group + 1], _TILE):
-            end = min(start + _TILE, starts[group + 1])
+    """For each pair and segment, count the questions where the first is higher, and where lower."""
+    for segment in range(len(starts) - 1):
+        for start in range(starts[segment], starts[segment + 1], _TILE):
+            end = min(start + _TILE, starts[segment + 1])
             for pair in range(len(pairs)):
                 first, second = values[pairs[pair, 0], start:end], values[pairs[pair, 1], start:end]
                 higher = lower = 0
-                for at in range(len(first)):
-                    gap = first[at] - second[at]
-                    tolerance = precision * max(abs(first[at]), abs(second[at]))
+                for question in range(len(first)):
+                    gap = first[question] - second[question]
+                    tolerance = precision * (abs(first[question]) + abs(second[question])) / 2
                     higher += gap > tolerance
                     lower += gap < -tolerance
-                out[0, pair, group] += higher
-                out[1, pair, group] += lower
+                out[0, pair, segment] += higher
+                out[1, pair, segment] += lower
 
 
 @kernel(40)
-def sum_differences(values: Floats, pairs: Codes, starts: Codes, units: Codes, out: Floats) -> None:
-    """For each pair and group, of the questions that both have: their number, their mean
-    difference, the number of units, and the sum of the units' squared residuals.
+def sum_differences(
+    values: Floats,
+    others: Floats,
+    pairs: Codes,
+    starts: Codes,
+    weights: Floats | None,
+    precision: float,
+    out: Floats,
+) -> None:
+    """For each pair and segment, the `MOMENTS` of values[pair[0]] − others[pair[1]].
 
-    A unit's questions lie side by side.
+    The anchor is the first difference, the sum is of the differences minus the anchor, and the
+    squares are around their mean.
     """
     for pair in range(len(pairs)):
-        first, second = values[pairs[pair, 0]], values[pairs[pair, 1]]
-        for group in range(len(starts) - 1):
-            shared, total, anchor = 0, 0.0, 0.0
-            for at in range(starts[group], starts[group + 1]):
-                gap = first[unsigned(at)] - second[unsigned(at)]
+        for segment in range(len(starts) - 1):
+            start, end = starts[segment], starts[segment + 1]
+            first, second = values[pairs[pair, 0], start:end], others[pairs[pair, 1], start:end]
+            rows, total_weight, anchor, total = 0, 0.0, 0.0, 0.0
+            for question in range(len(first)):
+                gap = _difference(first[question], second[question], precision)
                 if not np.isnan(gap):
-                    anchor = anchor if shared else gap
-                    shared, total = shared + 1, total + (gap - anchor)
-            count, unit, residual, squares = 0, -1, 0.0, 0.0
-            offset = total / max(shared, 1)
-            for at in range(starts[group], starts[group + 1]):
-                gap = first[unsigned(at)] - second[unsigned(at)]
+                    weight = 1.0 if weights is None else weights[start + question]
+                    anchor = anchor if total_weight > 0 else gap
+                    rows += 1
+                    total_weight += weight
+                    total += weight * (gap - anchor)
+            offset = total / total_weight if total_weight > 0 else 0.0
+            squares = 0.0
+            for question in range(len(first)):
+                gap = _difference(first[question], second[question], precision)
                 if not np.isnan(gap):
-                    if units[unsigned(at)] != unit:
-                        count, unit, squares = count + 1, units[unsigned(at)], squares + residual**2
-                        residual = 0.0
-                    residual += (gap - anchor) - offset
-            out[0, pair, group] = shared
-            out[1, pair, group] = (anchor * shared + total) / shared if shared else np.nan
-            out[2, pair, group], out[3, pair, group] = count, squares + residual**2
+                    weight = 1.0 if weights is None else weights[start + question]
+                    squares += weight * ((gap - anchor) - offset) ** 2
+            out[ROWS, pair, segment] = rows
+            out[WEIGHT, pair, segment] = total_weight
+            out[ANCHOR, pair, segment] = anchor
+            out[SUM, pair, segment] = total
+            out[SQUARES, pair, segment] = squares

@@ -6,7 +6,8 @@ scores that lie far from zero.
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, Integers, kernel
+from crosstally._arrays import Codes, Floats, Integers
+from crosstally._kernels.jit import kernel
 
 # With h the truth and m the prediction, less their anchors, and d their difference.
 TERMS = 9

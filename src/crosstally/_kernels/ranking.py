@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Mask
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Floats, Mask, kernel, unsigned
+from crosstally._kernels.jit import kernel, unsigned
 from crosstally._kernels.pool import map_in_order
 
 _TASK_ROWS = 1 << 16

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from crosstally._kernels.jit import Codes, Floats, Integers, kernel, unsigned
+from crosstally._arrays import Codes, Floats, Integers
+from crosstally._kernels.jit import kernel, unsigned
 
 # How far apart two ratings are.
 UNEQUAL, LINEAR, SQUARED, RATIO = range(4)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, Floats, kernel
+from crosstally._arrays import Array, Floats
+from crosstally._kernels.jit import kernel
 from crosstally._kernels.pool import map_in_order, slices
 
 _TILE = 128

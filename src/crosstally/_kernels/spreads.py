@@ -1,6 +1,7 @@
 """The sums from which each feature's mean and standard deviation follow."""
 
-from crosstally._kernels.jit import Codes, Floats, Integers, kernel, unsigned
+from crosstally._arrays import Codes, Floats, Integers
+from crosstally._kernels.jit import kernel, unsigned
 
 
 @kernel(2)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats
 from crosstally._kernels.instructions import STRIDE, copy_stride, find_either, lowest_bit, word_at
-from crosstally._kernels.jit import Array, Codes, Floats, kernel, step, unsigned
+from crosstally._kernels.jit import kernel, step, unsigned
 
 _LF, _CR, _QUOTE, _SPACE, _TAB, _ZERO, _NINE, _MINUS, _POINT = b'\n\r" \t09-.'
 _POWERS = np.array([float(10**power) for power in range(17)])

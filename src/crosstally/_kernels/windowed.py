@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from crosstally._kernels.jit import Array, Codes, kernel
+from crosstally._arrays import Array, Codes
+from crosstally._kernels.jit import kernel
 
 # For each column, its lowest value and how many values there is room for.
 _Window: TypeAlias = tuple[tuple[int, int], ...]

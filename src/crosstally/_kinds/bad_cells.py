@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array
 from crosstally._encoding.arrow import python_value
 from crosstally._encoding.cells import FORMULA_ERRORS, NESTED
 from crosstally._encoding.coded import Coded
@@ -17,7 +18,6 @@ from crosstally._encoding.numeric import first_bad_weight
 from crosstally._encoding.rules import DEFAULT_RULES, CellRules
 from crosstally._encoding.separators import comma_advice
 from crosstally._errors import InputError
-from crosstally._kernels.jit import Array
 from crosstally._sources.parts import Batch, cell_place
 
 _NO_WEIGHT = "cannot be a --weight, which must be a finite number that is not negative."

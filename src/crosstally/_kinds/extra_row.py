@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats
 from crosstally._formulas.table import ClassCounts, Layout, Table
-from crosstally._kernels.jit import Codes, Floats
 
 # A row is spread evenly over the classes of the truth. It is predicted right, as a neighbouring
 # class, as the lowest class, as the highest, as the further of those, or as no class at all.

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow.compute as pc
 
+from crosstally._arrays import Mask
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._errors import InputError
-from crosstally._kernels.jit import Mask
 from crosstally._sources.parts import Batch, cell_place
 
 

@@ -1,157 +1,179 @@
-"""What a kind of scoring must say. All else between a source and the output is written once."""
+"""The base class of a kind of scoring. All else between a source and the output is shared."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._encoding.keys import integers_as_keys
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import CellRules
 from crosstally._formulas.metric import Metric
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
-from crosstally._results.outcome import CrossTables, HasCurves
-from crosstally._results.prepared import Prepared
+from crosstally._kinds.given import Given
+from crosstally._results.alignment import Alignment
+from crosstally._results.outcome import Table
+from crosstally._results.rows import Groups
+from crosstally._results.statistics import Statistics
 from crosstally._sources.parts import Batch
-from crosstally._tallies.account import RowAccount, run_key
+from crosstally._tallies.account import RowAccount
 from crosstally._tallies.keys import Cells, Keys, Subject
 
 SECOND = "second"  # The part of a subject that sets it against every human rating.
 
 
-class Given(Protocol):
-    """A run's options, by keyword."""
-
-    @property
-    def rules(self) -> CellRules: ...
-
-    def get(self, keyword: str) -> Any: ...
-
-    def name(self, keyword: str) -> str:
-        """The one column that an option must name."""
-
-    def optional_name(self, keyword: str) -> str | None: ...
-
-    def names(self, keyword: str) -> tuple[str, ...]:
-        """The columns that an option must name."""
-
-    def expanded(self, keyword: str) -> tuple[str, ...]:
-        """The same, where globs stand for columns."""
-
-
-class Rows(NamedTuple):
-    """A batch on its way into a tally."""
+@dataclass(frozen=True)
+class Rows:
+    """A batch on its way into a tally. This is what `Kind.tally` is given."""
 
     batch: Batch
-    keys: Keys  # Each row's groups and unit, as its cells stand.
+    keys: Keys  # Each row's groups, ids, source and unit.
     weights: Floats | None
     account: RowAccount
-    notes: CellNotes  # For what the kind notices.
-    has_runs: bool = False  # Whether the last group key names each row's run.
+    notes: CellNotes  # For what the kind notices about the cells.
     has_intervals: bool = True  # Whether any may be asked of the tally.
+    has_runs: bool = False  # Whether the last group key names each row's run.
 
     def record(
         self, name: str, keys: Keys, rows: Integers | None, is_invalid: Mask, is_wrong: Mask
     ) -> None:
-        """Count a column's fates. An entry of the keys stands for so many rows, or for one."""
-        fates = ~is_invalid, is_invalid, is_wrong
-        self.account.record(
-            name, *(np.count_nonzero(x) if rows is None else rows.sum(where=x) for x in fates)
-        )
+        """Add a column's rows to the account. Entry i of the keys stands for `rows[i]`, or for 1."""
+        masks = ~is_invalid, is_invalid, is_wrong
+        totals = (np.count_nonzero(x) if rows is None else rows.sum(where=x) for x in masks)
+        self.account.columns.record(name, *totals)
         if self.has_runs:
             runs = integers_as_keys(keys.groups[-1])
-            counts = [
+            by_run = [
                 count_by(runs.codes, len(runs.values), x if rows is None else rows * x)
-                for x in fates
+                for x in masks
             ]
-            for run, *own in zip(runs.values.to_pylist(), *counts, strict=True):
-                self.account.record(run_key(run), *own)
+            for run, *counts in zip(runs.values.to_pylist(), *by_run, strict=True):
+                self.account.runs.record(run, *counts)
 
 
-class Extent(NamedTuple):
-    """What `prepare` is told beside the cells."""
+@dataclass(frozen=True)
+class Context:
+    """What `Kind.statistics` is given beside the cells."""
 
-    groups: int
+    groups: Groups  # Of the `--by` and `--subgroup` columns together.
+    by: Sequence[str]
+    parents: Codes | None  # With subgroups: the `--by` group that each of those belongs to.
     units: int
+    alignment: Alignment | None  # If the kind has `ids`.
     notes: CellNotes
+    account: RowAccount
     threads: int
-    parents: (
-        Codes | None
-    )  # With subgroups those are the groups here, and this is each one's own group.
+    metric_names: frozenset[str]  # Those that the user named, in `--metrics` or in a gate.
+    has_gates: bool
+    # Given the key of some rows that repeat, it names a column that tells them apart.
+    explain_repeats: Callable[[Mapping[str, str]], str | None]
 
 
-class Scored(NamedTuple):
-    subjects: Sequence[Prepared]
+@dataclass(frozen=True)
+class Scored:
+    """What `Kind.statistics` returns."""
+
+    statistics: Iterable[Statistics]
     default_metrics: Sequence[str]
-    labels: Array = np.empty(0, object)
-    is_ordered: bool = True
-    cross_tables: CrossTables | None = None
-    curves: Sequence[HasCurves] = ()
-    rows: Mapping[str, int] = {}  # More for the account of the rows.
+    names: Sequence[str] = ()  # Of all subjects, if they are not the kind's own columns.
+    labels: Array = field(default_factory=lambda: np.empty(0, object))
+    is_ordered: bool = True  # Whether the labels have an order.
+    tables: Sequence[Table] = ()
+    rows: Mapping[str, Any] = field(default_factory=dict)  # More entries for the row account.
+    remarks: Sequence[str] = ()
+    precision: float = 0.0  # Values within this share of each other have the same rank.
 
 
-class Kind(Protocol):
-    """A frozen dataclass of the options that a saved tally fixes."""
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """One sort of scoring. Its fields are the options that a saved tally fixes.
+
+    A subclass sets the first three class variables, and defines `from_options`, `options`, `tally`
+    and `statistics`. Everything else has a default.
+    """
 
     name: ClassVar[str]
-    # The keywords that only some kinds take. The first selects the kind.
+    # The keywords that only some kinds take. Giving the first selects this kind.
     keywords: ClassVar[tuple[str, ...]]
     metrics: ClassVar[Mapping[str, Metric]]
-    intervals: ClassVar[tuple[str, ...]]  # What `--interval` may be. The first is the default.
+    merge_keywords: ClassVar[tuple[str, ...]] = ()  # Those that `merge` may set afresh.
+    paired_tests: ClassVar[tuple[str, ...]] = ()  # Metrics that every pair of subjects gets.
+    interval_kinds: ClassVar[tuple[str, ...]] = ("robust",)  # What `--interval` may be.
+    has_weighted_intervals: ClassVar[bool] = False
+    # The metric by which subjects are ranked. Such a kind has intervals by default, and without a
+    # baseline it compares every pair.
+    ranked_by: ClassVar[str | None] = None
 
-    @property
-    def subjects(self) -> tuple[str, ...]: ...
-
-    @property
-    def truth(self) -> str | None: ...
-
-    @property
-    def baseline(self) -> str | None: ...
-
-    @property
-    def seconds(self) -> tuple[str, ...]:
-        """Columns of further human ratings. They get result rows, but are not gated."""
-
-    @property
-    def keys(self) -> tuple[str, ...]:
-        """Columns that keep cells apart until the merge. `prepare` finds them among the axes."""
-
-    @property
-    def rules(self) -> CellRules: ...
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        """Those that it reads."""
+    subjects: tuple[str, ...]  # The scored columns.
+    rules: CellRules
+    truth: str | None = None
+    baseline: str | None = None
+    second_raters: tuple[str, ...] = ()  # Columns that get result rows, but are not gated.
+    # For logs whose rows must be aligned after the merge: the columns that identify an item, and
+    # the column that names the run or rater of each row. Without one, each subject is a source.
+    ids: tuple[str, ...] = ()
+    source: str | None = None
 
     @classmethod
-    def from_options(cls, given: Given) -> Self: ...
+    def from_options(cls, given: Given) -> Self:
+        raise NotImplementedError
 
     def options(self) -> dict[str, Any]:
-        """Its own, by keyword, as `from_options` would read them back."""
+        """Its own options by keyword, in the form that `from_options` reads back."""
+        raise NotImplementedError
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         """Invalid rows leave a cell too, so that a group with no valid row is seen."""
+        raise NotImplementedError
 
-    def is_valid(self, cells: Any) -> Mask: ...
+    def statistics(self, cells: Mapping[Subject, Any], context: Context) -> Scored:
+        """From the valid cells of the whole log, whose group and unit keys are positions."""
+        raise NotImplementedError
+
+    def is_valid(self, cells: Any) -> Mask:
+        return np.asarray(cells.rows > 0)
+
+    def offered_metrics(self) -> Mapping[str, Metric]:
+        """`metrics`, as its options shape them."""
+        return self.metrics
 
     def clipped(self, notes: CellNotes) -> dict[str, int] | None:
-        """By subject, how many rows were moved into a range. None if it has no range."""
+        """By column, how many values were moved into a range. None if there is no range."""
+        return None
 
-    def prepare(self, cells: Mapping[Subject, Any], extent: Extent) -> Scored:
-        """From the valid cells, whose groups and units are positions."""
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that `tally` reads."""
+        return *filter(None, [self.truth]), *self.predictions, *self.second_raters
 
+    @property
+    def predictions(self) -> tuple[str, ...]:
+        """The subjects' columns and the baseline's."""
+        return tuple(dict.fromkeys(filter(None, [*self.subjects, self.baseline])))
 
-def predictions_of(kind: Kind) -> tuple[str, ...]:
-    """The subjects and the baseline."""
-    return tuple(dict.fromkeys(filter(None, [*kind.subjects, kind.baseline])))
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        """The columns of `ids` and `source`, which keep cells apart until they are aligned."""
+        return self.ids if self.source is None else (*self.ids, self.source)
 
+    @property
+    def required_identifiers(self) -> tuple[str, ...]:
+        """Those of `identifiers` whose blank cells make a row invalid before `tally` sees it."""
+        return self.identifiers
 
-def subjects_of(kind: Kind) -> Iterator[Subject]:
-    """Each subject alone, beside the baseline and beside the first second; then the seconds."""
-    for name in kind.subjects:
-        yield Subject(name)
-        for versus in (kind.baseline, *kind.seconds[:1]):
-            if versus not in (None, name):
-                yield Subject(name, versus)
-    yield from map(Subject, kind.seconds)
+    @property
+    def has_pairs(self) -> bool:
+        """Whether any result is about two subjects."""
+        has_other = self.baseline is not None and self.subjects != (self.baseline,)
+        return has_other or bool(self.second_raters)
+
+    def subjects_and_pairs(self) -> Iterator[Subject]:
+        """Each subject alone, with the baseline, and with the first second rater; then those."""
+        for name in self.subjects:
+            yield Subject(name)
+            for versus in (self.baseline, *self.second_raters[:1]):
+                if versus not in (None, name):
+                    yield Subject(name, versus)
+        yield from map(Subject, self.second_raters)

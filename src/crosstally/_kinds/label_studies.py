@@ -4,10 +4,10 @@ import numpy as np
 
 from crosstally._encoding.coded import Coded
 from crosstally._errors import InputError
-from crosstally._kinds.confusions import ClassScale
-from crosstally._kinds.kind import SECOND, Extent
-from crosstally._kinds.powered import TrueScores
-from crosstally._results.prepared import Prepared
+from crosstally._kinds.confusion_stats import ClassScale
+from crosstally._kinds.continuous_stats import PrmseStats
+from crosstally._kinds.kind import SECOND, Context
+from crosstally._results.statistics import Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys, Subject
 
@@ -27,7 +27,7 @@ def labels_between(ends: Counts, limit: int) -> Counts:
     )
 
 
-def true_scores(name: str, cells: Counts, scale: ClassScale, extent: Extent) -> list[Prepared]:
+def true_scores(name: str, cells: Counts, scale: ClassScale, context: Context) -> list[Statistics]:
     """The subject's part for PRMSE, if labels have an order. All other axes are raters'."""
     if scale.scores is None:
         return []
@@ -37,10 +37,14 @@ def true_scores(name: str, cells: Counts, scale: ClassScale, extent: Extent) -> 
         [scale.scores_of(key.codes) for key in axes.values()],
         scale.scores_of(said),
     )
-    powers = TrueScores.cells_of(
+    powers = PrmseStats.cells_of(
         cells.keys, ratings, predicted, cells.weights, has_products=True, times=cells.rows
     )
     is_wrong = np.isnan(predicted) & ~scale.is_left_out(said) & ~np.isnan(ratings).all(axis=0)
     unscored = Counts.count(Keys(cells.keys.groups).take(is_wrong))
     subject, powers = Subject(name, part=SECOND), powers.where(powers.rows > 0)
-    return [TrueScores.from_cells(subject, powers, extent.groups, extent.units, unscored=unscored)]
+    return [
+        PrmseStats.from_cells(
+            subject, powers, context.groups.count, context.units, unscored=unscored
+        )
+    ]

@@ -6,19 +6,19 @@ Rows are counted as their cells stand, and only the distinct values are then rea
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from crosstally._arrays import Mask
 from crosstally._encoding.coded import Coded, coded_labels
 from crosstally._encoding.labels import Mark, NotALabel, other_than
 from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError
 from crosstally._formulas import studies
-from crosstally._formulas.labels import METRICS, ORDINAL_METRIC, PAIRED_METRICS, REFERENCE_METRICS
+from crosstally._formulas.labels import METRICS, ORDINAL_METRIC, REFERENCE_METRICS
 from crosstally._formulas.metric import Metric
-from crosstally._kernels.jit import Mask
+from crosstally._formulas.runs import PAIRED_TESTS
 from crosstally._kinds.bad_cells import (
     LabelColumn,
     first_label_in,
@@ -27,14 +27,15 @@ from crosstally._kinds.bad_cells import (
     refusal,
     strict_type,
 )
-from crosstally._kinds.confusions import ClassScale, Confusions
-from crosstally._kinds.kind import SECOND, Extent, Given, Rows, Scored, predictions_of
+from crosstally._kinds.confusion_stats import ClassScale, ConfusionStats
+from crosstally._kinds.confusion_table import confusion_table
+from crosstally._kinds.given import Given
+from crosstally._kinds.kind import SECOND, Context, Rows, Scored
 from crosstally._kinds.label_studies import labels_between, true_scores
 from crosstally._kinds.mismatches import check_classes
-from crosstally._kinds.scales import Ends, ScoreScale
-from crosstally._kinds.study import study_columns, study_fields, study_options
-from crosstally._results.outcome import CrossTables
-from crosstally._results.prepared import Prepared
+from crosstally._kinds.scales import Ends
+from crosstally._kinds.study import Study
+from crosstally._results.statistics import Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import check_distinct
@@ -47,8 +48,8 @@ _PREDICTIONS, _SECOND_AXIS = ("predicted", "baseline"), "second."
 _AS_NUMBERS = "score the numbers as they are with --continuous"
 
 
-@dataclass(frozen=True)
-class Labels:
+@dataclass(frozen=True, kw_only=True)
+class Labels(Study):
     """A subject's cells have the axes truth and predicted, and baseline if there is one.
 
     Its part for second raters has an axis for each in place of the baseline's.
@@ -64,44 +65,27 @@ class Labels:
         "scale",
         "second",
         "positive",
-        "average",
     )
-    metrics: ClassVar[Mapping[str, Metric]] = METRICS | PAIRED_METRICS | studies.METRICS
-    intervals: ClassVar[tuple[str, ...]] = ("robust", "textbook")
-    keys = ()
-
-    subjects: tuple[str, ...]
-    baseline: str | None
-    rules: CellRules
-    truth: str
-    scale: ScoreScale | None
-    seconds: tuple[str, ...]
+    metrics: ClassVar[Mapping[str, Metric]] = METRICS | PAIRED_TESTS | studies.METRICS
+    merge_keywords: ClassVar[tuple[str, ...]] = ("positive",)
+    paired_tests: ClassVar[tuple[str, ...]] = ("mcnemar_p", "p")
+    interval_kinds: ClassVar[tuple[str, ...]] = ("robust", "textbook")
 
     @classmethod
     def from_options(cls, given: Given) -> "Labels":
-        rules = given.rules
-        if given.get("scale") is not None and rules.as_text:
+        if given.options.scale is not None and given.rules.as_text:
             raise InputError("--scale needs numbers, so it cannot go with --as-text.")
-        if given.get("continuous") is not None:  # The command has that option.
-            rules = replace(rules, for_fractions=_AS_NUMBERS)
-        return cls(rules=rules, **study_fields(given))
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return study_columns(self, self.scale)
-
-    def options(self) -> dict[str, Any]:
-        return study_options(self, self.scale)
+        return cls.with_rules(given, replace(given.rules, for_fractions=_AS_NUMBERS))
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         batch, rules = rows.batch, self.rules
         truth = label_column(batch, self.truth, rules, False)
-        seconds = {
+        second_raters = {
             f"{_SECOND_AXIS}{at}": label_column(batch, name, rules.for_ratings, False)
-            for at, name in enumerate(self.seconds)
+            for at, name in enumerate(self.second_raters)
         }
-        predictions = {x: label_column(batch, x, rules, True) for x in predictions_of(self)}
-        columns = [truth, *seconds.values(), *predictions.values()]
+        predictions = {x: label_column(batch, x, rules, True) for x in self.predictions}
+        columns = [truth, *second_raters.values(), *predictions.values()]
         ends = self.scale.of(rows, rules) if self.scale else None
         counts = {} if ends is None else self._scales(ends)
         try:
@@ -110,13 +94,15 @@ class Labels:
                 if self.baseline and self.baseline != name:
                     axes = alone | {"baseline": predictions[self.baseline]}
                 counts[Subject(name)] = self._count(axes, rows, ends)
-                if seconds:
-                    counts[Subject(name, part=SECOND)] = self._count(alone | seconds, rows, ends)
+                if second_raters:
+                    counts[Subject(name, part=SECOND)] = self._count(
+                        alone | second_raters, rows, ends
+                    )
         except NotALabel:
             raise refusal(batch, columns) from None
         if rules.labels is None and ends is None:
             # Open answers of the other type are wrong already, so only raters can mix types.
-            checked = columns[: 1 + len(seconds)] if rules.has_open_answers else columns
+            checked = columns[: 1 + len(second_raters)] if rules.has_open_answers else columns
             labels = [
                 key
                 for own in counts.values()
@@ -137,10 +123,10 @@ class Labels:
 
     def clipped(self, notes: CellNotes) -> dict[str, int] | None:
         clips = self.rules.clips or (self.rules.round and self.scale)
-        return {x: notes.clipped[x] for x in predictions_of(self)} if clips else None
+        return {x: notes.clipped[x] for x in self.predictions} if clips else None
 
-    def prepare(self, cells: Mapping[Subject, Counts], extent: Extent) -> Scored:
-        groups, units, notes, *_ = extent
+    def statistics(self, cells: Mapping[Subject, Counts], context: Context) -> Scored:
+        groups, units, notes = context.groups.count, context.units, context.notes
         limit = min(_FREE_CLASS_ROWS + 10 * max(map(len, cells.values())), _MOST_CLASS_ROWS)
         if _SCALES in cells:
             cells = {**cells, _SCALES: labels_between(cells[_SCALES], limit)}
@@ -152,36 +138,43 @@ class Labels:
                 "group. Declare fewer --labels, or none. Is a --by column an id?"
             )
         prepare = functools.partial(
-            Confusions.from_axes,
+            ConfusionStats.from_axes,
             groups=groups,
             units=units,
             scale=scale,
             listed=ranked.pop(_SCALES, None),
         )
-        tables: list[Confusions] = []
-        others: list[Prepared] = []
+        tables: list[ConfusionStats] = []
+        others: list[Statistics] = []
         for (name, _, part), own in ranked.items():
             if part:
                 tables.append(
-                    prepare(Subject(name, self.seconds[0]), own, "predicted", f"{_SECOND_AXIS}0")
+                    prepare(
+                        Subject(name, self.second_raters[0]), own, "predicted", f"{_SECOND_AXIS}0"
+                    )
                 )
-                others += true_scores(name, own, scale, extent)
+                others += true_scores(name, own, scale, context)
             else:
                 tables.append(prepare(Subject(name), own, "predicted"))
                 if "baseline" in own.keys.axes:
                     tables.append(
                         prepare(Subject(name, self.baseline), own, "predicted", "baseline")
                     )
-        for at, name in enumerate(self.seconds):
+        for at, name in enumerate(self.second_raters):
             own = ranked[Subject(self.subjects[0], part=SECOND)]
             tables.append(prepare(Subject(name), own, f"{_SECOND_AXIS}{at}"))
         check_classes(tables, scale, self.rules)
         is_ordered, metrics = scale.scores is not None, list(REFERENCE_METRICS)
         if is_ordered and scale.real > 2:
             metrics.append(ORDINAL_METRIC)
-        own_cells = {x.subject.name: x.cells for x in tables if not x.subject.versus}
-        crossed = CrossTables(own_cells, scale.labels, scale.declared)
-        return Scored([*tables, *others], metrics, scale.labels[: scale.real], is_ordered, crossed)
+        alone = {x.subject.name: x.cells for x in tables if not x.subject.versus}
+        return Scored(
+            [*tables, *others],
+            metrics,
+            labels=scale.labels[: scale.real],
+            is_ordered=is_ordered,
+            tables=[confusion_table(alone, scale, context.groups, context.by)],
+        )
 
     def _scales(self, ends: Ends) -> dict[Subject, Counts]:
         ends.check_labels()
@@ -214,11 +207,11 @@ class Labels:
             labels[axis], is_used = own, has_truth & other_than(own, Mark.LEFT_OUT)
             if axis == "truth":
                 has_truth = is_used
-            elif name not in rows.account.used:  # A column may be in several sets of cells.
+            elif name not in rows.account.columns.used:  # A column may be in several sets of cells.
                 is_wrong = is_used & ~other_than(own, Mark.WRONG)
                 rows.record(name, cells.keys, cells.rows, ~is_used, is_wrong)
                 if not is_prediction:
-                    rows.notes.blank[name] = int(cells.rows.sum(where=rules.blanks(raw)))
+                    rows.account.columns.blank[name] = int(cells.rows.sum(where=rules.blanks(raw)))
                 elif rules.clips and ends is None:
                     rules.note_clipping(name, raw, cells.rows * is_used, rows.notes)
         if all(labels[axis] is key for axis, key in cells.keys.axes.items()):

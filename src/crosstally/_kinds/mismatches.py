@@ -9,11 +9,11 @@ from crosstally._encoding.cells import MISSING
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import DEFAULT_RULES, CellRules
 from crosstally._errors import InputWarning, listing, refuse_ambiguous, shown, warn
-from crosstally._kinds.confusions import ClassScale, Confusions
+from crosstally._kinds.confusion_stats import ClassScale, ConfusionStats
 
 
 def check_classes(
-    subjects: Iterable[Confusions], scale: ClassScale, rules: CellRules = DEFAULT_RULES
+    subjects: Iterable[ConfusionStats], scale: ClassScale, rules: CellRules = DEFAULT_RULES
 ) -> None:
     """Check the classes of a whole run. Declared labels are meant as they are."""
     if scale.declared:
@@ -46,15 +46,11 @@ def check_cell_notes(rules: CellRules, notes: CellNotes) -> None:
             f"or more outside the scale, such as {example:g}. Use --missing "
             "if they mean that there is no score, or else --clip."
         )
-    if notes.uncounted_runs and rules.clips:
-        warn(
-            f"rows.clipped leaves out {notes.uncounted_runs:,} of the runs: saved format 1 did "
-            "not count clipped values.",
-            InputWarning,
-        )
+    for caveat in sorted(notes.caveats):
+        warn(caveat, InputWarning)
     # A cell that nearly matches a key has been refused, so the key is merely unused.
     unmatched = [old for old, _ in rules.map if repr(old) not in notes.mapped]
-    if unmatched and not notes.uncounted_runs:
+    if unmatched:
         warn(f"No cell matches {listing(unmatched)} in --map.", InputWarning)
 
 
@@ -77,7 +73,7 @@ def _refuse_merged_codes(rules: CellRules, notes: CellNotes) -> None:
             )
 
 
-def _refuse_if_nothing_is_shared(confusions: Confusions) -> None:
+def _refuse_if_nothing_is_shared(confusions: ConfusionStats) -> None:
     truth, predicted = confusions.label_codes
     if (truth == predicted).any():
         return

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crosstally._arrays import Floats
 from crosstally._encoding.cells import BLANKS, FORMULA_ERRORS, numbers_in
 from crosstally._encoding.columns import encode
 from crosstally._encoding.labels import NotALabel
@@ -9,7 +10,6 @@ from crosstally._encoding.notes import CellNotes, Span
 from crosstally._encoding.rules import FORMULA_ERROR, CellRules
 from crosstally._encoding.separators import comma_advice
 from crosstally._errors import InputError
-from crosstally._kernels.jit import Floats
 from crosstally._kinds.bad_cells import is_nested, path_hint
 from crosstally._sources.fields import taken
 from crosstally._sources.parts import Batch, cell_place

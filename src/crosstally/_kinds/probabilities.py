@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Mask
 from crosstally._encoding.cells import precision_of
 from crosstally._encoding.coded import Coded, object_array
 from crosstally._encoding.labels import Label, Mark, NotALabel
@@ -21,12 +22,13 @@ from crosstally._errors import InputError, listing, refuse_ambiguous, shown
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.probabilities import CLASS_METRICS, METRICS
 from crosstally._kernels.chances import RowLosses, row_losses
-from crosstally._kernels.jit import Array, Codes, Floats, Mask
 from crosstally._kinds.bad_cells import LabelColumn, refusal
-from crosstally._kinds.kind import Extent, Given, Rows, Scored, predictions_of, subjects_of
-from crosstally._kinds.losses import Losses, loss_cells
+from crosstally._kinds.curve_table import curve_table
+from crosstally._kinds.given import Given
+from crosstally._kinds.kind import Context, Kind, Rows, Scored
+from crosstally._kinds.loss_stats import LossStats, loss_cells
 from crosstally._kinds.number_cells import read_numbers
-from crosstally._kinds.rankings import Rankings
+from crosstally._kinds.ranking_stats import RankingStats
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.scores import Scores
 
@@ -43,8 +45,8 @@ class _Column(NamedTuple):
     losses: RowLosses
 
 
-@dataclass(frozen=True)
-class Probabilities:
+@dataclass(frozen=True, kw_only=True)
+class Probabilities(Kind):
     """Each subject is a column, which holds the probability of the positive class or any score."""
 
     name: ClassVar[str] = "probabilities"
@@ -57,49 +59,45 @@ class Probabilities:
         "as_text",
     )
     metrics: ClassVar[Mapping[str, Metric]] = METRICS
-    intervals: ClassVar[tuple[str, ...]] = ("robust",)
-    seconds = keys = ()
 
-    subjects: tuple[str, ...]
-    baseline: str | None
-    rules: CellRules
     truth: str
     digits: int | None
     positive: Label | None
 
     @classmethod
     def from_options(cls, given: Given) -> "Probabilities":
-        positive = given.get("positive")
+        options = given.options
+        truth = given.name(options.truth, "--truth")
         return cls(
-            given.names("probability"),
-            given.optional_name("baseline"),
-            given.rules,
-            given.name("truth"),
-            _digits(given),
-            None if positive is None else given.rules.option_cell(positive),
+            subjects=given.expanded(options.probability, "--probability", but=[truth]),
+            baseline=given.optional_name(options.baseline, "--baseline"),
+            rules=given.rules,
+            truth=truth,
+            digits=_digits(given),
+            positive=None
+            if options.positive is None
+            else given.rules.option_cell(options.positive),
         )
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.truth, *predictions_of(self)
-
     def options(self) -> dict[str, Any]:
-        own = {"probability": list(self.subjects), "positive": self.positive, "digits": self.digits}
-        return {"truth": self.truth} | own
+        return {
+            "truth": self.truth,
+            "probability": list(self.subjects),
+            "baseline": self.baseline,
+            "positive": self.positive,
+            "digits": self.digits,
+        }
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         truth = _true_classes(rows, self.truth, self.rules, self._class_of)
-        columns = {name: (name,) for name in predictions_of(self)}
+        columns = {name: (name,) for name in self.predictions}
         return _tally(self, rows, truth, columns)
-
-    def is_valid(self, cells: Cells) -> Mask:
-        return cells.rows > 0
 
     def clipped(self, notes: CellNotes) -> dict[str, int]:
         return _clipped(self, notes)
 
-    def prepare(self, cells: Mapping[Subject, Any], extent: Extent) -> Scored:
-        truths = sorted(extent.notes.truths, key=str)
+    def statistics(self, cells: Mapping[Subject, Any], context: Context) -> Scored:
+        truths = sorted(context.notes.truths, key=str)
         if self.rules.label_set.refuses_lookalikes:
             refuse_lookalikes([*truths, self.positive])
         if len(truths) > 1 and not any(map(self._class_of, truths)):
@@ -113,7 +111,7 @@ class Probabilities:
                 "all count as negative. If that is meant, declare the labels with --labels. If one "
                 f"means that there is no truth, list it in --missing and {self.rules.way_to_skip}."
             )
-        return _prepare(self, cells, extent, np.empty(0, object), "a value lies outside 0 to 1")
+        return _prepare(self, cells, context, np.empty(0, object), "a value lies outside 0 to 1")
 
     def _class_of(self, label: Label) -> int:
         if self.positive is not None:
@@ -126,27 +124,35 @@ class Probabilities:
         return int(label in (1, "1", "true"))
 
 
-@dataclass(frozen=True)
-class ClassProbabilities:
+@dataclass(frozen=True, kw_only=True)
+class ClassProbabilities(Kind):
     """One subject, with a column for each class. A baseline is a second such set of columns."""
 
     name: ClassVar[str] = "class_probabilities"
-    keywords: ClassVar[tuple[str, ...]] = ("class_columns", "truth", "digits", "as_text")
+    keywords: ClassVar[tuple[str, ...]] = (
+        "class_columns",
+        "truth",
+        "digits",
+        "as_text",
+        "positive",
+    )
+    merge_keywords: ClassVar[tuple[str, ...]] = ("positive",)
     metrics: ClassVar[Mapping[str, Metric]] = CLASS_METRICS
-    intervals: ClassVar[tuple[str, ...]] = ("robust",)
-    seconds = keys = ()
 
     own: tuple[str, ...]  # In the order of their classes.
     baseline_columns: tuple[str, ...]
-    rules: CellRules
     truth: str
     digits: int | None
 
     @classmethod
     def from_options(cls, given: Given) -> "ClassProbabilities":
-        truth = given.name("truth")
-        own = _in_order([name for name in given.expanded("class_columns") if name != truth])
-        other = () if given.get("baseline") is None else _in_order(given.expanded("baseline"))
+        truth = given.name(given.options.truth, "--truth")
+        own = _in_order(given.expanded(given.options.class_columns, "--class-columns", but=[truth]))
+        other = (
+            ()
+            if given.options.baseline is None
+            else _in_order(given.expanded(given.options.baseline, "--baseline"))
+        )
         if len(own) < 2:
             raise InputError(
                 "--class-columns needs two or more columns. For one, use --probability."
@@ -156,23 +162,17 @@ class ClassProbabilities:
                 f"--baseline must name other columns for the same classes as {listing(own)}, such "
                 f"as 'old_*', but it names {listing(other)}."
             )
+        subject, baseline = _stem(own) or "classes", _stem(other)
+        if baseline in ("", subject):
+            baseline = "baseline"
         return cls(
-            own, other, replace(given.rules, lacks=("--labels", "--round")), truth, _digits(given)
-        )
-
-    @property
-    def subjects(self) -> tuple[str, ...]:
-        return (_stem(self.own) or "classes",)
-
-    @property
-    def baseline(self) -> str | None:
-        name = _stem(self.baseline_columns)
-        return (
-            None
-            if not self.baseline_columns
-            else "baseline"
-            if name in ("", *self.subjects)
-            else name
+            subjects=(subject,),
+            baseline=baseline if other else None,
+            own=own,
+            baseline_columns=other,
+            rules=replace(given.rules, lacks=("--labels", "--round")),
+            truth=truth,
+            digits=_digits(given),
         )
 
     @property
@@ -185,22 +185,19 @@ class ClassProbabilities:
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
         truth = _true_classes(rows, self.truth, self.rules, self._class_of)
-        columns = dict(zip(predictions_of(self), (self.own, self.baseline_columns), strict=False))
+        columns = dict(zip(self.predictions, (self.own, self.baseline_columns), strict=False))
         return _tally(self, rows, truth, columns)
-
-    def is_valid(self, cells: Cells) -> Mask:
-        return cells.rows > 0
 
     def clipped(self, notes: CellNotes) -> dict[str, int]:
         return _clipped(self, notes)
 
-    def prepare(self, cells: Mapping[Subject, Any], extent: Extent) -> Scored:
+    def statistics(self, cells: Mapping[Subject, Any], context: Context) -> Scored:
         for labels in self._namings:
-            if extent.notes.truths <= labels.keys():
+            if context.notes.truths <= labels.keys():
                 fault = "a value lies outside 0 to 1, or their sum is not 1"
-                return _prepare(self, cells, extent, object_array(list(labels)), fault)
+                return _prepare(self, cells, context, object_array(list(labels)), fault)
         raise InputError(
-            f"No one prefix turns the labels {listing(sorted(extent.notes.truths, key=str))} into "
+            f"No one prefix turns the labels {listing(sorted(context.notes.truths, key=str))} into "
             f"the columns {listing(self.own)}. Translate the stray ones with --map."
         )
 
@@ -229,7 +226,7 @@ _Kind = Probabilities | ClassProbabilities
 
 
 def _digits(given: Given) -> int | None:
-    digits = given.get("digits")
+    digits = given.options.digits
     if digits is not None and not (isinstance(digits, numbers.Integral) and 0 <= int(digits) <= 15):
         raise InputError(f"--digits must be a whole number from 0 to 15, not {shown(digits)}.")
     return None if digits is None else int(digits)
@@ -288,7 +285,7 @@ def _tally(
 ) -> dict[Subject, Cells]:
     read = {name: _read(kind, rows, name, own, truth) for name, own in columns.items()}
     cells: dict[Subject, Cells] = {}
-    for name, versus, _ in subjects_of(kind):
+    for name, versus, _ in kind.subjects_and_pairs():
         (is_valid, scores, losses), other = read[name], read[versus] if versus else None
         if other:
             is_valid, scores = is_valid & other.is_valid, np.hstack([scores, other.scores])
@@ -347,14 +344,19 @@ def _worst(truth: Codes, columns: int) -> Floats:
 
 def _clipped(kind: _Kind, notes: CellNotes) -> dict[str, int]:
     """Scores that are not probabilities are only ranked, and as they stand."""
-    return {x: 0 if notes.improper[x] else notes.clipped[x] for x in predictions_of(kind)}
+    return {x: 0 if notes.improper[x] else notes.clipped[x] for x in kind.predictions}
 
 
 def _prepare(
-    kind: _Kind, cells: Mapping[Subject, Any], extent: Extent, labels: Array, fault: str
+    kind: _Kind, cells: Mapping[Subject, Any], context: Context, labels: Array, fault: str
 ) -> Scored:
-    groups, units, notes, threads, _ = extent
-    subjects: list[Rankings | Losses] = []
+    groups, units, notes, threads = (
+        context.groups.count,
+        context.units,
+        context.notes,
+        context.threads,
+    )
+    subjects: list[RankingStats | LossStats] = []
     for subject, own in cells.items():
         if subject.part == _LOSSES:
             objections = (
@@ -362,10 +364,10 @@ def _prepare(
                 for name in subject[:2]
                 if name and (rows := notes.improper[name])
             )
-            objection = next(objections, None)
-            subjects.append(Losses.from_cells(subject, own, groups, units, objection=objection))
+            error = next(objections, None)
+            subjects.append(LossStats.from_cells(subject, own, groups, units, error=error))
         else:
             fixed = {"labels": labels, "digits": kind.digits, "threads": threads}
-            subjects.append(Rankings.from_cells(subject, own, groups, units, **fixed))
-    curves = [own for own in subjects if not own.subject.versus]
-    return Scored(subjects, list(kind.metrics), labels, curves=curves)
+            subjects.append(RankingStats.from_cells(subject, own, groups, units, **fixed))
+    curves = curve_table([x.lines for x in subjects if not x.subject.versus])
+    return Scored(subjects, list(kind.metrics), labels=labels, tables=[curves])

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Floats, Mask
 from crosstally._encoding.cells import precision_of, read_cell
 from crosstally._encoding.coded import Coded, coded_labels
 from crosstally._encoding.labels import Mark, plain
 from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Floats, Mask
 from crosstally._kinds.kind import Rows
 from crosstally._kinds.number_cells import read_numbers
 from crosstally._sources.parts import cell_place

@@ -1,34 +1,50 @@
-"""Predictions against a truth: the options that labels and continuous scores share."""
+"""Predictions against a truth: what the kinds for labels and for continuous scores share."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
+from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputError, shown
-from crosstally._kinds.kind import Given, Kind, predictions_of
+from crosstally._kinds.given import Given
+from crosstally._kinds.kind import Kind
 from crosstally._kinds.scales import ScoreScale
 
 
-def study_fields(given: Given) -> dict[str, Any]:
-    subjects, baseline = given.names("predicted"), given.optional_name("baseline")
-    truth, scale = given.name("truth"), ScoreScale.from_option(given.get("scale"))
-    seconds = () if given.get("second") is None else given.names("second")
-    for name in seconds:
-        if name in (truth, baseline, *subjects):
-            raise InputError(
-                f"--second {shown(name)} is already the truth, a prediction or the baseline."
-            )
-    return {
-        "subjects": subjects,
-        "baseline": baseline,
-        "truth": truth,
-        "scale": scale,
-        "seconds": seconds,
-    }
+@dataclass(frozen=True, kw_only=True)
+class Study(Kind):
+    truth: str
+    scale: ScoreScale | None
 
+    @classmethod
+    def with_rules(cls, given: Given, rules: CellRules) -> Self:
+        options = given.options
+        truth = given.name(options.truth, "--truth")
+        second_raters = () if options.second is None else given.names(options.second, "--second")
+        subjects = given.expanded(options.predicted, "--predicted", but=[truth, *second_raters])
+        baseline = given.optional_name(options.baseline, "--baseline")
+        for name in second_raters:
+            if name in (truth, baseline, *subjects):
+                raise InputError(
+                    f"--second {shown(name)} is already the truth, a prediction or the baseline."
+                )
+        return cls(
+            subjects=subjects,
+            rules=rules,
+            truth=truth,
+            baseline=baseline,
+            second_raters=second_raters,
+            scale=ScoreScale.from_option(options.scale),
+        )
 
-def study_columns(kind: Kind, scale: ScoreScale | None) -> tuple[str, ...]:
-    return str(kind.truth), *predictions_of(kind), *kind.seconds, *(scale.columns if scale else ())
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return *super().columns, *(self.scale.columns if self.scale else ())
 
-
-def study_options(kind: Kind, scale: ScoreScale | None) -> dict[str, Any]:
-    own = {"scale": scale and str(scale), "second": list(kind.seconds) or None}
-    return {"truth": kind.truth, "predicted": list(kind.subjects)} | own
+    def options(self) -> dict[str, Any]:
+        return {
+            "truth": self.truth,
+            "predicted": list(self.subjects),
+            "baseline": self.baseline,
+            "scale": self.scale and str(self.scale),
+            "second": list(self.second_raters) or None,
+        }

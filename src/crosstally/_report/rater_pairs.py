@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Floats
 from crosstally._formulas.rates import ratio
-from crosstally._kernels.jit import Floats
 from crosstally._results.outcome import Outcome
 
 _TIE = 1e-9  # Equal means may differ by rounding error.

@@ -26,6 +26,12 @@ def result_dicts(outcome: Outcome) -> Iterator[dict[str, Any]]:
     return itertools.chain.from_iterable(section.dicts() for section in outcome.sections)
 
 
+def selection_of(outcome: Outcome) -> dict[str, Any] | None:
+    """The one row of the table `selection`, or None if nothing was selected."""
+    table = outcome.table("selection")
+    return next(iter(table.dicts()), None) if table else None
+
+
 def write_json(outcome: Outcome, out: TextIO) -> None:
     """One result row on each line, written as it is made."""
     out.write('{"results": ')
@@ -36,7 +42,7 @@ def write_json(outcome: Outcome, out: TextIO) -> None:
         out.write(f'{", " * bool(at)}{json.dumps(gate.summary())[:-1]}, "failures": ')
         _write_json_rows(gate.dicts(), out)
         out.write("}")
-    selection = outcome.selection and outcome.selection.as_dict()
+    selection = selection_of(outcome)
     out.write(f'],\n "passed": {json.dumps(outcome.passed)}')
     out.write(f',\n "selection": {json.dumps(selection)}')
     out.write(f',\n "warnings": {json.dumps(list(outcome.warnings))}}}\n')

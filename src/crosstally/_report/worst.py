@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from crosstally._arrays import Array
 from crosstally._formulas.metric import Metric
-from crosstally._kernels.jit import Array
 from crosstally._results.gates import Rule
 from crosstally._results.rows import Block, Section
 

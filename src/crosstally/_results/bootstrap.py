@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Floats
 from crosstally._errors import InputError
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Floats
 from crosstally._kernels.margins import segment_sums
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._kernels.pool import map_in_order, slices
-from crosstally._results.prepared import Prepared
+from crosstally._results.statistics import Statistics
 
 Statistic = Callable[[Sequence[Any]], Floats]
 
@@ -22,8 +22,8 @@ _MOST_UNDEFINED = 0.01
 
 
 def resample(
-    prepared: Prepared,
-    statistics: Sequence[Statistic],
+    statistics: Statistics,
+    functions: Sequence[Statistic],
     resamples: int,
     seed: int,
     threads: int,
@@ -35,32 +35,32 @@ def resample(
     The Bayesian bootstrap gives each row or unit a weight from the exponential distribution, in
     place of a number of draws. So no resample loses a class.
     """
-    widths = [statistic(prepared.sides).shape[1] for statistic in statistics]
+    widths = [statistic(statistics.formula_inputs).shape[1] for statistic in functions]
     if resamples * sum(widths) > _MOST_KEPT_VALUES:
         raise InputError(
             f"{resamples:,} resamples of {sum(widths):,} figures are past the limit of "
             f"{_MOST_KEPT_VALUES:,} values. Ask for fewer --resamples or --metrics."
         )
     kept = [np.empty((resamples, width)) for width in widths]
-    size = max(prepared.width, 1)
-    if prepared.by_unit is not None:
-        draw = _draw_units(prepared, seed, is_bayesian)
+    size = max(statistics.width, 1)
+    if statistics.by_unit is not None:
+        draw = _draw_units(statistics, seed, is_bayesian)
     else:
-        draw = (_weigh_cells if is_bayesian else _draw_cells)(prepared, seed)
+        draw = (_weigh_cells if is_bayesian else _draw_cells)(statistics, seed)
 
-    sizes = count_by(prepared.cells.keys.group, prepared.groups)
+    sizes = count_by(statistics.cells.keys.group, statistics.groups)
     starts = np.concatenate([[0], sizes.cumsum()])
 
     def fill(block: slice) -> None:
         amounts = draw(block)
         if is_bayesian:  # Each group keeps its n, on which a divisor of n − 1 depends.
             amounts = np.ascontiguousarray(amounts)
-            amounts *= np.repeat(ratio(prepared.n, segment_sums(amounts, starts)), sizes, axis=1)
-        sides = prepared.resampled(amounts)
-        for values, statistic in zip(kept, statistics, strict=True):
+            amounts *= np.repeat(ratio(statistics.n, segment_sums(amounts, starts)), sizes, axis=1)
+        sides = statistics.resampled(amounts)
+        for values, statistic in zip(kept, functions, strict=True):
             values[block] = statistic(sides)
 
-    per_block = max(_BLOCK_VALUES // max(size, prepared.units), 1)
+    per_block = max(_BLOCK_VALUES // max(size, statistics.units), 1)
     for _ in map_in_order(fill, slices(resamples, per_block), threads):
         pass
     return kept
@@ -80,17 +80,17 @@ def percentiles(values: Floats, level: float) -> tuple[Floats, Floats]:
     return ends[0], ends[1]
 
 
-def _draw_cells(prepared: Prepared, seed: int) -> Callable[[slice], Floats]:
+def _draw_cells(statistics: Statistics, seed: int) -> Callable[[slice], Floats]:
     """Multinomial draws over each group's cells. Groups with as many cells are drawn together."""
-    sizes, rows = count_by(prepared.cells.keys.group, prepared.groups), prepared.cells.rows
+    sizes, rows = count_by(statistics.cells.keys.group, statistics.groups), statistics.cells.rows
     starts = sizes.cumsum() - sizes
     alike = [(np.flatnonzero(sizes == size), size) for size in np.unique(sizes[sizes > 0])]
 
     def draw(block: slice) -> Floats:
-        random = np.random.default_rng([seed, prepared.first_group, block.start])
+        random = np.random.default_rng([seed, statistics.first_group, block.start])
         amounts = np.empty((block.stop - block.start, len(rows)))
         for groups, size in alike:
-            cells, n = starts[groups, None] + np.arange(size), prepared.n[groups]
+            cells, n = starts[groups, None] + np.arange(size), statistics.n[groups]
             shares = rows[cells] / n[:, None]
             amounts[:, cells] = random.multinomial(n, shares, (len(amounts), len(groups)))
         return amounts
@@ -98,26 +98,26 @@ def _draw_cells(prepared: Prepared, seed: int) -> Callable[[slice], Floats]:
     return draw
 
 
-def _weigh_cells(prepared: Prepared, seed: int) -> Callable[[slice], Floats]:
+def _weigh_cells(statistics: Statistics, seed: int) -> Callable[[slice], Floats]:
     def draw(block: slice) -> Floats:
         random, rows = (
-            np.random.default_rng([seed, prepared.first_group, block.start]),
-            prepared.cells.rows,
+            np.random.default_rng([seed, statistics.first_group, block.start]),
+            statistics.cells.rows,
         )
         return random.standard_gamma(rows, (block.stop - block.start, len(rows)))
 
     return draw
 
 
-def _draw_units(prepared: Prepared, seed: int, is_bayesian: bool) -> Callable[[slice], Floats]:
+def _draw_units(statistics: Statistics, seed: int, is_bayesian: bool) -> Callable[[slice], Floats]:
     """Draws of whole units. They depend on nothing but the seed, so every figure shares them."""
     from scipy.sparse import csr_array
 
-    assert prepared.by_unit is not None
-    *keys, unit = (key.codes for key in prepared.by_unit.keys.columns)
-    units, per_seed = prepared.units, min(max((1 << 16) // prepared.units, 1), 64)
-    entries = prepared.by_unit.rows.astype(np.float64), (distinct_rows(keys)[0], unit)
-    rows_by_cell = csr_array(entries, (len(prepared.cells), units))
+    assert statistics.by_unit is not None
+    *keys, unit = (key.codes for key in statistics.by_unit.keys.columns)
+    units, per_seed = statistics.units, min(max((1 << 16) // statistics.units, 1), 64)
+    entries = statistics.by_unit.rows.astype(np.float64), (distinct_rows(keys)[0], unit)
+    rows_by_cell = csr_array(entries, (len(statistics.cells), units))
 
     def times_drawn(block: slice) -> Iterator[Floats]:
         for run in range(block.start // per_seed, -(-block.stop // per_seed)):

@@ -14,37 +14,36 @@ SYMMETRIC_METRICS = ("balanced_accuracy", "roc_auc")
 
 def with_positive_class(section: Section, positive: int) -> Section:
     """Replace each mean over classes by the value of the class at this position."""
-    per_class = {(b.subject, b.versus, b.metric): b for b in section.blocks if b.label is not None}
     blocks = []
     for block in section.blocks:
-        classes = per_class.get((block.subject, block.versus, block.metric))
-        if block.label is None and classes is not None:
-            block = _of_class(block, classes.take(np.asarray(classes.label) == positive))
+        if block.metric.per_class and block.label is None:
+            block = _of_class(section, block, positive)
         blocks.append(block)
-    return replace(section, blocks=blocks, has_positive=True)
+    return replace(section, blocks=blocks, class_summary="positive")
 
 
-def _of_class(mean: Block, positive: Block) -> Block:
-    positive = positive.take(np.isin(positive.group, mean.group))
-    entries = mean.group.searchsorted(positive.group)
-    fields = {}
-    for name in ("value", "low", "high", "method", "note"):
-        fields[name] = values = getattr(positive, name)
-        if isinstance(values, np.ndarray):
-            absent = {"method": "unseen_row", "note": None}.get(name, np.nan)
-            fields[name] = np.full(len(mean.group), absent, values.dtype)
-            fields[name][entries] = values
-    block = replace(mean, **fields)
-    block.add_note(~np.isin(mean.group, positive.group), "undefined: the class does not occur")
-    return block
+def _of_class(section: Section, means: Block, positive: int) -> Block:
+    classes = section.block(means.metric.name, means.versus is not None, per_class=True)
+    if classes is None:
+        return means
+    classes = classes.take(np.asarray(classes.label) == positive)
+    lines = section.line_of(means)
+    _, rows, class_rows = np.intersect1d(lines, section.line_of(classes), return_indices=True)
+    values = replace(classes.take(class_rows), label=None, n=means.n[rows])
+
+    absent = means.take(~np.isin(np.arange(len(means)), rows))
+    absent.set_undefined(np.ones(len(absent), np.bool_), "the positive class does not occur")
+    return Block.concatenate([values, absent])
 
 
 def check_gates_name_a_class(rules: Sequence[Rule], labels: Sequence[object]) -> None:
-    """With two classes, the mean sensitivity is also the mean specificity, and neither's own."""
-    for rule in rules if len(labels) == 2 else ():
+    """With two classes, the mean sensitivity is also the mean specificity, and is neither class's."""
+    if len(labels) != 2:
+        return
+    for rule in rules:
         name = rule.metric.name
         if rule.metric.has_class_mean and rule.label is None and name not in SYMMETRIC_METRICS:
             raise rule.refusal(
-                f"does not say which of the two classes it is about. Name one, as in "
+                "does not say which of the two classes it is about. Name one, as in "
                 f"{name}[{labels[1]}] or with --positive, or gate their mean with --average macro."
             )

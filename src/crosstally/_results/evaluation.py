@@ -1,141 +1,151 @@
-"""Prepared cells to result rows: each group's own, and the summaries over groups."""
+"""The one evaluation: statistics to result rows, for the groups and for each summary of them."""
 
 import functools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from crosstally._formulas.metric import NO_ROWS, Metric
-from crosstally._kernels.jit import Array
-from crosstally._results.groups import coarser_groups
+from crosstally._arrays import Array, Codes
+from crosstally._formulas.metric import Metric
+from crosstally._results.groupings import Grouping
 from crosstally._results.intervals import Intervals
 from crosstally._results.means import Mean
-from crosstally._results.prepared import Figure, Prepared, Reason
-from crosstally._results.rows import Block, Groups, Section
-
-
-def figure_block(prepared: Prepared, figure: Figure) -> Block:
-    """A figure's values, with a note for each that is undefined."""
-    (name, versus, _), (group, label) = prepared.subject, prepared.entries(figure)
-    block = Block(
-        name, figure.metric, group, prepared.value(figure), prepared.reported_n, label, versus
-    )
-    if figure.per_class:
-        block.support = prepared.support()
-    for entries, remark in prepared.remarks(figure, block.value):
-        block.add_note(entries, remark)
-    unexplained = np.isnan(block.value)
-    if not unexplained.any():
-        return block
-    reasons: list[Reason] = [
-        (prepared.is_empty[group], lambda _: f"undefined: {NO_ROWS}, or no weight"),
-        *prepared.reasons(figure),
-        (unexplained, lambda _: f"undefined: {figure.metric.undefined_when}"),
-    ]
-    for entries, note in reasons:
-        block.add_note(entries := entries & unexplained, note(entries))
-        unexplained[entries] = False
-    return block
+from crosstally._results.rows import Block, Section
+from crosstally._results.statistics import Estimand, Reason, Statistics
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    subjects: Sequence[Prepared]
-    groups: Groups
-    labels: Array
     metrics: Sequence[Metric]
     intervals: Intervals | None
+    names: Sequence[str]  # Of the subjects.
+    labels: Array
 
-    def sections(self, mean_over: str | None, subgroups: Sequence[str] = ()) -> list[Section]:
-        """The groups' keys end with those of any subgroups."""
-        by = [name for name in self.groups.keys if name not in subgroups]
-        if subgroups:
-            own, *summaries = self._coarser(by).sections(mean_over)
-            return [
-                own,
-                *(self._coarser([*by, name])._subgroups() for name in subgroups),
-                *summaries,
-            ]
-        sections = [self._figures(None)]
-        if mean_over in by:
-            kept = [name for name in by if name != mean_over]
-            sections += [
-                self._means(summary, kept, mean_over) for summary in ("mean", "fisher_mean")
-            ]
-            if kept:
-                sections.append(self._coarser(kept)._figures("pooled"))
-        if by:
-            sections.append(self._coarser([])._figures("pooled"))
-        return sections
+    def sections(
+        self, every_statistics: Iterable[Statistics], groupings: Sequence[Grouping]
+    ) -> list[Section]:
+        """A section for each grouping. Statistics are taken one at a time, to bound memory."""
+        position_of = {name: position for position, name in enumerate(self.names)}
+        blocks: list[list[Block]] = [[] for _ in groupings]
+        for statistics in every_statistics:
+            subjects = statistics.subjects
+            subject = np.array([position_of[x.name] for x in subjects], np.int32)
+            versus = np.array([position_of.get(x.versus or "", 0) for x in subjects], np.int32)
+            for grouping, section_blocks in zip(groupings, blocks, strict=True):
+                for block in self._blocks(statistics, grouping):
+                    block = _without_excluded(block, statistics, grouping)
+                    member, block.group = np.divmod(block.group, grouping.groups.count)
+                    block.subject = subject[member]
+                    block.versus = versus[member] if statistics.subject.versus else None
+                    section_blocks.append(block)
+        return [self._section(*pair) for pair in zip(groupings, blocks, strict=True)]
 
-    def _coarser(self, kept: Sequence[str]) -> "Evaluation":
-        groups, coarser = coarser_groups(self.groups, kept)
-        pooled = [prepared.pooled(coarser, groups.count) for prepared in self.subjects]
-        return replace(self, subjects=pooled, groups=groups)
+    def _blocks(self, statistics: Statistics, grouping: Grouping) -> Iterator[Block]:
+        """Their `group` is a position, which stands for both a subject and a group."""
+        subjects = len(statistics.subjects)
+        pooled = grouping.averaged or grouping
+        if pooled.of_finest is not None:
+            statistics = statistics.pooled(*pooled.positions(pooled.of_finest, subjects))
+        if grouping.averaged:
+            yield from self._means(statistics, grouping)
+            return
+        yield from self._values(statistics)
+        if grouping.parents is not None and (within := statistics.within(grouping.parents)):
+            yield from self._values(within)
 
-    def _subgroups(self) -> Section:
-        *by, name = self.groups.keys
-        parents = coarser_groups(self.groups, by)[1]
-        parts = filter(None, (prepared.within(parents) for prepared in self.subjects))
-        section = replace(self, subjects=[*self.subjects, *parts])._figures(None)
-        # In a table their key would look like that of the whole group.
-        is_blank = np.array(self.groups.keys[name].tolist(), object) == ""
-        for block in section.blocks:
-            block.add_note(is_blank[block.group], f"of the rows in which {name} is blank")
-        return replace(section, subgroup=name)
+    def _values(self, statistics: Statistics) -> list[Block]:
+        blocks = [(x, estimate(statistics, x)) for x in _estimands(self.metrics, statistics)]
+        if self.intervals:
+            self.intervals.add_to_groups(statistics, blocks)
+        return [block for _, block in blocks]
 
-    def _figures(self, summary: str | None) -> Section:
-        blocks = []
-        for prepared in self.subjects:
-            metrics = [x for x in self.metrics if prepared.subject.versus or not x.is_paired]
-            own = [
-                (figure, figure_block(prepared, figure))
-                for figure in _figures_of(metrics, prepared)
-            ]
-            if self.intervals:
-                self.intervals.add_to_groups(prepared, own)
-            blocks += [block for _, block in own]
-        return self._section(summary, self.groups, blocks)
+    def _means(self, statistics: Statistics, grouping: Grouping) -> list[Block]:
+        assert grouping.of_averaged is not None
+        coarser, groups = grouping.positions(grouping.of_averaged, len(statistics.subjects))
+        is_fisher = grouping.summary == "fisher_mean"
+        metrics = [metric for metric in self.metrics if metric.has_fisher_mean or not is_fisher]
+        means = []
+        for estimand in _estimands(metrics, statistics):
+            value = statistics.value_of_mean(estimand, coarser, groups)
+            if value is None and estimand.metric.is_paired and not is_fisher:
+                continue  # A mean of counts or of p-values would say nothing.
+            members = estimate(statistics, estimand)
+            mean = Mean(members, coarser, groups, is_fisher, bool(statistics.subject.versus))
+            statistic = functools.partial(estimand.across, then=mean.of)
+            if value is None:
+                value = statistic(statistics.formula_inputs)[0]
+            block = mean.block(members, value, grouping.describe_member)
+            means.append((estimand, statistic, mean, block))
+        if self.intervals:
+            self.intervals.add_to_means(statistics, coarser, means)
+        return [block for *_, block in means]
 
-    def _means(self, summary: str, kept: Sequence[str], over: str) -> Section:
-        groups, coarser = coarser_groups(self.groups, kept)
-        is_fisher, blocks = summary == "fisher_mean", []
-        metrics = [x for x in self.metrics if (x.has_fisher_mean if is_fisher else not x.is_paired)]
-        for prepared in self.subjects:
-            own = []
-            for figure in _figures_of(metrics, prepared):
-                members = figure_block(prepared, figure)
-                mean = Mean(members, coarser, groups.count, is_fisher)
-                statistic = functools.partial(figure.across, then=mean.of)
-                value = statistic(prepared.sides)[0]
-                measured = figure.metric.error_of
-                if measured and (influence := prepared.influence(Figure(measured))):
-                    # The error of the mean, which is not the mean of the errors.
-                    error = np.sqrt(influence.averaged(coarser, groups.count).variance)
-                    value = np.where(np.isnan(value), np.nan, error)
-                own.append((figure, statistic, mean, mean.block(members, value, self.groups, over)))
-            if self.intervals:
-                self.intervals.add_to_means(prepared, coarser, own)
-            blocks += [block for *_, block in own]
-        return self._section(summary, groups, blocks)
-
-    def _section(self, summary: str | None, groups: Groups, blocks: list[Block]) -> Section:
-        real = len(self.labels)  # The class of wrong predictions follows, and has no rows.
-        blocks = [
-            b if b.label is None or b.label.max(initial=0) < real else b.take(b.label < real)
-            for b in blocks
-        ]
-        # The parts of a subject come together, with their metrics in the order asked for.
-        pairs = {
-            pair: at for at, pair in enumerate(dict.fromkeys(x.subject[:2] for x in self.subjects))
-        }
-        blocks.sort(key=lambda b: (pairs[b.subject, b.versus], self.metrics.index(b.metric)))
-        return Section(summary, groups, self.labels).with_blocks(blocks)
+    def _section(self, grouping: Grouping, blocks: Sequence[Block]) -> Section:
+        alike: dict[tuple[int, bool, bool], list[Block]] = defaultdict(list)
+        for block in blocks:
+            # Predictions that count as wrong are a class after the real ones, with no result rows.
+            if block.label is not None and block.label.max(initial=0) >= len(self.labels):
+                block = block.take(block.label < len(self.labels))
+            if grouping.subgroup is not None:
+                block.add_note(
+                    grouping.is_blank_subgroup[block.group],
+                    f"of the rows in which {grouping.subgroup} is blank",
+                )
+            order = self.metrics.index(block.metric)
+            alike[order, block.versus is not None, block.label is not None].append(block)
+        section = Section(
+            grouping.summary, grouping.groups, self.names, self.labels, subgroup=grouping.subgroup
+        )
+        return section.with_blocks([Block.concatenate(alike[key]) for key in sorted(alike)])
 
 
-def _figures_of(metrics: Sequence[Metric], prepared: Prepared) -> Iterator[Figure]:
-    for metric in filter(prepared.offers, metrics):
-        yield Figure(metric)
-        if metric.per_class:
-            yield Figure(metric, per_class=True)
+def estimate(statistics: Statistics, estimand: Estimand) -> Block:
+    """An estimand's values, with a note for each that is undefined. It names no subject yet."""
+    group, label = statistics.entries(estimand)
+    n = statistics.support() if estimand.per_class else statistics.reported_n
+    value = statistics.value(estimand)
+    block = Block(estimand.metric, group, value, n, np.zeros(len(group), np.int32), label=label)
+    for rows, remark in statistics.remarks(estimand, value):
+        block.add_note(rows, remark)
+    unexplained = np.isnan(value)
+    if not unexplained.any():
+        return block
+    reasons: list[Reason] = [
+        (statistics.is_empty[group], lambda _: f"undefined: {statistics.empty_reason}"),
+        *statistics.reasons(estimand),
+        (unexplained, lambda _: f"undefined: {estimand.metric.undefined_when}"),
+    ]
+    for rows, note in reasons:
+        rows = rows & unexplained
+        block.add_note(rows, note(rows))
+        unexplained[rows] = False
+    return block
+
+
+def _estimands(metrics: Sequence[Metric], statistics: Statistics) -> Iterator[Estimand]:
+    for metric in metrics:
+        if metric.is_paired and not statistics.subject.versus:
+            continue
+        if statistics.metric_names is not None and metric.name not in statistics.metric_names:
+            continue
+        if statistics.offers(metric):
+            yield Estimand(metric)
+            if metric.per_class:
+                yield Estimand(metric, per_class=True)
+
+
+def _without_excluded(block: Block, statistics: Statistics, grouping: Grouping) -> Block:
+    """Apply `statistics.undefined` and `statistics.hidden`."""
+    if not statistics.undefined and statistics.hidden is None:
+        return block
+    target: Codes = statistics.every_group
+    positions = statistics.groups
+    if grouping.of_finest is not None:
+        target, positions = grouping.positions(grouping.of_finest, len(statistics.subjects))
+    for mask, reason in statistics.undefined:
+        block.set_undefined(np.bincount(target, mask, positions)[block.group] > 0, reason)
+    if statistics.hidden is None:
+        return block
+    return block.take(np.bincount(target, ~statistics.hidden, positions)[block.group] > 0)

@@ -4,10 +4,10 @@ from collections.abc import Container, Sequence
 
 import numpy as np
 
+from crosstally._arrays import Codes
 from crosstally._encoding.coded import Coded, concatenate, split_like
 from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import in_natural_order
-from crosstally._kernels.jit import Codes
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._results.rows import Groups
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats, Mask
 from crosstally._formulas import uncertainty
 from crosstally._formulas.rates import ratio
-from crosstally._kernels.jit import Codes, Floats
 from crosstally._kernels.numbering import distinct_rows
 
 _NEAR_AN_END = 5  # Rows' worth of distance.
@@ -21,16 +21,22 @@ class Bounds(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """What the averaged values can be."""
+    """What the averaged values can be. The ends may have an entry for each of several subjects."""
 
-    low: float
-    high: float
+    low: Any
+    high: Any
     is_bounded: bool = False  # Whether those are the ends of a scale, or only the furthest seen.
     is_binary: bool = False
+    is_difference: bool = False
 
     @property
     def is_share(self) -> bool:
-        return self.is_bounded and self.low == 0
+        return self.is_bounded and not self.is_difference
+
+    def ends(self, groups: int) -> tuple[Floats, Floats]:
+        """For each of so many groups, of which every subject has the same number."""
+        low, high = np.atleast_1d(self.low, self.high)
+        return low.repeat(groups // len(low)), high.repeat(groups // len(high))
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,18 @@ class Influence:
     def of_rows(cls, scale: Scale, rows: Floats, squares: Floats) -> Self:
         error = np.sqrt(ratio(squares, rows * np.maximum(rows - 1, 0)))
         return cls(scale, rows, np.arange(len(rows)), None, error, rows, np.ones(len(rows)))
+
+    @classmethod
+    def of_weighted_rows(
+        cls, scale: Scale, rows: Floats, effective_rows: Floats, variance: Floats
+    ) -> Self:
+        """From the uncorrected sandwich variance, and Kish's effective number of rows."""
+        even, uneven = (
+            np.sqrt(np.maximum(1 - ratio(np.ones(1), n), 0)) for n in (rows, effective_rows)
+        )
+        groups, shares = np.arange(len(rows)), np.ones(len(rows))
+        error = np.sqrt(variance)
+        return cls(scale, effective_rows, groups, None, error, effective_rows, shares, even, uneven)
 
     @classmethod
     def of_units(
@@ -86,46 +104,72 @@ class Influence:
         return self._sum_of_squares(self._unshrunk(self.even_shrinkage))
 
     def interval(self, value: Floats, level: float) -> Bounds:
-        variance, freedom = self._variance_and_freedom()
-        (low, high, is_bounded, is_binary), is_share = self.scale, self.scale.is_share
-        # Units, and rows whose mean is near an end of its scale, may well lack the rare values at
-        # the far end. So one such row is allowed for.
-        allowance: Floats | float = float(is_bounded and self.unit is not None)
-        if is_share and self.unit is None:
-            allowance = np.maximum(1 - self.rows * np.minimum(value, 1 - value) / _NEAR_AN_END, 0)
+        variance, df = self._variance_and_freedom()
+        low, high = self.scale.ends(len(value))
+        is_share = self.scale.is_share
         ends = []
         for side, extreme in enumerate((low, high)):
-            wider = variance + allowance * ratio(extreme - value, self.rows) ** 2
+            wider = variance + self._unseen_variance(value, extreme)
             if is_share:
-                most = self.rows if is_binary else np.inf
+                most = self.rows if self.scale.is_binary else np.inf
                 ends.append(
-                    uncertainty.korn_graubard(value, wider, freedom, self.rows, most, level)[side]
+                    uncertainty.korn_graubard(value, wider, df, self.rows, most, level)[side]
                 )
             else:
-                ends.append(uncertainty.around_mean(value, wider, freedom, level)[side])
+                ends.append(uncertainty.around_mean(value, wider, df, level)[side])
         # Values that never varied still leave room for one that was not seen.
-        unseen = uncertainty.unseen_share(self._trials, level) if low < high else np.nan
-        is_flat = np.sqrt(variance) <= 1e-15 * np.abs(value)
-        if is_share:
+        unseen = np.where(low < high, uncertainty.unseen_share(self._trials, level), np.nan)
+        flat_ends = value - (value - low) * unseen, value + (high - value) * unseen
+        if self.scale.is_difference:
+            span = np.where(low < high, high, np.nan)
+            flat_ends = uncertainty.constant_difference(value, self._trials, span, level)[:2]
+        is_flat = self._is_flat(value, variance)
+        ends = [np.where(is_flat, flat, end) for flat, end in zip(flat_ends, ends, strict=True)]
+        if self.scale.is_bounded:
+            ends = [end.clip(low, high) for end in ends]
+        return Bounds(ends[0], ends[1], "korn_graubard" if is_share else "student_t")
+
+    def p_value(self, difference: Floats) -> Floats:
+        """The two-sided p at which `interval` just excludes 0."""
+        from scipy.special import stdtr
+
+        variance, df = self._variance_and_freedom()
+        low, high = self.scale.ends(len(difference))
+        wider = variance + self._unseen_variance(difference, np.where(difference > 0, low, high))
+        t_test = 2 * stdtr(df, -abs(ratio(difference, np.sqrt(wider))))
+        sign_test = uncertainty.constant_difference(difference, self._trials, 1, 0.95)[2]
+        return np.where(self._is_flat(difference, variance), sign_test, t_test)
+
+    def _unseen_variance(self, value: Floats, extreme: Floats) -> Floats:
+        """Units, and rows whose mean is near an end of its scale, may well lack the rare values at
+        the far end. So the variance allows for one such row."""
+        rows: Floats | float = float(self.scale.is_bounded and self.unit is not None)
+        if self.scale.is_share and self.unit is None:
+            rows = np.maximum(1 - self.rows * np.minimum(value, 1 - value) / _NEAR_AN_END, 0)
+        return np.asarray(rows * ratio(extreme - value, self.rows) ** 2)
+
+    def _is_flat(self, value: Floats, variance: Floats) -> Mask:
+        """Whether the values never vary, but for rounding."""
+        # A difference has lost the leading digits of its two values, so its rounding is larger.
+        tolerance = 1e-10 if self.scale.is_difference else 1e-15
+        is_flat = np.sqrt(variance) <= tolerance * np.abs(value)
+        if self.scale.is_share:
             is_flat |= np.isnan(variance) & (self.rows > 0)
-        return Bounds(
-            np.where(is_flat, value - (value - low) * unseen, ends[0]),
-            np.where(is_flat, value + (high - value) * unseen, ends[1]),
-            "korn_graubard" if is_share else "student_t",
-        )
+        return np.asarray(is_flat)
 
     def _variance_and_freedom(self) -> tuple[Floats, Floats]:
         variance = self._sum_of_squares(self._unshrunk(self.shrinkage))
         if self.unit is not None:
             return variance, np.maximum(self._trials - 1, 1)
-        squares = self.effect**2  # Satterthwaite's degrees of freedom.
+        squares = self._unshrunk(self.shrinkage) ** 2  # Satterthwaite's degrees of freedom.
         return variance, ratio(variance**2, self._sum(ratio(squares**2, self.size - 1)))
 
     @cached_property
     def _trials(self) -> Floats:
         """How many rows or units of equal weight would be worth as much as these."""
         shares = self.share if self.unit is not None else ratio(self.share, np.sqrt(self.size))
-        return ratio(np.ones(len(self.rows)), self._sum_of_squares(shares))
+        trials = ratio(np.ones(len(self.rows)), self._sum_of_squares(shares))
+        return np.where(abs(trials - trials.round()) < 1e-12 * trials, trials.round(), trials)
 
     def _unshrunk(self, shrinkage: Floats | float) -> Floats:
         return ratio(self.effect, np.asarray(shrinkage))

@@ -1,24 +1,22 @@
 """Give blocks of result rows their intervals, each by the method that suits it."""
 
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats, Mask
 from crosstally._errors import InputError, listing, shown
-from crosstally._kernels.jit import Codes, Floats, Mask
-from crosstally._kernels.pool import thread_count
 from crosstally._results.bootstrap import Statistic, percentiles, resample
+from crosstally._results.statistics import Estimand, Statistics
 from crosstally._results.influence import Bounds
 from crosstally._results.linearised import Linearised
 from crosstally._results.means import Mean
-from crosstally._results.prepared import Figure, Prepared
 from crosstally._results.robust import ExtraRow, Target
 from crosstally._results.rows import Block
 
-_DEFAULT_LEVEL = 0.95
 NO_WEIGHTS = (
     "Intervals cannot be given for weighted rows: a weight may be a count or a sampling weight, "
     "and they give different intervals. Leave out the weights."
@@ -43,14 +41,16 @@ class Intervals:
     is_robust: bool
 
     @classmethod
-    def from_options(
+    def checked(
         cls,
         level: Any,
-        options: Mapping[str, Any],
+        interval: str | None,
+        resamples: Any,
+        seed: Any,
+        threads: int,
         methods: Sequence[str],
         level_name: str = "--ci",
     ) -> "Intervals":
-        resamples, seed = options["resamples"], options["seed"]
         if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
             raise InputError(f"{level_name} must be between 0 and 1, not {shown(level)}.")
         if not (isinstance(resamples, numbers.Integral) and 2 <= int(resamples) <= _MOST_RESAMPLES):
@@ -61,70 +61,61 @@ class Intervals:
             raise InputError(
                 f"--seed must be a whole number that is not negative, not {shown(seed)}."
             )
-        interval = methods[0] if options["interval"] is None else options["interval"]
+        interval = methods[0] if interval is None else interval
         if interval not in methods:
             raise InputError(
                 f"--interval must be one of {listing(methods)} here, not {shown(interval)}."
             )
-        threads = thread_count(options.get("threads"))
         return cls(float(level), int(resamples), int(seed), threads, interval == "robust")
 
-    @classmethod
-    def if_wanted(
-        cls, options: Mapping[str, Any], methods: Sequence[str], gates_bounds: bool
-    ) -> "Intervals | None":
-        """The options are checked either way."""
-        ci = options["ci"]
-        intervals = cls.from_options(level_of(ci), options, methods)
-        is_implied = ci is None and options["interval"] is not None
-        return intervals if ci or is_implied or gates_bounds else None
-
-    def add_to_groups(self, prepared: Prepared, blocks: Sequence[tuple[Figure, Block]]) -> None:
+    def add_to_groups(
+        self, statistics: Statistics, blocks: Sequence[tuple[Estimand, Block]]
+    ) -> None:
         closed, drawn = [], []
-        for figure, block in blocks:
-            if not figure.metric.has_interval:
+        for estimand, block in blocks:
+            if not estimand.metric.has_interval:
                 continue
-            if bounds := prepared.closed_form(figure, block.value, self.level, self.is_robust):
+            if bounds := statistics.closed_form(estimand, block.value, self.level, self.is_robust):
                 _set_bounds(block, bounds)
-                closed.append((_target(figure, figure.across, prepared), block))
-            elif influence := prepared.influence(figure):
+                closed.append((_target(estimand, estimand.across, statistics), block))
+            elif influence := statistics.influence(estimand):
                 _set_bounds(block, influence.interval(block.value, self.level), _NO_SPREAD)
-                enough = prepared.enough_rows
-                _caution(block, prepared.n < enough, _too_few(enough, "rows"))
+                enough = statistics.enough_rows
+                _caution(block, statistics.n < enough, _too_few(enough, "rows"))
             else:
-                drawn.append((_target(figure, figure.across, prepared), block))
+                drawn.append((_target(estimand, estimand.across, statistics), block))
         width = self.resamples * sum(len(block.value) for _, block in drawn)
-        size = max(prepared.groups * _VALUES_AT_ONCE // max(width, 1), 1)
-        self._bootstrap(prepared, size, None, drawn)
-        self._finish(prepared, None, closed + drawn)
+        size = max(statistics.groups * _VALUES_AT_ONCE // max(width, 1), 1)
+        self._bootstrap(statistics, size, None, drawn)
+        self._finish(statistics, None, closed + drawn)
 
     def add_to_means(
         self,
-        prepared: Prepared,
+        statistics: Statistics,
         coarser: Codes,
-        blocks: Sequence[tuple[Figure, Statistic, Mean, Block]],
+        blocks: Sequence[tuple[Estimand, Statistic, Mean, Block]],
     ) -> None:
         drawn = []
-        for figure, statistic, mean, block in blocks:
-            if not figure.metric.has_interval:
+        for estimand, statistic, mean, block in blocks:
+            if not estimand.metric.has_interval:
                 continue
-            if influence := prepared.influence(figure):
+            if influence := statistics.influence(estimand):
                 averaged = influence.averaged(mean.target, len(block.value), mean.slopes)
                 _set_bounds(block, averaged.interval(block.value, self.level), _NO_SPREAD)
                 if isinstance(influence, Linearised):  # A plain mean has no bias to keep.
-                    _caution(block, _has_small_groups(prepared, coarser), _BIASED)
+                    _caution(block, _has_small_groups(statistics, coarser), _BIASED)
             else:
-                drawn.append((_target(figure, statistic, prepared), block))
-        self._bootstrap(prepared, prepared.groups, coarser, drawn)
-        self._finish(prepared, coarser, drawn)
+                drawn.append((_target(estimand, statistic, statistics), block))
+        self._bootstrap(statistics, statistics.groups, coarser, drawn)
+        self._finish(statistics, coarser, drawn)
 
     def _bootstrap(
-        self, prepared: Prepared, size: int, coarser: Codes | None, drawn: _Targets
+        self, statistics: Statistics, size: int, coarser: Codes | None, drawn: _Targets
     ) -> None:
-        def ends(run: Prepared) -> Iterator[tuple[Floats, Floats]]:
-            statistics = [target.statistic for target, _ in drawn]
+        def ends(run: Statistics) -> Iterator[tuple[Floats, Floats]]:
+            functions = [target.statistic for target, _ in drawn]
             kept = resample(
-                run, statistics, self.resamples, self.seed, self.threads, is_bayesian=self.is_robust
+                run, functions, self.resamples, self.seed, self.threads, is_bayesian=self.is_robust
             )
             if not self.is_robust:
                 return (percentiles(values, self.level) for values in kept)
@@ -137,31 +128,31 @@ class Intervals:
         if not drawn:
             return
         method = "bayesian_bootstrap" if self.is_robust else "bootstrap"
-        method = method if prepared.by_unit is None else f"unit_{method}"
+        method = method if statistics.by_unit is None else f"unit_{method}"
         why = "over 1% of the resamples are undefined"
         if self.is_robust:
             why = "there are too few rows or units"
         for (_, block), *parts in zip(
-            drawn, *(list(ends(run)) for run in prepared.split(size)), strict=True
+            drawn, *(list(ends(run)) for run in statistics.split(size)), strict=True
         ):
             low, high = map(np.concatenate, zip(*parts, strict=True))
             _set_bounds(block, Bounds(low, high, method), why)
 
-    def _finish(self, prepared: Prepared, coarser: Codes | None, targets: _Targets) -> None:
+    def _finish(self, statistics: Statistics, coarser: Codes | None, targets: _Targets) -> None:
         if not targets:
             return
         if flat := [pair for pair in targets if _is_flat(pair[1]).any()]:
-            self._widen(prepared, coarser, flat)
-        for note, groups in self._warnings(prepared, coarser).items():
+            self._widen(statistics, coarser, flat)
+        for note, groups in self._warnings(statistics, coarser).items():
             for _, block in targets:
                 _caution(block, groups, note)
 
-    def _widen(self, prepared: Prepared, coarser: Codes | None, flat: _Targets) -> None:
+    def _widen(self, statistics: Statistics, coarser: Codes | None, flat: _Targets) -> None:
         """An interval of zero width shows too little data, not certainty."""
-        size = prepared.groups
+        size = statistics.groups
         if coarser is None:
-            size = max(size * _VALUES_AT_ONCE // (100 * max(prepared.width, 1)), 1)
-        extras = ((run, ExtraRow(run, self.level, coarser)) for run in prepared.split(size))
+            size = max(size * _VALUES_AT_ONCE // (100 * max(statistics.width, 1)), 1)
+        extras = ((run, ExtraRow(run, self.level, coarser)) for run in statistics.split(size))
         ends = [
             [extra.alone(target, *_entries(block, run, coarser)) for target, block in flat]
             for run, extra in extras
@@ -176,26 +167,24 @@ class Intervals:
             block.method = np.where(is_flat, "unseen_row", np.array(block.method, object))
             block.add_note(is_flat & ~has_room, "no interval: there are too few rows or units")
 
-    def _warnings(self, prepared: Prepared, coarser: Codes | None) -> dict[str, Mask]:
+    def _warnings(self, statistics: Statistics, coarser: Codes | None) -> dict[str, Mask]:
         """By note, the groups whose intervals may be too narrow."""
         if self.is_robust:
-            return {} if coarser is None else {_BIASED: _has_small_groups(prepared, coarser)}
-        pooled = prepared if coarser is None else prepared.pooled(coarser, int(coarser.max()) + 1)
+            return {} if coarser is None else {_BIASED: _has_small_groups(statistics, coarser)}
+        pooled = (
+            statistics if coarser is None else statistics.pooled(coarser, int(coarser.max()) + 1)
+        )
         return {
             f"{_too_few(_FEW, what)}: try --interval robust": n < _FEW
             for what, n in pooled.scarce().items()
         }
 
 
-def level_of(ci: Any) -> Any:
-    return _DEFAULT_LEVEL if ci is None or isinstance(ci, bool) else ci
+def _target(estimand: Estimand, statistic: Statistic, statistics: Statistics) -> Target:
+    return Target(statistic, estimand.per_class, statistics.range_of(estimand.metric))
 
 
-def _target(figure: Figure, statistic: Statistic, prepared: Prepared) -> Target:
-    return Target(statistic, figure.per_class, prepared.range_of(figure.metric))
-
-
-def _entries(block: Block, run: Prepared, coarser: Codes | None) -> tuple[Floats, Codes]:
+def _entries(block: Block, run: Statistics, coarser: Codes | None) -> tuple[Floats, Codes]:
     """The block's values for a run of groups, and their groups within it."""
     if coarser is not None:
         return block.value, block.group
@@ -203,10 +192,10 @@ def _entries(block: Block, run: Prepared, coarser: Codes | None) -> tuple[Floats
     return block.value[own], block.group[own] - run.first_group
 
 
-def _has_small_groups(prepared: Prepared, coarser: Codes) -> Mask:
+def _has_small_groups(statistics: Statistics, coarser: Codes) -> Mask:
     """The figure of a small group is biased, and a mean keeps that bias while its error shrinks."""
     members = np.bincount(coarser)
-    is_small: Mask = np.bincount(coarser, prepared.n) < _FEW * members * np.sqrt(members)
+    is_small: Mask = np.bincount(coarser, statistics.n) < _FEW * members * np.sqrt(members)
     return is_small
 
 

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats
 from crosstally._formulas import uncertainty
-from crosstally._kernels.jit import Codes, Floats
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._results.influence import Bounds, Influence, Scale
-from crosstally._results.prepared import Figure, Prepared
+from crosstally._results.statistics import Estimand, Statistics
 
 _MOST_STRETCH = 2
 
@@ -28,15 +28,19 @@ class Linearised(Influence):
 
     @classmethod
     def from_cells(
-        cls, prepared: Prepared, figure: Figure, effects: Floats, squares: Floats | float = 0.0
+        cls,
+        statistics: Statistics,
+        estimand: Estimand,
+        effects: Floats,
+        squares: Floats | float = 0.0,
     ) -> "Linearised":
         """For each cell, by unit if there are units: how far one of its rows moves the figure.
 
         `effects` is the mean of that, and `squares` is its sum of squares around the mean.
         """
-        cells = prepared.cells if prepared.by_unit is None else prepared.by_unit
-        scale = Scale(*prepared.range_of(figure.metric))
-        group, n = cells.keys.group, prepared.n.astype(np.float64)
+        cells = statistics.cells if statistics.by_unit is None else statistics.by_unit
+        scale = Scale(*statistics.range_of(estimand.metric))
+        group, n = cells.keys.group, statistics.n.astype(np.float64)
         if cells.keys.unit is None:
             spread = np.bincount(group, cells.rows * effects**2 + squares, len(n))
             return cls.of_rows(scale, n, spread * n**2)
@@ -69,12 +73,12 @@ class Linearised(Influence):
 
     def interval(self, value: Floats, level: float) -> Bounds:
         """Student's, on a scale that has no ends. It has room for rows that were not seen."""
-        variance, freedom = self._variance_and_freedom()
-        freedom = np.where(variance > 0, freedom, np.maximum(self.rows - 1, 1))
+        variance, df = self._variance_and_freedom()
+        df = np.where(variance > 0, df, np.maximum(self.rows - 1, 1))
         far = -np.log((1 - level) / 2)  # So many such rows may well have been missed.
         ends = []
         for sign, unseen, bias in zip((-1, 1), self.unseen, self.bias, strict=True):
-            reach = uncertainty.around_mean(np.zeros(1), variance + unseen**2, freedom, level)[1]
+            reach = uncertainty.around_mean(np.zeros(1), variance + unseen**2, df, level)[1]
             moved = abs(_moved(value, sign * reach, self.scale) - value)
             end = value + sign * (np.maximum(moved, far * unseen) + bias)
             ends.append(end.clip(self.scale.low, self.scale.high))

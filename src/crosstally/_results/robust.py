@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats
 from crosstally._formulas.uncertainty import unseen_share
-from crosstally._kernels.jit import Codes, Floats
 from crosstally._results.bootstrap import Statistic
-from crosstally._results.prepared import Prepared
+from crosstally._results.statistics import Statistics
 
 # Errors come in clumps within a unit, so the extra row counts as it would at this correlation.
 _CLUMPING = 0.05
@@ -31,12 +31,14 @@ class Target(NamedTuple):
 class ExtraRow:
     """How far the extra row moves figures. With `coarser`, they are means over groups."""
 
-    def __init__(self, prepared: Prepared, level: float, coarser: Codes | None = None) -> None:
-        self._prepared, self._level = prepared, level
+    def __init__(self, statistics: Statistics, level: float, coarser: Codes | None = None) -> None:
+        self._prepared, self._level = statistics, level
         # The row has an exponential weight, and this is that weight at the end of the interval.
         self.far_weight = float(-np.log((1 - level) / 2))
-        pooled = prepared if coarser is None else prepared.pooled(coarser, int(coarser.max()) + 1)
-        self.units = None if prepared.by_unit is None else pooled.effective_units
+        pooled = (
+            statistics if coarser is None else statistics.pooled(coarser, int(coarser.max()) + 1)
+        )
+        self.units = None if statistics.by_unit is None else pooled.effective_units
         clump = 1 if self.units is None else 1 + _CLUMPING * (pooled.n / self.units - 1)
         share = unseen_share(np.maximum(pooled.n / clump, 1), level)
         weight = np.nan_to_num(pooled.n * share / (1 - share))

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._encoding.coded import Coded, object_array
 from crosstally._encoding.columns import encode
 from crosstally._formulas.metric import Metric
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.pool import slices
 
 FIELDS = (
@@ -30,57 +30,98 @@ _CHUNK_ROWS = 1 << 18
 
 @dataclass
 class Block:
-    """One figure of one subject, with an entry for each group or each class of each group."""
+    """The result rows of one metric. Each array has an entry for each row.
 
-    subject: str
+    Either every row of a block has a `versus` or none has, and the same goes for `label`.
+    """
+
     metric: Metric
-    group: Codes  # Ascending positions among the section's groups.
+    group: Codes  # Positions among the section's groups, in ascending order.
     value: Floats  # NaN where undefined.
-    n: Integers  # For each of the section's groups, not for each entry.
-    label: Codes | None = None  # Positions among the result's labels.
-    versus: str | None = None
+    n: Integers
+    subject: Codes  # Positions among the section's names.
+    versus: Codes | None = None  # The same, for the other one of a pair.
+    label: Codes | None = None  # Positions among the section's labels.
     low: Floats | None = None
     high: Floats | None = None
-    method: str | Array | None = None  # One for all entries, or one for each.
-    note: Array | None = None  # Objects: text or None.
-    support: Integers | None = None  # For each entry that is a class, its rows in the truth.
+    method: str | Array | None = None  # Of the intervals: one for all rows, or one for each.
+    note: Array | None = None  # Text or None.
 
-    @property
-    def sizes(self) -> Integers:
-        """The `n` of each entry."""
-        return self.n[self.group] if self.support is None else self.support
+    @classmethod
+    def concatenate(cls, blocks: Sequence["Block"]) -> "Block":
+        """Join blocks of one metric, and sort the rows by group."""
+        joined = blocks[0]
+        if len(blocks) > 1:
+            columns = {name: _joined_column(blocks, name) for name in _ROW_FIELDS}
+            joined = replace(joined, **columns)
+        if (joined.group[1:] < joined.group[:-1]).any():
+            joined = joined.take(joined.group.argsort(kind="stable"))
+        return joined
 
-    def take(self, entries: Array | slice) -> "Block":
-        names = ("group", "value", "label", "low", "high", "method", "note", "support")
-        arrays = {name: getattr(self, name) for name in names}
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def take(self, rows: Array | slice) -> "Block":
+        columns = {name: getattr(self, name) for name in _ROW_FIELDS}
         taken: dict[str, Any] = {
-            name: array[entries] for name, array in arrays.items() if isinstance(array, np.ndarray)
+            name: column[rows] for name, column in columns.items() if isinstance(column, np.ndarray)
         }
         return replace(self, **taken)
 
     @property
     def methods(self) -> list[str]:
         if isinstance(self.method, np.ndarray):
-            return sorted(set(self.method.tolist()))
+            return sorted(set(self.method.tolist()) - {None})
         return [self.method] if self.method else []
 
-    def add_note(self, entries: Mask, text: str | Array) -> None:
-        """`text` is one note, or one for each entry that the mask selects."""
-        if not entries.any():
+    def add_note(self, rows: Mask, text: str | Array) -> None:
+        """`text` is one note, or one for each row that the mask selects."""
+        if not rows.any():
             return
         if self.note is None:
-            self.note = np.full(len(self.value), None, object)
-        notes = np.empty(np.count_nonzero(entries), object)
+            self.note = np.full(len(self), None, object)
+        notes = np.empty(np.count_nonzero(rows), object)
         notes[:] = text
-        earlier = self.note[entries]
+        earlier = self.note[rows]
         has_earlier = earlier.astype(bool)
         notes[has_earlier] = earlier[has_earlier] + "; " + notes[has_earlier]
-        self.note[entries] = notes
+        self.note[rows] = notes
+
+    def set_undefined(self, rows: Mask, reason: str) -> None:
+        """Rows that are undefined already keep their own reason."""
+        rows = rows & ~np.isnan(self.value)
+        if not rows.any():
+            return
+        for name in ("value", "low", "high"):
+            if (column := getattr(self, name)) is not None:
+                setattr(self, name, np.where(rows, np.nan, column))
+        if self.note is not None:
+            self.note[rows] = None
+        self.add_note(rows, f"undefined: {reason}")
+
+
+_ROW_FIELDS = ("group", "value", "n", "subject", "versus", "label", "low", "high", "method", "note")
+
+
+def _joined_column(blocks: Sequence[Block], name: str, absent: Any = None) -> Any:
+    """One field of all blocks, end to end. It stays None, or one text, if it is so in all."""
+    columns = [getattr(block, name) for block in blocks]
+    if not any(isinstance(column, np.ndarray) for column in columns) and len(set(columns)) == 1:
+        return columns[0]
+    if name in ("low", "high"):
+        absent = np.nan
+    arrays = []
+    for block, column in zip(blocks, columns, strict=True):
+        if not isinstance(column, np.ndarray):
+            fill = absent if column is None else column
+            column = np.full(len(block), fill, object if name in ("method", "note") else None)
+        arrays.append(column)
+    return np.concatenate(arrays)
 
 
 @dataclass
 class Groups:
-    """Distinct combinations of some `--by` columns, in natural order."""
+    """The distinct combinations of some key columns, in natural order."""
 
     keys: dict[str, Coded]
     count: int
@@ -91,21 +132,26 @@ class Groups:
 
 @dataclass
 class Section:
-    """The groups' own rows, those of their subgroups by one column, or one kind of summary."""
+    """The result rows of the groups, of their subgroups by one column, or of one summary."""
 
-    summary: str | None
+    summary: str | None  # "pooled", "mean" or "fisher_mean".
     groups: Groups
+    names: Sequence[str]  # Of the subjects, in the order in which they are shown.
     labels: Array
     blocks: list[Block] = field(default_factory=list)
-    # Whether the single value of a per-class metric is that of the positive class, not the mean.
-    has_positive: bool = False
-    subgroup: str | None = None  # The last of the groups' keys, if it is one of `--subgroup`.
+    subgroup: str | None = None  # The last of the groups' keys, if it is a `--subgroup` column.
+    baseline: str | None = None
+    # Subjects that are shown for comparison, and not gated: the baseline and second raters.
+    references: frozenset[str] = frozenset()
+    # What a per-class metric is where no class is named: "positive", "macro", or None if the user
+    # has not said. It is then the mean over classes, as it is for "macro".
+    class_summary: str | None = None
 
     def __len__(self) -> int:
-        return sum(len(block.value) for block in self.blocks)
+        return sum(map(len, self.blocks))
 
     def with_blocks(self, blocks: Sequence[Block]) -> "Section":
-        return replace(self, blocks=[block for block in blocks if len(block.value)])
+        return replace(self, blocks=[block for block in blocks if len(block)])
 
     def only(self, is_paired: bool, per_class: bool, metric: Metric | None = None) -> "Section":
         return self.with_blocks(
@@ -117,77 +163,90 @@ class Section:
             ]
         )
 
+    def block(self, name: str, is_paired: bool = False, per_class: bool = False) -> Block | None:
+        """The rows of the metric with this name."""
+        blocks = self.only(is_paired, per_class).blocks
+        return next((block for block in blocks if block.metric.name == name), None)
+
+    def is_reference(self, block: Block) -> Mask:
+        """For each row, whether its subject is one of `references`."""
+        return np.array([name in self.references for name in self.names], np.bool_)[block.subject]
+
+    def line_of(self, block: Block) -> Integers:
+        """For each row, a number that orders rows by group, then subjects before pairs.
+
+        Rows of different blocks have the same number if they are about the same subject or pair.
+        """
+        names = len(self.names)
+        line = block.subject.astype(np.int64)
+        if block.versus is not None:
+            line = (line + 1) * names + block.versus
+        return line + block.group.astype(np.int64) * (names * (names + 1))
+
     def chunks(self) -> Iterator["Section"]:
-        """Runs of whole groups that are small enough to lay out."""
-        groups = min(max(_CHUNK_ROWS * self.groups.count // max(len(self), 1), 1), 1 << 16)
+        """Runs of whole groups that are small enough to lay out at once."""
+        groups = max(_CHUNK_ROWS * self.groups.count // max(len(self), 1), 1)
+        # NumPy sorts 16-bit keys by radix, which is several times as fast.
+        lines_per_group = len(self.names) * (len(self.names) + 1)
+        if 0 < lines_per_group < 256:
+            groups = min(groups, (1 << 16) // lines_per_group)
         if groups >= self.groups.count and self.blocks:
             yield self
             return
         for run in slices(self.groups.count, groups):
             ends = np.array([run.start, run.stop], np.int32)
             chunk = self.with_blocks(
-                [b.take(slice(*b.group.searchsorted(ends))) for b in self.blocks]
+                [block.take(slice(*block.group.searchsorted(ends))) for block in self.blocks]
             )
             if chunk.blocks:
                 yield chunk
 
     def columns(self) -> tuple[dict[str, Coded], dict[str, Any]]:
-        """A chunk's group keys and `FIELDS`. A field is `Coded`, numbers, or one value for all."""
+        """A chunk's group keys and `FIELDS`. A field is `Coded`, an array, or one value for all."""
         blocks = self.blocks
-        group = np.concatenate([block.group for block in blocks])
-        order = (group - group.min()).astype(np.uint16).argsort(kind="stable")
-        sizes = np.array([len(block.value) for block in blocks])
-        owner = np.repeat(np.arange(len(blocks)), sizes)[order]
+        lines = np.concatenate([self.line_of(block) for block in blocks])
+        lines -= lines.min()
+        order = (lines.astype(np.uint16) if lines.max() < 1 << 16 else lines).argsort(kind="stable")
 
-        def each_block(values: list[str | None]) -> Coded | str | None:
-            return values[0] if len(set(values)) == 1 else Coded(owner, object_array(values))
+        def in_order(name: str, absent: Any = None) -> Any:
+            column = _joined_column(blocks, name, absent)
+            return column[order] if isinstance(column, np.ndarray) else column
 
-        def each_entry(arrays: list[Array | None], null: Any) -> Any:
-            if not (present := [array for array in arrays if array is not None]):
-                return None
-            if len(present) == len(arrays):
-                return np.concatenate(present)[order]
-            entries = np.full(len(order), null)
-            entries[np.repeat([x is not None for x in arrays], sizes)] = np.concatenate(present)
-            return entries[order]
+        def named(name: str, values: Sequence[Any]) -> Coded | None:
+            codes = in_order(name, len(values))
+            return None if codes is None else Coded(codes, object_array([*values, None]))
 
-        label = each_entry([block.label for block in blocks], len(self.labels))
-        note = each_entry([block.note for block in blocks], None)
+        def text(name: str) -> Any:
+            column = in_order(name)
+            return encode(column) if isinstance(column, np.ndarray) else column
+
+        block_of_row = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[order]
         fields = {
-            "summary": each_block([self.summary] * len(blocks)),
-            "label": None
-            if label is None
-            else Coded(label, object_array([*self.labels.tolist(), None])),
-            "n": each_entry([block.sizes for block in blocks], 0),
-            "note": None if note is None else encode(note),
+            "summary": self.summary,
+            "subject": self.names[0] if len(self.names) == 1 else named("subject", self.names),
+            "versus": named("versus", self.names),
+            "metric": Coded(block_of_row, object_array([block.metric.name for block in blocks])),
+            "label": named("label", self.labels.tolist()),
+            **{name: in_order(name) for name in ("value", "n", "low", "high")},
+            "method": text("method"),
+            "note": text("note"),
         }
-        fields["metric"] = each_block([block.metric.name for block in blocks])
-        for name in ("subject", "versus"):
-            fields[name] = each_block([getattr(block, name) for block in blocks])
-        methods: list[Any] = [block.method for block in blocks]
-        if any(isinstance(method, np.ndarray) for method in methods):
-            each = [np.full(len(b.value), b.method, object) for b in blocks]
-            fields["method"] = encode(np.concatenate(each)[order])
-        else:
-            fields["method"] = each_block(methods)
-        for name in ("value", "low", "high"):
-            fields[name] = each_entry([getattr(block, name) for block in blocks], np.nan)
-        keys = {name: key[group[order]] for name, key in self.groups.keys.items()}
-        return keys, {name: fields[name] for name in FIELDS}
+        group = in_order("group")
+        return {name: key[group] for name, key in self.groups.keys.items()}, fields
 
     def dicts(self) -> Iterator[dict[str, Any]]:
         for chunk in self.chunks():
             keys, fields = chunk.columns()
-            length = len(chunk)
-            lists = [_as_list(column, length) for column in (*keys.values(), *fields.values())]
+            lists = [as_list(column, len(chunk)) for column in (*keys.values(), *fields.values())]
             for row in zip(*lists, strict=True):
                 group = dict(zip(keys, row, strict=False))
                 yield {"group": group, **dict(zip(FIELDS, row[len(keys) :], strict=True))}
 
 
-def _as_list(column: Any, length: int) -> list[Any]:
+def as_list(column: Any, length: int) -> list[Any]:
+    """A column's Python values, with None for NaN."""
     if column is None or isinstance(column, str):
         return [column] * length
     if isinstance(column, np.ndarray) and column.dtype.kind == "f":
         column = np.where(np.isnan(column), np.array(None), column)
-    return column.tolist()  # type: ignore[no-any-return]
+    return list(column.tolist())

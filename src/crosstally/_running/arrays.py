@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from crosstally._arrays import Integers, Mask
 from crosstally._encoding.columns import Column, as_column, check_same_length, encode, is_direct
 from crosstally._encoding.labels import (
     NUMBER,
@@ -23,7 +24,7 @@ from crosstally._errors import InputError, shown
 from crosstally._formulas.table import Margins
 from crosstally._kernels import class_counts
 from crosstally._kernels.geometry import FeatureBlock
-from crosstally._kernels.jit import Integers, Mask, start_pass
+from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 from crosstally._tallies.centroids import CentroidSums, NotFinite, ParseKeys, ScatterSums
 from crosstally._tallies.counts import Counts

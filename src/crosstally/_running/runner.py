@@ -2,18 +2,20 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 
+from crosstally._arrays import Codes
 from crosstally._encoding.cells import MISSING
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._errors import InputError
-from crosstally._kernels.jit import Codes, start_pass
+from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import map_in_order, thread_count
+from crosstally._options import ReadOptions
 from crosstally._running.distributed import connected, map_and_merge
 from crosstally._sources.fields import cells_to_arrow
 from crosstally._sources.filter import RowFilter, add_values
@@ -131,8 +133,8 @@ class Runner:
     scheduler: Any = None
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "Runner":
-        return cls(thread_count(options["threads"]), options["progress"], options["scheduler"])
+    def from_options(cls, options: ReadOptions) -> "Runner":
+        return cls(thread_count(options.threads), options.progress, options.scheduler)
 
     def run(
         self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False

@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosstally._arrays import Mask
 from crosstally._encoding.cells import MISSING, numbers_in, read_cell
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.key_rules import CASE_ADVICE, DEFAULT_KEY_RULES, KeyRules, folded_texts
 from crosstally._encoding.spelling import folded_spelling
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Mask
 from crosstally._sources.parts import Batch, cell_place
 
 _NUMBER_ADVICE = (

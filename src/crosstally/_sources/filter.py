@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Mask
 from crosstally._encoding.cells import MISSING, decimal_comma, numbers_in, read_cell
 from crosstally._encoding.columns import encode
 from crosstally._encoding.key_rules import DEFAULT_KEY_RULES, KeyRules
 from crosstally._encoding.keys import as_keys, key_text
 from crosstally._encoding.rules import DECIMAL_COMMA
 from crosstally._errors import InputError, listing, shown
-from crosstally._kernels.jit import Mask
 from crosstally._sources.equality import equals_any
 from crosstally._sources.fields import taken
 from crosstally._sources.parts import Batch, cell_place

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosstally._arrays import Array, Codes, Mask
 from crosstally._encoding.arrow import joined_arrays, python_value, python_values
 from crosstally._encoding.coded import text_buffers
 from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import key_text, key_texts
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels import lookup
-from crosstally._kernels.jit import Array, Codes, Mask
 from crosstally._kernels.pool import map_in_order, slices
 from crosstally._sources.fields import cells_to_arrow, taken
 from crosstally._sources.names import matches

@@ -5,27 +5,41 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-
-def run_key(run: str) -> str:
-    """Runs are counted beside columns, under a name that no column has."""
-    return f"\x1f{run}"
+STATUSES = ("used", "invalid", "wrong")
 
 
-def rating_key(column: str) -> str:
-    """So are the single ratings of a column, where the subject is all raters together."""
-    return f"\x1e{column}"
+@dataclass
+class StatusCounts:
+    """Numbers of rows by their status, each by the name of a column or a run."""
+
+    used: Counter[str] = field(default_factory=Counter)
+    invalid: Counter[str] = field(default_factory=Counter)
+    wrong: Counter[str] = field(default_factory=Counter)  # These are among those used.
+    blank: Counter[str] = field(default_factory=Counter)  # Not rated. These are among the invalid.
+
+    def record(self, name: str, used: Any, invalid: Any, wrong: Any = 0) -> None:
+        self.used[name] += int(used)
+        self.invalid[name] += int(invalid)
+        self.wrong[name] += int(wrong)
+
+    def add(self, other: "StatusCounts") -> None:
+        for status, counts in vars(self).items():
+            counts.update(getattr(other, status))
+
+    def by_status(self, names: Iterable[str]) -> dict[str, dict[str, int]]:
+        names = list(names)
+        return {status: {x: getattr(self, status)[x] for x in names} for status in STATUSES}
 
 
 @dataclass
 class RowAccount:
-    """Each fate is counted where it happens, so their sum is a real check on the rows read."""
+    """Each status is counted where it arises, so their sum is a real check on the rows read."""
 
     read: int = 0
     filtered: int = 0
-    # These are by column. Rows that count as wrong are among those used.
-    used: Counter[str] = field(default_factory=Counter)
-    invalid: Counter[str] = field(default_factory=Counter)
-    wrong: Counter[str] = field(default_factory=Counter)
+    columns: StatusCounts = field(default_factory=StatusCounts)  # By scored column.
+    runs: StatusCounts = field(default_factory=StatusCounts)  # The same rows, by their run.
+    ratings: StatusCounts = field(default_factory=StatusCounts)  # Single ratings, by their column.
     # By reason, rows that hold no data, such as empty ones. They are not among those read.
     skipped: Counter[str] = field(default_factory=Counter)
     unanswered: int = 0  # Truths of a joined file that count as wrong. They are among those read.
@@ -36,42 +50,38 @@ class RowAccount:
         for part in parts:
             total.read += part.read
             total.filtered += part.filtered
-            total.unanswered += part.unanswered
-            total.used.update(part.used)
-            total.invalid.update(part.invalid)
-            total.wrong.update(part.wrong)
+            total.columns.add(part.columns)
+            total.runs.add(part.runs)
+            total.ratings.add(part.ratings)
             total.skipped.update(part.skipped)
+            total.unanswered += part.unanswered
         return total
 
-    def record(self, name: str, used: Any, invalid: Any, wrong: Any = 0) -> None:
-        self.used[name] += int(used)
-        self.invalid[name] += int(invalid)
-        self.wrong[name] += int(wrong)
-
-    def of_run(self, run: str) -> dict[str, int]:
-        key = run_key(run)
-        return {"used": self.used[key], "invalid": self.invalid[key], "wrong": self.wrong[key]}
-
-    def of_ratings(self, column: str, blanks: Counter[str]) -> dict[str, int]:
-        key = rating_key(column)
-        return {
-            "used": self.used[key],
-            "blank": blanks[key],
-            "invalid": self.invalid[key] - blanks[key],
-        }
-
     def of_column(self, name: str) -> dict[str, int]:
-        fates = {"used": self.used[name], "invalid": self.invalid[name], "wrong": self.wrong[name]}
-        if self.filtered + fates["used"] + fates["invalid"] != self.read:
+        counts = {status: getattr(self.columns, status)[name] for status in STATUSES}
+        if self.filtered + counts["used"] + counts["invalid"] != self.read:
             raise AssertionError(f"the rows of {name!r} do not add up: {self}")
-        return fates
+        return counts
 
-    def as_dict(self, subjects: Iterable[str], *, is_filtered: bool) -> dict[str, Any]:
+    def as_dict(self, subjects: Sequence[str], *, is_filtered: bool) -> dict[str, Any]:
         """The `rows` of the results."""
-        columns = {name: self.of_column(name) for name in subjects}
-        rows: dict[str, Any] = {"read": self.read}
-        for fate in ("used", "invalid", "wrong"):
-            rows[fate] = {name: fates[fate] for name, fates in columns.items()}
+        for name in subjects:
+            self.of_column(name)
+        rows: dict[str, Any] = {"read": self.read, **self.columns.by_status(subjects)}
         others = {**self.skipped, "unanswered": self.unanswered}
         rows |= {reason: count for reason, count in others.items() if count}
-        return rows | ({"filtered": self.filtered} if is_filtered else {})
+        if is_filtered:
+            rows["filtered"] = self.filtered
+        if blank := {x: self.columns.blank[x] for x in subjects if x in self.columns.blank}:
+            rows["blank"] = blank
+        if self.ratings.used:
+            blanks = self.ratings.blank
+            rows["ratings"] = {
+                x: {
+                    "used": used,
+                    "blank": blanks[x],
+                    "invalid": self.ratings.invalid[x] - blanks[x],
+                }
+                for x, used in self.ratings.used.items()
+            }
+        return rows

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.numeric import TOO_LARGE
 from crosstally._errors import InputError, shown
 from crosstally._kernels import geometry
 from crosstally._kernels.counting import count_and_sum_by
 from crosstally._kernels.geometry import FeatureBlock
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.numbering import Numbering, distinct_rows
 from crosstally._tallies.keys import Keys
 

@@ -6,18 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import parse_labels
 from crosstally._encoding.numeric import as_floats, first_bad_weight
 from crosstally._errors import InputError
 from crosstally._kernels.counting import count_cells
-from crosstally._kernels.jit import (
-    Array,
-    Codes,
-    Floats,
-    Integers,
-    Mask,
-)
 from crosstally._tallies.keys import Keys
 
 MOST_DENSE_CLASSES = 20_000
@@ -119,7 +113,7 @@ class Counts:
 
     @classmethod
     def from_columns(cls, keys: Keys, columns: Mapping[str, Any]) -> "Counts":
-        """Format 1 could hold a cell twice."""
+        """A cell that stands twice is added up."""
         return cls.count(keys, columns["rows"], columns.get("weight"))
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._encoding.coded import Coded, concatenate
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.numbering import distinct_rows
 
 

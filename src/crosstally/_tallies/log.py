@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Mask
 from crosstally._encoding.coded import Coded, concatenate
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import MOST_LABELS
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import Mask
 from crosstally._kernels.numbering import Numbering
 from crosstally._tallies.account import RowAccount
 from crosstally._tallies.keys import Cells, Subject
@@ -56,6 +56,8 @@ class LogCells:
             completed_joins=tuple(table for part in parts for table in part.completed_joins),
         )
         for subject, cells in first.cells.items():
+            if not all(subject in part.cells for part in parts):
+                continue  # An optional part of a subject, which only some tallies hold.
             _refuse_ids(first.by, [part.cells[subject] for part in parts])
             total.cells[subject] = cells.merge([part.cells[subject] for part in parts])
         for part in parts:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats, Integers, Mask
 from crosstally._errors import InputError
 from crosstally._kernels import moments
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Floats, Integers, Mask
 from crosstally._kernels.numbering import Numbering
 from crosstally._tallies.keys import Keys
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats
 from crosstally._encoding.coded import Coded, object_array
 from crosstally._encoding.labels import Mark
 from crosstally._formulas.raters import Profiles
 from crosstally._kernels.interning import intern_bytes, intern_integers, row_digests
-from crosstally._kernels.jit import Codes, Floats
 from crosstally._kernels.ratings import add_looked_up
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys

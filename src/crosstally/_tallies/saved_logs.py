@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._encoding.notes import CellNotes
-from crosstally._kernels.jit import Mask
-from crosstally._tallies.account import RowAccount
+from crosstally._arrays import Mask
+from crosstally._tallies.account import STATUSES, RowAccount, StatusCounts
 from crosstally._tallies.container import Header
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import LogCells
+from crosstally._tallies.migrations import migrated
 from crosstally._tallies.moments import Moments
-from crosstally._tallies.powers import Powers
+from crosstally._tallies.power_sums import PowerSums
 from crosstally._tallies.saved_notes import restore_notes, store_notes
 from crosstally._tallies.saving import Columns, Stored, restore_cells, store_cells
 from crosstally._tallies.scores import Scores
@@ -24,7 +24,7 @@ from crosstally._tallies.scores import Scores
 _STORAGES: dict[str, type[Cells]] = {
     "counts": Counts,
     "moments": Moments,
-    "powers": Powers,
+    "powers": PowerSums,
     "scores": Scores,
 }
 
@@ -53,9 +53,9 @@ def store_log(tally: LogCells) -> Stored:
         "rows": {
             "read": account.read,
             "filtered": account.filtered,
-            "used": account.used,
-            "invalid": account.invalid,
-            "wrong": account.wrong,
+            "columns": vars(account.columns),
+            "runs": vars(account.runs),
+            "ratings": vars(account.ratings),
             "skipped": account.skipped,
             "unanswered": account.unanswered,
         },
@@ -67,10 +67,7 @@ def store_log(tally: LogCells) -> Stored:
 
 
 def restore_log(header: Header, table: pa.Table) -> LogCells:
-    if header.get("version", int) == 1:
-        header, table = _from_version_1(header, table)
-    if header.get("version", int) <= 2:
-        header = _from_version_2(header)
+    header, table = migrated(header, table)
     options, rows = header.part("options"), header.part("rows")
     by, has_unit = header.get("by", list), options.get("unit", str | None) is not None
     cells = {}
@@ -84,23 +81,12 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
         cells[subject] = restore_cells(
             _STORAGES[storage], columns, by, has_unit, entry.get("axes", list)
         )
-    used, invalid, wrong, skipped = (
-        Counter(rows.get(status, dict)) for status in ("used", "invalid", "wrong", "skipped")
-    )
     return LogCells(
         header.get("scoring", str),
         options.entries,
         tuple(by),
         cells,
-        RowAccount(
-            rows.get("read", int),
-            rows.get("filtered", int),
-            used,
-            invalid,
-            wrong,
-            skipped,
-            rows.get("unanswered", int),
-        ),
+        _restore_account(rows),
         restore_notes(header.part("notes")),
         {table: _restore_mask(used) for table, used in header.parts("joined").items()},
         header.get("joins_truth", bool),
@@ -109,6 +95,22 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
         tuple(header.get("named_runs", list)),
         tuple(header.get("completed_joins", list)),
         header.get("has_unchecked_rows", bool),
+    )
+
+
+def _restore_account(rows: Header) -> RowAccount:
+    def counts(key: str) -> StatusCounts:
+        saved = rows.part(key)
+        return StatusCounts(*(Counter(saved.get(x, dict)) for x in (*STATUSES, "blank")))
+
+    return RowAccount(
+        read=rows.get("read", int),
+        filtered=rows.get("filtered", int),
+        columns=counts("columns"),
+        runs=counts("runs"),
+        ratings=counts("ratings"),
+        skipped=Counter(rows.get("skipped", dict)),
+        unanswered=rows.get("unanswered", int),
     )
 
 
@@ -126,56 +128,3 @@ def _store_mask(used: Mask) -> dict[str, Any]:
 def _restore_mask(saved: Header) -> Mask:
     bits = np.frombuffer(base64.b64decode(saved.get("used", str)), np.uint8)
     return np.unpackbits(bits, count=saved.get("rows", int)) > 0
-
-
-def _from_version_2(header: Header) -> Header:
-    """It had no fingerprints, and did not count the rows that hold no data."""
-    rows = header.get("rows", dict) | {"skipped": {}, "unanswered": 0}
-    added = {"rows": rows, "inputs": [], "named_runs": [], "completed_joins": []}
-    return Header(header.entries | added | {"has_unchecked_rows": True}, header.path)
-
-
-def _from_version_1(header: Header, table: pa.Table) -> tuple[Header, pa.Table]:
-    """It held only labels, no row with an invalid truth, and no account but the rows read."""
-    plan, read = header.part("plan"), header.get("read", int)
-    rules, baseline = plan.part("rules"), plan.get("baseline", str | None)
-    options = {name: plan.get(name, str | None) for name in ("truth", "weight", "unit", "baseline")}
-    options |= {name: plan.get(name, list) for name in ("predicted", "by")}
-    options |= {"labels": rules.get("labels", list | None), "invalid": rules.get("invalid", str)}
-    options |= {"map": rules.get("map", list), "round": rules.get("round", bool)}
-    options |= {"missing": None, "as_text": False, "where": []}
-    table = table.append_column("versus", pa.nulls(len(table), pa.string()))
-    table = table.append_column("part", pa.repeat("", len(table)))
-    subjects, fates = [], {}
-    for name in options["predicted"]:
-        axes = {"predicted": name} | (
-            {"baseline": baseline} if baseline not in (None, name) else {}
-        )
-        subjects.append(
-            {
-                "subject": name,
-                "versus": None,
-                "part": "",
-                "storage": "counts",
-                "axes": ["truth", *axes],
-            }
-        )
-        own = Columns.of_table(_rows_of(Subject(name), table, header), header)
-        for axis, column in axes.items():
-            lost, wrong = (
-                own["rows"][np.array(own[axis]) == x].sum() for x in ("invalid", "wrong")
-            )
-            used = int(own["rows"].sum() - lost)
-            fates[column] = {"used": used, "invalid": read - used, "wrong": int(wrong)}
-    rows = {
-        fate: {name: x[fate] for name, x in fates.items()} for fate in ("used", "invalid", "wrong")
-    }
-    notes = store_notes(CellNotes(uncounted_runs=len(header.get("runs", list))))
-    notes |= {
-        "label_type": header.get("label_kind", str | None),
-        "orders": header.get("orders", list),
-    }
-    entries = header.entries | {"scoring": "labels", "options": options, "subjects": subjects}
-    entries["by"] = options["by"]
-    entries |= {"rows": rows | {"read": read, "filtered": 0}, "notes": notes, "joins_truth": False}
-    return Header(entries, header.path), table

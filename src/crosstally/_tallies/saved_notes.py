@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from crosstally._encoding.cells import padded
 from crosstally._encoding.notes import CellNotes, FarValues, FirstLabel, Span
 from crosstally._tallies.container import Header
 from crosstally._tallies.saving import restore_orders
@@ -22,9 +21,8 @@ def store_notes(notes: CellNotes) -> dict[str, Any]:
             for name, span in notes.spans.items()
         },
         "improper": notes.improper,
-        "blank": notes.blank,
         "truths": sorted(notes.truths, key=repr),
-        "uncounted_runs": notes.uncounted_runs,
+        "caveats": sorted(notes.caveats),
         "single_precision": sorted(notes.single_precision),
     }
 
@@ -35,11 +33,7 @@ def restore_notes(notes: Header) -> CellNotes:
         label_type and FirstLabel(label_type, f"Each label of {notes.path}"),
         restore_orders(notes),
         set(notes.get("mapped", list)),
-        {
-            # Older tallies hold the number of leading zeros.
-            (number, code if isinstance(code, str) else padded(number, code))
-            for number, code in notes.get("spellings", list)
-        },
+        set(map(tuple, notes.get("spellings", list))),
         Counter(notes.get("clipped", dict)),
         {
             name: FarValues(far.get("rows", int), far.get("example", float))
@@ -50,13 +44,7 @@ def restore_notes(notes: Header) -> CellNotes:
             for name, x in notes.parts("spans").items()
         },
         Counter(notes.get("improper", dict)),
-        Counter(notes.get("blank", dict)),
         set(notes.get("truths", list)),
-        notes.get("uncounted_runs", int),
-        set(_optional_list(notes, "single_precision")),
+        set(notes.get("caveats", list)),
+        set(notes.get("single_precision", list)),
     )
-
-
-def _optional_list(notes: Header, key: str) -> Any:
-    """Older tallies lack some of the keys."""
-    return notes.get(key, list) if key in notes.entries else []

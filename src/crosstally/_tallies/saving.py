@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crosstally._arrays import Array
 from crosstally._encoding.classes import LabelSet
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._encoding.labels import Mark, parse_labels
-from crosstally._kernels.jit import Array
 from crosstally._tallies.centroids import CentroidSums, ScatterSums
 from crosstally._tallies.container import Header
 from crosstally._tallies.counts import Counts

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._errors import InputError
 from crosstally._kernels.counting import count_cells
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._tallies.keys import Keys
 
 MOST_SCORES = 100_000_000

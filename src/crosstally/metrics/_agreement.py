@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array
 from crosstally._errors import InputError, listing, warn
 from crosstally._formulas import agreement, rates
 from crosstally._formulas.table import Layout, Table
-from crosstally._kernels.jit import Array
 from crosstally.metrics._conventions import (
     is_real,
     require,

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats
 from crosstally._errors import InputError, warn
 from crosstally._formulas import rates
 from crosstally._formulas.table import ClassCounts
-from crosstally._kernels.jit import Array, Floats
 from crosstally.metrics._conventions import is_real, require, require_option, warn_undefined
 from crosstally.metrics._targets import IndicatorTargets, Targets
 

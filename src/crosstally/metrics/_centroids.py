@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array
 from crosstally._encoding.columns import library_of
 from crosstally._errors import InputError, shown
 from crosstally._formulas import clustering
-from crosstally._kernels.jit import Array
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.separation import Separation
 from crosstally._running.arrays import ClusteredRows

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats, Mask
 from crosstally._errors import InputError, warn
-from crosstally._kernels.jit import Array, Floats, Mask, start_pass
+from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.ranking import Curve, Ranking
 from crosstally.metrics import _inputs, _scored

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats
 from crosstally._encoding.columns import Column, as_column, as_numpy, encode, library_of
 from crosstally._encoding.labels import Label, NotALabel, plain
 from crosstally._errors import InputError
 from crosstally._kernels.indicators import has_only
-from crosstally._kernels.jit import Array, Floats
 from crosstally.metrics._conventions import (
     is_sparse,
     not_finite,

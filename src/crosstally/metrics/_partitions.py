@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array
 from crosstally._encoding.classes import OPEN
 from crosstally._encoding.labels import types_in
 from crosstally._errors import InputError, warn
 from crosstally._formulas.partitions import Overlap
-from crosstally._kernels.jit import Array
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._running.arrays import count_arrays
 from crosstally.metrics import _inputs

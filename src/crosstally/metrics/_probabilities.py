@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats
 from crosstally._errors import InputError, warn
 from crosstally._kernels import losses
-from crosstally._kernels.jit import Codes, Floats
 from crosstally.metrics import _inputs, _scored
 from crosstally.metrics._conventions import (
     require,

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Mask
 from crosstally._errors import InputError, warn
 from crosstally._formulas import ranking as formulas
 from crosstally._kernels import losses
-from crosstally._kernels.jit import Array, Codes, Floats, Mask
 from crosstally._kernels.ranking import Ranking
 from crosstally.metrics import _inputs, _scored
 from crosstally.metrics._conventions import (

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Floats
 from crosstally._errors import InputError
 from crosstally._kernels import losses
-from crosstally._kernels.jit import Floats
 from crosstally.metrics import _scored
 from crosstally.metrics._conventions import (
     require_flag,

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Mask
 from crosstally._encoding.classes import OPEN
 from crosstally._encoding.columns import encode
 from crosstally._encoding.labels import types_in
 from crosstally._errors import InputError
-from crosstally._kernels.jit import Array, Codes, Floats, Mask
 from crosstally._running.arrays import count_arrays
 from crosstally.metrics import _inputs
 from crosstally.metrics._conventions import InputTypeError, not_finite, require_array

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats
 from crosstally._encoding.classes import OPEN
 from crosstally._encoding.columns import encode
 from crosstally._encoding.labels import parse_labels
 from crosstally._kernels import distances
-from crosstally._kernels.jit import Codes, Floats, start_pass
+from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import thread_count
 from crosstally._running.arrays import ClusteredRows
 from crosstally.metrics import _inputs, _scored

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats
 from crosstally._encoding.classes import OPEN, Classes
 from crosstally._encoding.labels import types_in
 from crosstally._errors import InputError, listing
 from crosstally._formulas.table import ClassCounts, Layout, Table
 from crosstally._kernels import indicators
-from crosstally._kernels.jit import Array, Codes, Floats
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 from crosstally._running.arrays import count_arrays, count_margins
 from crosstally._tallies.counts import Counts

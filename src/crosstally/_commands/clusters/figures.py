@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._commands.clusters.matching import check_noise
 from crosstally._commands.clusters.plan import ClusterQuestions, Pair
 from crosstally._commands.clusters.scaling import Scaling
@@ -17,13 +18,12 @@ from crosstally._formulas.matching import best_pairing
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.partitions import Overlap
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Floats, Integers
 from crosstally._kernels.separation import Separation
-from crosstally._kinds.confusions import ClassScale, Confusions
+from crosstally._kinds.confusion_stats import ClassScale, ConfusionStats
 from crosstally._results.intervals import Intervals
 from crosstally._results.outcome import SelectedClusters
-from crosstally._results.prepared import Figure
 from crosstally._results.rows import Block, Groups, Section
+from crosstally._results.statistics import Estimand
 from crosstally._tallies.centroids import CentroidSums, ScatterSums
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys, Subject
@@ -128,14 +128,14 @@ class Crossing:
                 axes={"truth": Coded(paired[0]), "predicted": Coded(paired[1])},
             )
             classes = int(paired.max(initial=0)) + 1
-            tables = Confusions.from_cells(
+            tables = ConfusionStats.from_cells(
                 Subject(*self.pair),
                 self.cells.with_keys(keys),
                 self.groups.count,
                 0,
                 scale=ClassScale(np.arange(classes), None, classes, 0),
             )
-            intervals.add_to_groups(tables, [(Figure(kappa.metric), kappa)])
+            intervals.add_to_groups(tables, [(Estimand(kappa.metric), kappa)])
 
 
 def section_of(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Mask
 from crosstally._commands.clusters.plan import ClusterPlan, Pair
 from crosstally._commands.clusters.scaling import Scaling, feature_moments
 from crosstally._encoding.arrow import python_value
@@ -19,7 +20,6 @@ from crosstally._encoding.numeric import TOO_LARGE, stack_columns
 from crosstally._encoding.separators import comma_advice
 from crosstally._errors import InputError
 from crosstally._kernels.interning import row_digests
-from crosstally._kernels.jit import Mask
 from crosstally._kinds.bad_cells import LabelColumn, first_label_in, refusal
 from crosstally._sources.fields import taken
 from crosstally._sources.parts import Batch, cell_place

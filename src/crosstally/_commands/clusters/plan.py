@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Mask
 from crosstally._commands.clusters.matching import noise_id
 from crosstally._commands.inputs import Inputs
-from crosstally._commands.options import names_in, one_name
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import as_keys, normalized_keys
@@ -21,7 +21,7 @@ from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError, shown
 from crosstally._formulas import clustering
 from crosstally._formulas.metric import Metric, metric_named
-from crosstally._kernels.jit import Mask
+from crosstally._kinds.given import names_in, one_name
 from crosstally._results.gates import SIZE, Rule, need_bounds, parse_rules
 from crosstally._results.intervals import Intervals
 from crosstally._sources.filter import RowFilter

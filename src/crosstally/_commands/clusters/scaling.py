@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Floats, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.numeric import TOO_LARGE
 from crosstally._errors import InputError, InputWarning, listing, shown, warn
-from crosstally._kernels.jit import Floats, Mask
 from crosstally._kernels.spreads import add_features
 from crosstally._tallies.centroids import CentroidSums
 from crosstally._tallies.keys import Keys

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Integers
 from crosstally._commands.clusters.figures import Clustering
 from crosstally._commands.clusters.plan import CONFIRMED, k_in_name
 from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import key_text
 from crosstally._errors import InputError, listing, shown, suggestion
 from crosstally._formulas.clustering import CLUSTER_KAPPA, DAVIES_BOULDIN
-from crosstally._kernels.jit import Integers
 from crosstally._results.gates import Gate, meets
 from crosstally._results.outcome import Selection
 from crosstally._results.rows import Groups, Section
@@ -115,9 +115,9 @@ class Procedure:
 
 
 def confirmation(selection: Selection) -> Gate:
-    objection = {
+    error = {
         True: "",
         False: "the selection falls short in another split",
         None: "there is no other split" if selection.subject else "nothing is selected",
     }
-    return Gate(CONFIRMED, 1, [], objection=objection[selection.confirmed])
+    return Gate(CONFIRMED, 1, [], error=error[selection.confirmed])

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats
 from crosstally._encoding.labels import Mark
-from crosstally._kernels.jit import Array, Floats
 from crosstally._report.charts.shapes import ConfusedPairs, HeatMap
 
 _MOST_CLASSES = 12

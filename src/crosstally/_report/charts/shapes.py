@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crosstally._kernels.jit import Floats
+from crosstally._arrays import Floats
 
 
 @dataclass

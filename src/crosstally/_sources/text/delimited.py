@@ -20,12 +20,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from crosstally._arrays import Array, Integers
 from crosstally._encoding.arrow import plain_array
 from crosstally._encoding.coded import text_array
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels import text
 from crosstally._kernels.instructions import STRIDE
-from crosstally._kernels.jit import Array, Integers
 from crosstally._kernels.text import END, FIELDS, IS_BLANK, START, SWALLOWS_ROWS, count_lines
 from crosstally._sources.files import reading
 from crosstally._sources.names import find_column

@@ -2,13 +2,13 @@
 
 import codecs
 import numbers
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from crosstally._encoding.labels import Label
 from crosstally._errors import InputError, shown
 from crosstally._kernels.text import NO_BYTE
+from crosstally._options import CellOptions, ReadOptions
 
 BLANKS = " "  # As a separator, it stands for any run of spaces and tabs.
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": BLANKS}
@@ -36,21 +36,23 @@ class Dialect:
     labels: frozenset[Label] = frozenset()  # A declared label is no title of a row of totals.
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any], columns: tuple[str, ...]) -> "Dialect":
-        _check_encoding(options["encoding"])
-        separator, quote, decimal = options["separator"], options["quote"], options["decimal"]
+    def from_options(
+        cls, options: ReadOptions, cells: CellOptions, columns: tuple[str, ...]
+    ) -> "Dialect":
+        _check_encoding(options.encoding)
+        separator, quote, decimal = options.separator, options.quote, cells.decimal
         separator = _character(
-            _SEPARATOR_WORDS.get(separator, separator), "separator", "tab or space"
+            _SEPARATOR_WORDS.get(str(separator), separator), "separator", "tab or space"
         )
         quote = None if quote == "none" else _character(quote, "quote", "none") or '"'
-        escape = _character(options["escape"], "escape")
+        escape = _character(options.escape, "escape")
         if decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {shown(decimal)}.")
         if escape == quote:
             escape = None  # A doubled quote is always understood.
         if separator is not None and separator in (quote, escape):
             raise InputError("--separator must differ from --quote and --escape.")
-        header_rows, last_row = options["header_rows"], options["last_row"]
+        header_rows, last_row = options.header_rows, options.last_row
         if header_rows is not None and (
             not isinstance(header_rows, numbers.Integral)
             or int(header_rows) < (0 if columns else 1)
@@ -62,20 +64,20 @@ class Dialect:
         if last_row not in (None, "totals", "data"):
             raise InputError(f"--last-row must be 'totals' or 'data', not {shown(last_row)}.")
         return cls(
-            encoding=options["encoding"],
+            encoding=options.encoding,
             columns=columns,
             separator=separator,
             quote=quote,
             escape=escape,
             decimal=decimal or ".",
-            records=options["records"],
-            sheet=None if options["sheet"] is None else str(options["sheet"]),
-            thousands=options["thousands"],
+            records=options.records,
+            sheet=None if options.sheet is None else str(options.sheet),
+            thousands=cells.thousands,
             header_rows=None if header_rows is None else int(header_rows),
             last_row=last_row,
-            invalid=options["invalid"],
-            is_quote_stated=options["quote"] is not None,
-            has_join=options.get("join") is not None,
+            invalid=cells.invalid,
+            is_quote_stated=options.quote is not None,
+            has_join=options.join is not None,
         )
 
     def refuse_unused(self, origin: str, *, has_sheets: bool, has_lines: bool) -> None:

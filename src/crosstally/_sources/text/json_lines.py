@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from crosstally._arrays import Codes
 from crosstally._encoding.coded import coded_text, text_array, text_buffers
 from crosstally._errors import InputError, shown
 from crosstally._kernels import json_text
 from crosstally._kernels.instructions import STRIDE
-from crosstally._kernels.jit import Codes
 from crosstally._kernels.json_text import BOOLEAN, FRACTION, INTEGER, NULL, TEXT
 from crosstally._kernels.text import count_lines, gather, parse_decimals
 from crosstally._sources.documents import refuse_pandas_layout

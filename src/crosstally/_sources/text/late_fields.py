@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Mask
 from crosstally._errors import InputError, listing, shown
-from crosstally._kernels.jit import Array, Codes, Mask
 from crosstally._sources.fields import Path, name_of
 from crosstally._sources.names import folded, matches, matching
 

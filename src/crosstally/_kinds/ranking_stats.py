@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._formulas import ranking
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.probabilities import ClassAreas
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.ranking import Ranking
+from crosstally._kinds.curve_table import Line
 from crosstally._results.linearised import Linearised
-from crosstally._results.outcome import Line
-from crosstally._results.prepared import Figure, Prepared
+from crosstally._results.statistics import Estimand, Statistics
 from crosstally._tallies.scores import Scores
 
 _EFFECTS = {
@@ -27,7 +27,7 @@ _DRAWN_CLASSES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rankings(Prepared):
+class RankingStats(Statistics):
     """The scores have a column for each class, and then the same for any baseline."""
 
     cells: Scores
@@ -40,7 +40,7 @@ class Rankings(Prepared):
         return metric.formula in _EFFECTS
 
     @cached_property
-    def sides(self) -> list[ClassAreas]:
+    def formula_inputs(self) -> list[ClassAreas]:
         sides = []
         for side in range(2 if self.subject.versus else 1):
             sums = [self._ranking(side, own).areas for own in range(self._classes)]
@@ -48,8 +48,8 @@ class Rankings(Prepared):
             sides.append(ClassAreas(*stacked, self._classes))  # type: ignore[call-arg]
         return sides
 
-    def entries(self, figure: Figure) -> tuple[Codes, Codes | None]:
-        if not figure.per_class:
+    def entries(self, estimand: Estimand) -> tuple[Codes, Codes | None]:
+        if not estimand.per_class:
             return self.every_group, None
         return self.every_group.repeat(self._classes), np.tile(range(self._classes), self.groups)
 
@@ -57,26 +57,28 @@ class Rankings(Prepared):
         slots = self.cells.keys.group.astype(np.int64) * self._classes + self.cells.truth
         return count_by(slots, self.groups * self._classes, self.cells.rows)
 
-    def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, str]]:
+    def remarks(self, estimand: Estimand, value: Floats) -> Iterator[tuple[Mask, str]]:
         if self.digits is not None:
             yield ~np.isnan(value), f"of scores that were rounded to {self.digits} digits"
 
-    def influence(self, figure: Figure) -> Linearised:
-        areas, shape = self.sides[0], (self.groups, self._classes)
-        own, *baseline = (figure.metric.formula(side).reshape(shape) for side in self.sides)
+    def influence(self, estimand: Estimand) -> Linearised:
+        areas, shape = self.formula_inputs[0], (self.groups, self._classes)
+        own, *baseline = (
+            estimand.metric.formula(side).reshape(shape) for side in self.formula_inputs
+        )
         rarer = areas.positives
-        if figure.metric.formula is ranking.roc_auc:
+        if estimand.metric.formula is ranking.roc_auc:
             rarer = np.minimum(rarer, areas.negatives)
         # A row of the rarer class at the wrong end, or for a pair one on which they differ by half.
         unseen = (np.full((2, *shape), 0.5) if baseline else np.array([own, 1 - own])) / (
             rarer.reshape(shape) + 1
         )
         # With few positive rows, average precision is too high by about what one more would add.
-        is_biased = figure.metric.formula is ranking.average_precision and not baseline
+        is_biased = estimand.metric.formula is ranking.average_precision and not baseline
         bias = np.array([unseen[1] * is_biased, np.zeros(shape)])
-        effects = (self._effects(figure, at) for at in range(self._classes))
-        if figure.per_class:
-            parts = (Linearised.from_cells(self, figure, x) for x in effects)
+        effects = (self._effects(estimand, at) for at in range(self._classes))
+        if estimand.per_class:
+            parts = (Linearised.from_cells(self, estimand, x) for x in effects)
             return Linearised.interleaved(
                 [
                     replace(part, unseen=unseen[..., at], bias=bias[..., at])
@@ -88,7 +90,7 @@ class Rankings(Prepared):
         group = self.cells.keys.group
         mean = sum(np.nan_to_num(x) * shares[group, at] for at, x in enumerate(effects))
         return replace(
-            Linearised.from_cells(self, figure, np.asarray(mean)),
+            Linearised.from_cells(self, estimand, np.asarray(mean)),
             unseen=np.fmax.reduce(unseen * shares, axis=2),
             bias=np.nansum(bias * shares, axis=2),
         )
@@ -96,7 +98,7 @@ class Rankings(Prepared):
     def lines(self) -> list[Line]:
         """The curves of the classes with the lowest areas."""
         whole, lines = self.pooled(0 * self.every_group, 1), []
-        worst = ranking.roc_auc(whole.sides[0])[0].argsort() if self._classes > 1 else [0]  # type: ignore[arg-type]
+        worst = ranking.roc_auc(whole.formula_inputs[0])[0].argsort() if self._classes > 1 else [0]  # type: ignore[arg-type]
         for own in worst[:_DRAWN_CLASSES]:
             _, _, positives, negatives = whole._ranking(0, own).curve()
             if len(positives) and positives[-1] and negatives[-1]:
@@ -136,9 +138,9 @@ class Rankings(Prepared):
             self.threads,
         )
 
-    def _effects(self, figure: Figure, own: int) -> Floats:
+    def _effects(self, estimand: Estimand, own: int) -> Floats:
         effects, point = [], np.empty(len(self.cells), np.int64)
-        for side in range(len(self.sides)):
+        for side in range(len(self.formula_inputs)):
             curve = self._ranking(side, own, self.cells.rows).curve(point)
-            effects.append(_EFFECTS[figure.metric.formula](curve, point, self._is_positive(own)))
+            effects.append(_EFFECTS[estimand.metric.formula](curve, point, self._is_positive(own)))
         return effects[0] - effects[1] if self.subject.versus else effects[0]

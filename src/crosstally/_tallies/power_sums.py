@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats, Integers, Mask
 from crosstally._errors import InputError
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Floats, Integers, Mask
 from crosstally._kernels.powers import HH, HM, MM, ONE, TERMS, H, M, add_powers
 from crosstally._tallies.keys import Keys
 
 
 @dataclass(slots=True)
-class Powers:
+class PowerSums:
     """`Cells` of a truth and one or two predictions. One with no rows shows that its keys occur."""
 
     keys: Keys
@@ -35,7 +35,7 @@ class Powers:
         last: Floats | None = None,
         times: Integers | None = None,
         precision: float = 0.0,
-    ) -> "Powers":
+    ) -> "PowerSums":
         """The truth comes first. An entry stands for one row, or so many `times`.
 
         `precision` is the relative error with which the scores were stored.
@@ -57,7 +57,7 @@ class Powers:
         return cls(keys, rows, totals, anchors, sums, products)._checked()
 
     @classmethod
-    def merge(cls, parts: Sequence["Powers"]) -> "Powers":
+    def merge(cls, parts: Sequence["PowerSums"]) -> "PowerSums":
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
@@ -69,14 +69,14 @@ class Powers:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def where(self, keep: Mask | slice) -> "Powers":
+    def where(self, keep: Mask | slice) -> "PowerSums":
         kept = {name: column[keep] for name, column in self.to_columns().items()}
         return self.from_columns(self.keys.take(keep), kept)
 
-    def with_keys(self, keys: Keys) -> "Powers":
+    def with_keys(self, keys: Keys) -> "PowerSums":
         return replace(self, keys=keys)
 
-    def regrouped(self, keys: Keys) -> "Powers":
+    def regrouped(self, keys: Keys) -> "PowerSums":
         ids, keys, cells = keys.distinct(len(self))
         anchors, has_weight = np.zeros((cells, self.anchors.shape[1])), self.sums[:, ONE] > 0
         anchors[ids[has_weight][::-1]] = self.anchors[has_weight][::-1]
@@ -85,9 +85,9 @@ class Powers:
         sums, products = (np.add.reduceat(x[order], starts) for x in (moved.sums, moved.products))
         weights = None if self.weights is None else sums[:, ONE].copy()
         rows = count_by(ids, cells, self.rows)
-        return Powers(keys, rows, weights, anchors, sums, products)._checked()
+        return PowerSums(keys, rows, weights, anchors, sums, products)._checked()
 
-    def around(self, anchors: Floats) -> "Powers":
+    def around(self, anchors: Floats) -> "PowerSums":
         """The same cells, each with other anchors."""
         gaps, products = self.anchors - anchors, self.products
         with np.errstate(over="ignore", invalid="ignore"):
@@ -107,11 +107,11 @@ class Powers:
         return columns | weights | {"products": self.products}
 
     @classmethod
-    def from_columns(cls, keys: Keys, columns: Mapping[str, Any]) -> "Powers":
+    def from_columns(cls, keys: Keys, columns: Mapping[str, Any]) -> "PowerSums":
         sums = columns["anchor"], columns["sum"], columns["products"]
         return cls(keys, columns["rows"], columns.get("weight"), *sums)
 
-    def _checked(self) -> "Powers":
+    def _checked(self) -> "PowerSums":
         if not (np.isfinite(self.sums).all() and np.isfinite(self.products).all()):
             raise InputError(
                 "The scores or weights are too large to add up in float64. Scale them."

@@ -8,19 +8,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._formulas import uncertainty
 from crosstally._formulas.rates import ratio
-from crosstally._formulas.studies import PowerSums
-from crosstally._kernels.jit import Array, Codes, Floats, Mask
+from crosstally._formulas.studies import ScoreMoments
 from crosstally._kernels.pool import slices
 from crosstally._kernels.powers import TERMS
 from crosstally._results.influence import Bounds, Scale
 from crosstally._results.linearised import Linearised
-from crosstally._results.prepared import Figure, Prepared, Reason
+from crosstally._results.statistics import Estimand, Reason, Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys
-from crosstally._tallies.powers import Powers
+from crosstally._tallies.power_sums import PowerSums
 
 NO_SCORE = "undefined: predictions that were counted as wrong have no score"
 # The imaginary part of f(x + i·step) is step × the slope, with nothing lost to a subtraction.
@@ -29,49 +29,51 @@ _SUMS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True, kw_only=True)
-class Powered(Prepared):
+class ContinuousStats(Statistics):
     """A subject's continuous scores, alone or beside another's.
 
     Formulas see sums of the shape (variants, groups, layers, terms). Here there is one layer.
     """
 
-    cells: Powers
-    by_unit: Powers | None = None
+    cells: PowerSums
+    by_unit: PowerSums | None = None
     unscored: Counts | None = None  # The groups in which some labels were counted as wrong.
 
     enough_rows: ClassVar[int] = 60  # Squared errors and spreads cover 93% at this, and 92% at 25.
 
     @cached_property
-    def sides(self) -> Sequence[Any]:
-        return self._sides_of(np.where(self._is_unscored[:, None, None], np.nan, self._sums)[None])
+    def formula_inputs(self) -> Sequence[Any]:
+        return self._formula_inputs_of(
+            np.where(self._is_unscored[:, None, None], np.nan, self._sums)[None]
+        )
 
-    def reasons(self, figure: Figure) -> Iterator[Reason]:
+    def reasons(self, estimand: Estimand) -> Iterator[Reason]:
         yield self._is_unscored, lambda _: NO_SCORE
 
-    def within(self, parents: Codes) -> Prepared | None:
+    def within(self, parents: Codes) -> Statistics | None:
         if self.subject.versus or self.subject.part:
             return None
-        return Subgroups.of(self, self.cells if self.by_unit is None else self.by_unit, parents)
+        return SubgroupStats.of(self, self.cells if self.by_unit is None else self.by_unit, parents)
 
     def closed_form(
-        self, figure: Figure, value: Floats, level: float, is_robust: bool
+        self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
-        if not figure.metric.share or self.subject.versus or self.by_unit is not None:
+        if not estimand.metric.share or self.subject.versus or self.by_unit is not None:
             return None
-        hits, trials = (own[0] for own in figure.metric.share(self.sides[0]))
+        hits, trials = (own[0] for own in estimand.metric.share(self.formula_inputs[0]))
         return Bounds(*uncertainty.clopper_pearson(hits, trials, level), "clopper_pearson")
 
-    def influence(self, figure: Figure) -> Linearised:
+    def influence(self, estimand: Estimand) -> Linearised:
         cells = self._draws
         group = cells.keys.group
-        slopes = self._slopes(figure)[group, self._layers(cells)]
+        slopes = self._slopes(estimand)[group, self._layers(cells)]
         sums = (slopes * cells.sums).sum(axis=1)
         effects = sums / cells.rows - ratio(np.bincount(group, sums, self.groups), self.n)[group]
         squares: Floats | float = 0.0
         if self.by_unit is None:
             squares = np.maximum(_along(slopes, cells.matrices, slopes) - sums**2 / cells.rows, 0)
-        found = Linearised.from_cells(self, figure, effects, squares)
-        return replace(found, unseen=self._unseen(figure))
+        found = Linearised.from_cells(self, estimand, effects, squares)
+        return replace(found, unseen=self._unseen(estimand))
 
     def _changed(self, change: Callable[[Any], Any], **fields: Any) -> Self:
         return super()._changed(change, unscored=self.unscored and change(self.unscored), **fields)
@@ -80,13 +82,13 @@ class Powered(Prepared):
     def _is_unscored(self) -> Mask:
         return np.isin(self.every_group, self.unscored.keys.group if self.unscored else [])
 
-    def _sides_of(self, sums: Floats) -> Sequence[Any]:
+    def _formula_inputs_of(self, sums: Floats) -> Sequence[Any]:
         return [
-            PowerSums(sums[:, :, 0, TERMS * at : TERMS * (at + 1)], self._anchors[:, 2 * at :])
+            ScoreMoments(sums[:, :, 0, TERMS * at : TERMS * (at + 1)], self._anchors[:, 2 * at :])
             for at in range(2 if self.subject.versus else 1)
         ]
 
-    def _layers(self, cells: Powers) -> Codes:
+    def _layers(self, cells: PowerSums) -> Codes:
         return np.zeros(len(cells), np.int32)
 
     def _with_row(self, terms: Floats) -> Floats:
@@ -95,7 +97,7 @@ class Powered(Prepared):
         return sums
 
     @cached_property
-    def _whole(self) -> Powers:
+    def _whole(self) -> PowerSums:
         return self.cells.regrouped(Keys(self.cells.keys.groups))
 
     @cached_property
@@ -105,14 +107,14 @@ class Powered(Prepared):
             anchors[self._whole.keys.group] = self._whole.anchors
         return anchors
 
-    def _anchored(self, cells: Powers) -> Powers:
+    def _anchored(self, cells: PowerSums) -> PowerSums:
         if not len(cells):  # An empty table is saved without its widths.
             width = TERMS * self._anchors.shape[1] // 2
             return replace(cells, sums=np.zeros((0, width)), products=np.zeros((0, width**2)))
         return cells.around(self._anchors[cells.keys.group])
 
     @cached_property
-    def _draws(self) -> Powers:
+    def _draws(self) -> PowerSums:
         """The cells of what was sampled: units, or else rows."""
         return self._anchored(self.cells if self.by_unit is None else self.by_unit)
 
@@ -123,26 +125,28 @@ class Powered(Prepared):
         sums[cells.keys.group, layers] = cells.sums
         return sums
 
-    def _slopes(self, figure: Figure) -> Floats:
+    def _slopes(self, estimand: Estimand) -> Floats:
         """How far each sum moves its group's figure."""
         steps = 1j * _STEP * np.eye(self._sums[0].size).reshape(-1, 1, *self._sums.shape[1:])
         with np.errstate(all="ignore"):
             slopes = [
-                figure.across(self._sides_of(self._sums + steps[run])).imag / _STEP
+                estimand.across(self._formula_inputs_of(self._sums + steps[run])).imag / _STEP
                 for run in slices(len(steps), max(_SUMS_AT_ONCE // self._sums.size, 1))
             ]
         found: Floats = np.nan_to_num(np.concatenate(slopes).T.reshape(self._sums.shape))
         return found
 
-    def _unseen(self, figure: Figure) -> Floats:
+    def _unseen(self, estimand: Estimand) -> Floats:
         """How far one more row could lower and raise the figure. Small samples lack rare rows."""
-        shifts = figure.across(self._sides_of(self._with_row(self._odd_rows))) - self.value(figure)
+        shifts = estimand.across(
+            self._formula_inputs_of(self._with_row(self._odd_rows))
+        ) - self.value(estimand)
         return np.array([-np.fmin.reduce(shifts, initial=0), np.fmax.reduce(shifts, initial=0)])
 
     @cached_property
     def _odd_rows(self) -> Floats:
         """The terms of rows whose truth is a step from the mean, predicted right or a step off."""
-        own = PowerSums(self._spread[:, :TERMS], self._anchors)
+        own = ScoreMoments(self._spread[:, :TERMS], self._anchors)
         step = np.nan_to_num(np.fmax(own.truth_sd, np.sqrt(ratio(own.squared_errors, own.total))))
         gaps = (self._anchors[:, 0::2] - self._anchors[:, 1::2]).T
         rows = []
@@ -166,32 +170,32 @@ class Powered(Prepared):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrueScores(Powered):
+class PrmseStats(ContinuousStats):
     """Predictions against the mean of each response's ratings. The layer is their number."""
 
     @classmethod
     def cells_of(
         cls, keys: Keys, ratings: Sequence[Floats], predicted: Floats, *weights: Any, **options: Any
-    ) -> Powers:
-        """A rating is NaN where it was not given. The rest is as for `Powers.from_rows`."""
+    ) -> PowerSums:
+        """A rating is NaN where it was not given. The rest is as for `PowerSums.from_rows`."""
         count = sum(~np.isnan(own) for own in ratings)
         first = np.fmin.reduce(ratings)  # From it, equal ratings have exactly no spread.
         offset = ratio(sum(np.nan_to_num(own - first) for own in ratings), count)  # type: ignore[arg-type]
         squares = sum(np.nan_to_num(own - first - offset) ** 2 for own in ratings)
         keys = keys._replace(axes={"ratings": Coded(np.asarray(count))})
         scores = [first + offset, predicted]
-        return Powers.from_rows(keys, scores, *weights, last=np.asarray(squares), **options)
+        return PowerSums.from_rows(keys, scores, *weights, last=np.asarray(squares), **options)
 
-    def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, str | Array]]:
+    def remarks(self, estimand: Estimand, value: Floats) -> Iterator[tuple[Mask, str | Array]]:
         yield value > 1, "over 1, since too few responses have several ratings"
 
-    def _sides_of(self, sums: Floats) -> Sequence[Any]:
+    def _formula_inputs_of(self, sums: Floats) -> Sequence[Any]:
         counts = np.arange(sums.shape[2])[:, None]
         responses, ratings, squared = ((sums * counts**power).sum(axis=2) for power in range(3))
-        both = (PowerSums(own, self._anchors) for own in (responses, ratings))
+        both = (ScoreMoments(own, self._anchors) for own in (responses, ratings))
         return [(*both, squared[..., 0])]
 
-    def _layers(self, cells: Powers) -> Codes:
+    def _layers(self, cells: PowerSums) -> Codes:
         return cells.keys.axes["ratings"].codes
 
     def _with_row(self, terms: Floats) -> Floats:
@@ -205,19 +209,19 @@ class TrueScores(Powered):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subgroups(Powered):
+class SubgroupStats(ContinuousStats):
     """Each subgroup's sums are one layer, and those of the group that it belongs to the other."""
 
     parents: Codes
 
     @classmethod
-    def of(cls, scored: Prepared, cells: Powers, parents: Codes) -> "Subgroups":
+    def of(cls, scored: Statistics, cells: PowerSums, parents: Codes) -> "SubgroupStats":
         subject = scored.subject._replace(part="subgroup")
         return cls.from_cells(subject, cells, scored.groups, scored.units, parents=parents)
 
-    def influence(self, figure: Figure) -> Linearised:
+    def influence(self, estimand: Estimand) -> Linearised:
         """A row moves its own subgroup's figure through both layers, and others' through one."""
-        own, whole = np.moveaxis(self._slopes(figure), 1, 0)
+        own, whole = np.moveaxis(self._slopes(estimand), 1, 0)
         cells = self._draws
         group = cells.keys.group
         if cells.keys.unit is None:
@@ -236,11 +240,11 @@ class Subgroups(Powered):
             inside = effect * (effect + 2 * (whole[group] * sums[ids]).sum(axis=1))
         everywhere = _along(whole, _added(owners, matrices, self.groups)[self.parents], whole)
         variance = np.maximum(everywhere + np.bincount(group, inside, self.groups), 0)
-        found = Linearised.of_rows(Scale(*figure.metric.range), trials, variance * trials**2)
-        return replace(found, unseen=self._unseen(figure))
+        found = Linearised.of_rows(Scale(*estimand.metric.range), trials, variance * trials**2)
+        return replace(found, unseen=self._unseen(estimand))
 
-    def _sides_of(self, sums: Floats) -> Sequence[Any]:
-        return [tuple(PowerSums(sums[:, :, layer], self._anchors) for layer in range(2))]
+    def _formula_inputs_of(self, sums: Floats) -> Sequence[Any]:
+        return [tuple(ScoreMoments(sums[:, :, layer], self._anchors) for layer in range(2))]
 
     @cached_property
     def _anchors(self) -> Floats:

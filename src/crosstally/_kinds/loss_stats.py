@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.probabilities import MeanLosses
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.chances import BINS, RowLosses
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
+from crosstally._kinds.curve_table import Line
 from crosstally._results.linearised import Linearised
-from crosstally._results.outcome import Line
-from crosstally._results.prepared import Figure, Prepared, Reason
+from crosstally._results.statistics import Estimand, Reason, Statistics
 from crosstally._tallies.keys import Keys
 from crosstally._tallies.moments import Moments
 
@@ -38,16 +38,16 @@ def loss_cells(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Losses(Prepared):
+class LossStats(Statistics):
     cells: Moments
     by_unit: Moments | None = None
-    objection: str | None  # Why the numbers are not probabilities.
+    error: str | None  # Why the numbers are not probabilities.
 
     def offers(self, metric: Metric) -> bool:
         return metric.name in MeanLosses._fields
 
     @cached_property
-    def sides(self) -> list[MeanLosses]:
+    def formula_inputs(self) -> list[MeanLosses]:
         log_loss, brier = self._mean(_LOG_LOSS), self._mean(_BRIER)
         errors = [abs(gaps).sum(axis=1) for gaps in self._gaps]
         is_infinite = [rows > 0 for rows in self._certain_and_wrong]
@@ -55,23 +55,23 @@ class Losses(Prepared):
         if self.subject.versus:
             log_loss = np.where(is_infinite[1], np.where(is_infinite[0], np.nan, -np.inf), log_loss)
         means = np.array([log_loss, brier, errors[0] - sum(errors[1:])])
-        return [MeanLosses(*(means * (np.nan if self.objection else 1))[:, None])]
+        return [MeanLosses(*(means * (np.nan if self.error else 1))[:, None])]
 
-    def reasons(self, figure: Figure) -> Iterator[Reason]:
-        if self.objection:
-            yield np.ones(self.groups, np.bool_), lambda _: f"undefined: {self.objection}"
+    def reasons(self, estimand: Estimand) -> Iterator[Reason]:
+        if self.error:
+            yield np.ones(self.groups, np.bool_), lambda _: f"undefined: {self.error}"
 
-    def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, Array]]:
+    def remarks(self, estimand: Estimand, value: Floats) -> Iterator[tuple[Mask, Array]]:
         for sign, rows in zip((1, -1), self._certain_and_wrong, strict=False):
             whose = "" if sign > 0 else " of the baseline"
             is_infinite = value == sign * np.inf
             notes = [f"rows{whose} that are certain and wrong: {n:,}" for n in rows[is_infinite]]
             yield is_infinite, np.array(notes, object)
 
-    def influence(self, figure: Figure) -> Linearised:
+    def influence(self, estimand: Estimand) -> Linearised:
         cells = self.cells if self.by_unit is None else self.by_unit
         slopes, group = np.zeros(cells.anchors.shape), cells.keys.group
-        column, bias = MeanLosses._fields.index(figure.metric.name), np.zeros((2, self.groups))
+        column, bias = MeanLosses._fields.index(estimand.metric.name), np.zeros((2, self.groups))
         if column == _GAP:
             for side, (gaps, bins) in enumerate(zip(self._gaps, _bins_of(cells), strict=True)):
                 slopes[:, _GAP + side] = np.where(gaps[group, bins] < 0, -1, 1) * (1 - 2 * side)
@@ -86,11 +86,11 @@ class Losses(Prepared):
         worst = np.full(self.groups, 2.0 if column == _LOG_LOSS else 1.0) / (self.n + 1)
         unseen = np.array([worst / 2] * 2 if self.subject.versus else [0 * worst, worst])
         return replace(
-            Linearised.from_cells(self, figure, effects, squares), unseen=unseen, bias=bias
+            Linearised.from_cells(self, estimand, effects, squares), unseen=unseen, bias=bias
         )
 
     def lines(self) -> list[Line]:
-        if self.objection:
+        if self.error:
             return []
         cells, hits = self.cells, self.cells.keys.axes["is_hit"].codes
         bins, stated = cells.keys.axes["bin"].codes, np.nan_to_num(hits - cells.means[:, _GAP])

@@ -1,4 +1,4 @@
-"""One subject's cells in many groups, ready for formulas. Each kind adds what its own see."""
+"""The base class of what formulas and intervals see of a tally. Each kind has a subclass."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,101 +7,126 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from crosstally._formulas.metric import Metric
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
+from crosstally._formulas.metric import NO_ROWS, Metric
 from crosstally._formulas.rates import mean_over_classes, ratio
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._kernels.pool import slices
 from crosstally._results.influence import Bounds, Influence
 from crosstally._tallies.keys import Cells, Subject
 
-# Some of a figure's values, and what gives the notes for those of them that are undefined.
+# A mask over an estimand's values, and a function that gives the notes of the masked values.
 Reason = tuple[Mask, Callable[[Mask], str | Array]]
 
 
-class Figure(NamedTuple):
+class Estimand(NamedTuple):
     """A metric's single value for each group, or its value for each class of each group."""
 
     metric: Metric
     per_class: bool = False
 
-    def of(self, side: Any) -> Floats:
-        values: Floats = self.metric.formula(side)
+    def of(self, formula_input: Any) -> Floats:
+        values: Floats = self.metric.formula(formula_input)
         is_mean = self.metric.per_class and not self.per_class
-        return mean_over_classes(side, values) if is_mean else values
+        return mean_over_classes(formula_input, values) if is_mean else values
 
-    def across(self, sides: Sequence[Any], then: Callable[[Floats], Floats] = np.asarray) -> Floats:
-        """The subject's figure, less the baseline's if there is one. `then` may average each."""
-        own, *baseline = (then(self.of(side)) for side in sides)
-        return own - baseline[0] if baseline else own
+    def across(
+        self, formula_inputs: Sequence[Any], then: Callable[[Floats], Floats] = np.asarray
+    ) -> Floats:
+        """The subject's value, minus the baseline's if there is one. `then` may average each."""
+        value, *baseline = (then(self.of(formula_input)) for formula_input in formula_inputs)
+        return value - baseline[0] if baseline else value
 
 
 @dataclass(frozen=True, kw_only=True)
-class Prepared:
-    """The cells are sorted, and have one group key: the position of the group."""
+class Statistics:
+    """The cells of one or more subjects in many groups.
 
-    subject: Subject
+    Cells are sorted, and their one group key is a position. Several subjects are laid end to end:
+    with G groups each, group g of subject s has the position s × G + g. Formulas are vectorised
+    over positions, so thousands of pairs of runs cost no loop in Python.
+    """
+
+    subjects: Sequence[Subject]  # Either all are pairs, or none is.
     cells: Cells
-    groups: int
-    by_unit: Cells | None = None  # The same, kept apart by the position of the unit.
+    groups: int  # The number of positions.
+    by_unit: Cells | None = None  # The same cells, kept apart by the position of their unit.
     units: int = 0
-    first_group: int = 0  # Where these groups start, if they were split from more.
+    first_group: int = 0  # Where these positions start, if they were split from more.
+    metric_names: frozenset[str] | None = None  # If it gives only some of its kind's metrics.
+    # The next two have an entry for each position before any pooling, and evaluation applies them.
+    # A value is undefined, for the given reason, if it includes a position that a mask selects.
+    undefined: Sequence[tuple[Mask, str]] = ()
+    hidden: Mask | None = None  # A value has no result row if all its positions are hidden.
+    empty_reason: str = f"{NO_ROWS}, or no weight"
 
     @classmethod
     def from_cells(
-        cls, subject: Subject, cells: Cells, groups: int, units: int, **own: Any
+        cls, subject: Subject, cells: Cells, groups: int, units: int, **fields: Any
     ) -> Self:
         by_unit = None if cells.keys.unit is None else cells.regrouped(cells.keys)
         whole = cells.regrouped(cells.keys._replace(unit=None))
-        return cls(subject=subject, cells=whole, groups=groups, by_unit=by_unit, units=units, **own)
+        return cls(
+            subjects=[subject], cells=whole, groups=groups, by_unit=by_unit, units=units, **fields
+        )
 
-    # What a kind says. Only `sides` is required.
+    # What a subclass defines. Only `formula_inputs` is required.
 
     enough_rows: ClassVar[int] = 0  # With fewer, an interval from `influence` gets a note.
 
     @property
-    def sides(self) -> Sequence[Any]:
-        """What formulas take. A second one is the baseline's, and its figure is subtracted."""
+    def formula_inputs(self) -> Sequence[Any]:
+        """What formulas take. A second one is the baseline's, and its value is subtracted."""
         raise NotImplementedError
 
     def offers(self, metric: Metric) -> bool:
-        """Where a subject has several parts, each gives some of the metrics."""
+        """Whether it gives this metric. A subject may have several parts, each for some metrics."""
         return metric.option == self.subject.part and (
             metric.has_difference or not self.subject.versus
         )
 
-    def within(self, parents: Codes) -> "Prepared | None":
-        """The part that sets each of these subgroups against the group that it belongs to."""
+    def within(self, parents: Codes) -> "Statistics | None":
+        """The statistics that set each of these subgroups against the group that it belongs to."""
         return None
 
-    def value(self, figure: Figure) -> Floats:
-        values: Floats = figure.across(self.sides)[0]
+    def value(self, estimand: Estimand) -> Floats:
+        values: Floats = estimand.across(self.formula_inputs)[0]
         return values
 
-    def entries(self, figure: Figure) -> tuple[Codes, Codes | None]:
-        """The group of each of a figure's values, and its class if it has one."""
+    def value_of_mean(self, estimand: Estimand, coarser: Codes, groups: int) -> Floats | None:
+        """For a metric whose summary over groups is not the mean of its values, such as a
+        standard error. `coarser` gives the mean that each group belongs to."""
+        return None
+
+    def entries(self, estimand: Estimand) -> tuple[Codes, Codes | None]:
+        """The group of each of an estimand's values, and its class if it has one."""
         return self.every_group, None
+
+    @property
+    def reported_n(self) -> Integers:
+        """The `n` of each group's result rows."""
+        return self.n
 
     def support(self) -> Integers:
         """For each class of each group, its rows in the truth."""
         raise NotImplementedError
 
-    def reasons(self, figure: Figure) -> Iterator[Reason]:
+    def reasons(self, estimand: Estimand) -> Iterator[Reason]:
         """Why some values may be undefined, where the metric's own reason is not the one."""
         return iter(())
 
-    def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, str | Array]]:
+    def remarks(self, estimand: Estimand, value: Floats) -> Iterator[tuple[Mask, str | Array]]:
         """Notes for values that are defined: one text, or one for each that the mask selects."""
         return iter(())
 
     def closed_form(
-        self, figure: Figure, value: Floats, level: float, is_robust: bool
+        self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
         return None
 
-    def influence(self, figure: Figure) -> Influence | None:
-        """With neither this nor a closed form, a figure is bootstrapped through `resampled`."""
+    def influence(self, estimand: Estimand) -> Influence | None:
+        """With neither this nor a closed form, an estimand is bootstrapped through `resampled`."""
         return None
 
     def resampled(self, amounts: Floats) -> Sequence[Any]:
@@ -122,6 +147,11 @@ class Prepared:
 
     # What is the same for every kind.
 
+    @property
+    def subject(self) -> Subject:
+        """The first subject, which tells whether they are pairs, and which part they are."""
+        return self.subjects[0]
+
     def rows_where(self, cells: Mask) -> Integers:
         return count_by(self.cells.keys.group, self.groups, self.cells.rows * cells)
 
@@ -135,14 +165,9 @@ class Prepared:
         return count_by(self.cells.keys.group, self.groups, self.cells.rows)
 
     @cached_property
-    def reported_n(self) -> Integers:
-        """The `n` of result rows. A kind may leave out rows that say nothing of its metrics."""
-        return self.n
-
-    @cached_property
     def is_empty(self) -> Mask:
-        amounts = self.cells.weights
-        return (self.n if amounts is None else self.rows_where(amounts > 0)) == 0  # type: ignore[no-any-return]
+        weights = self.cells.weights
+        return np.asarray((self.n if weights is None else self.rows_where(weights > 0)) == 0)
 
     @cached_property
     def units_in_group(self) -> Integers:
@@ -150,7 +175,7 @@ class Prepared:
 
     @cached_property
     def effective_units(self) -> Floats:
-        """How many units of one size would be worth as much as each group's."""
+        """Kish's effective number: (Σ size)² / Σ size², over each group's units."""
         group, sizes = self._unit_sizes
         return ratio(self.n.astype(np.float64) ** 2, np.bincount(group, sizes**2, self.groups))
 
@@ -168,6 +193,8 @@ class Prepared:
         return np.arange(self.groups, dtype=np.int32)
 
     def pooled(self, coarser: Codes, groups: int) -> Self:
+        """With the cells of position i added into position `coarser[i]`, of `groups` in all."""
+
         def pool(cells: Cells) -> Cells:
             return cells.regrouped(cells.keys.with_group(coarser[cells.keys.group]))
 

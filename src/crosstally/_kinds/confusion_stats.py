@@ -8,21 +8,24 @@ from typing import Any, Self
 
 import numpy as np
 
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._encoding.classes import Classes, LabelSet
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark
 from crosstally._errors import shown
 from crosstally._formulas import uncertainty
+from crosstally._formulas.runs import MCNEMAR_P, P
 from crosstally._formulas.table import Layout, Table
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import Array, Codes, Floats, Integers, Mask
+from crosstally._kinds.continuous_stats import NO_SCORE, SubgroupStats
 from crosstally._kinds.extra_row import with_class_row, with_spread_row
-from crosstally._kinds.powered import NO_SCORE, Subgroups
-from crosstally._results.influence import Bounds
-from crosstally._results.prepared import Figure, Prepared, Reason
+from crosstally._kinds.mean_stats import MeanStats, scale_of
+from crosstally._results.influence import Bounds, Influence
+from crosstally._results.statistics import Estimand, Reason, Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys, Subject
-from crosstally._tallies.powers import Powers
+from crosstally._tallies.moments import Moments
+from crosstally._tallies.power_sums import PowerSums
 
 _AXES = ("truth", "predicted", "baseline")
 
@@ -68,7 +71,7 @@ class ClassScale:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Confusions(Prepared):
+class ConfusionStats(Statistics):
     """The axes are positions in `scale`."""
 
     cells: Counts
@@ -85,7 +88,7 @@ class Confusions(Prepared):
         return cls.from_cells(subject, cells.with_keys(keys).where(~is_left_out), **own)
 
     @classmethod
-    def for_one_group(cls, counts: Counts, classes: Classes) -> "Confusions":
+    def for_one_group(cls, counts: Counts, classes: Classes) -> "ConfusionStats":
         keys = counts.keys.with_columns(list(map(Coded, classes.ranks)))
         cells = counts.with_keys(keys.with_group(np.zeros(len(counts), np.int32)))
         scale = ClassScale(classes.labels, classes.scores, len(classes.labels), len(classes.labels))
@@ -103,15 +106,15 @@ class Confusions(Prepared):
         columns = self.label_codes
         return Layout.for_groups(group, self.groups, columns, scale.declared, scale.scores, listed)
 
-    def within(self, parents: Codes) -> Prepared | None:
+    def within(self, parents: Codes) -> Statistics | None:
         if self.subject.versus or self.scale.scores is None:
             return None
         cells = self.cells if self.by_unit is None else self.by_unit
         scores = [self.scale.scores_of(key.codes) for key in cells.keys.axes.values()]
-        powers = Powers.from_rows(
+        powers = PowerSums.from_rows(
             cells.keys._replace(axes={}), scores, cells.weights, has_products=True, times=cells.rows
         )
-        found = Subgroups.of(self, powers.where(powers.rows > 0), parents)
+        found = SubgroupStats.of(self, powers.where(powers.rows > 0), parents)
         unscored = np.isin(parents, parents[cells.keys.group[np.isnan(scores[1])]])
         return replace(found, unscored=Counts.count(Keys((Coded(np.flatnonzero(unscored)),))))
 
@@ -119,46 +122,65 @@ class Confusions(Prepared):
         return super()._changed(change, listed=self.listed and change(self.listed), **fields)
 
     @cached_property
-    def sides(self) -> list[Table]:
+    def formula_inputs(self) -> list[Table]:
         cells, columns = self.cells, range(1, len(self.layout.columns))
         return [Table.observed(self.layout, cells.rows, cells.weights, at) for at in columns]
 
-    def value(self, figure: Figure) -> Floats:
-        if not (figure.metric.is_paired and len(self.sides) > 1):
-            return super().value(figure)
-        is_testable = self.by_unit is None and self.cells.weights is None
-        return np.where(
-            is_testable & (self.n > 0), figure.metric.formula(*self.wins_and_losses), np.nan
-        )
+    def value(self, estimand: Estimand) -> Floats:
+        if estimand.metric in (P, MCNEMAR_P):
+            return self._correctness.value(estimand)
+        return super().value(estimand)
 
-    def entries(self, figure: Figure) -> tuple[Codes, Codes | None]:
-        if figure.per_class:
+    def value_of_mean(self, estimand: Estimand, coarser: Codes, groups: int) -> Floats | None:
+        if estimand.metric is P:
+            return self._correctness.value_of_mean(estimand, coarser, groups)
+        return None
+
+    def influence(self, estimand: Estimand) -> Influence | None:
+        return self._correctness.influence(estimand) if estimand.metric.is_agreement else None
+
+    @cached_property
+    def _correctness(self) -> MeanStats:
+        """Accuracy is the mean of a value that is 1 for a right row, and has that mean's interval."""
+        cells = self.cells if self.by_unit is None else self.by_unit
+        truth, *predictions = (key.codes for key in cells.keys.axes.values())
+        values = (predictions[0] == truth).astype(np.float64)[:, None]
+        if len(predictions) > 1:
+            values -= (predictions[1] == truth)[:, None]
+        keys = cells.keys._replace(axes={})
+        moments = Moments(keys, cells.rows, cells.weights, values, 0 * values, 0 * values)
+        scale = scale_of(0, 1, has_fractions=False, is_paired=len(predictions) > 1)
+        return MeanStats.from_cells(self.subject, moments, self.groups, self.units, scale=scale)
+
+    def entries(self, estimand: Estimand) -> tuple[Codes, Codes | None]:
+        if estimand.per_class:
             return self.layout.slot_group, self.layout.slot_class
         return self.every_group, None
 
     def support(self) -> Integers:
         return count_by(self.layout.columns[0], len(self.layout.slot_class), self.cells.rows)
 
-    def reasons(self, figure: Figure) -> Iterator[Reason]:
-        if figure.metric.needs_order:
+    def reasons(self, estimand: Estimand) -> Iterator[Reason]:
+        if estimand.metric.needs_order:
             has_wrong = self.rows_where(np.max(self.label_codes[1:], axis=0) >= self.scale.real) > 0
             yield has_wrong, lambda _: NO_SCORE
-        if figure.metric.per_class and not figure.per_class:
-            yield np.ones(self.groups, np.bool_), functools.partial(self._notes_on_classes, figure)
+        if estimand.metric.per_class and not estimand.per_class:
+            yield (
+                np.ones(self.groups, np.bool_),
+                functools.partial(self._notes_on_classes, estimand),
+            )
 
     def closed_form(
-        self, figure: Figure, value: Floats, level: float, is_robust: bool
+        self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
-        metric, table = figure.metric, self.sides[0]
+        metric, table = estimand.metric, self.formula_inputs[0]
         if self.by_unit is not None:
             return None
         if self.subject.versus:
-            if not (is_robust and metric.is_agreement):
+            if not metric.is_agreement:
                 return None
-            return Bounds(
-                *uncertainty.paired_shares(*self.wins_and_losses, self.n, level), "exact_paired"
-            )
-        if metric.share and figure.per_class == metric.per_class:
+            return self._correctness.closed_form(estimand, value, level, is_robust)
+        if metric.share and estimand.per_class == metric.per_class:
             hits, trials = metric.share(table)
             return Bounds(
                 *uncertainty.clopper_pearson(hits[0], trials[0], level), "clopper_pearson"
@@ -172,7 +194,7 @@ class Confusions(Prepared):
         return [Table(self.layout, amounts, at) for at in range(1, len(self.layout.columns))]
 
     def with_extra_row(self, weight: Floats, per_class: bool) -> Sequence[Any]:
-        return (with_class_row if per_class else with_spread_row)(self.sides, weight)
+        return (with_class_row if per_class else with_spread_row)(self.formula_inputs, weight)
 
     @property
     def width(self) -> int:
@@ -183,25 +205,16 @@ class Confusions(Prepared):
         amounts = {"disagreements": self.rows_where(self.label_codes[-2] != self.label_codes[-1])}
         return amounts if self.by_unit is None else amounts | {"units": self.units_in_group}
 
-    @cached_property
-    def wins_and_losses(self) -> tuple[Integers, Integers]:
-        """The rows that only the subject got right, and those that only the baseline did."""
-        truth, own, baseline = self.label_codes
-        is_right, is_baseline_right = own == truth, baseline == truth
-        return self.rows_where(is_right > is_baseline_right), self.rows_where(
-            is_right < is_baseline_right
-        )
-
-    def _notes_on_classes(self, figure: Figure, groups: Mask) -> Array:
+    def _notes_on_classes(self, estimand: Estimand, groups: Mask) -> Array:
         """For each of these groups, a note that names the class that leaves its mean undefined."""
-        table, layout = self.sides[0], self.layout
-        per_class = self.value(figure._replace(per_class=True))
+        table, layout = self.formula_inputs[0], self.layout
+        per_class = self.value(estimand._replace(per_class=True))
         members = np.isnan(per_class) & (table.tp[0] + table.fn[0] > 0)
         culprit = np.zeros(self.groups, np.int64)
         culprit[layout.slot_group[members][::-1]] = layout.slot_class[members][::-1]
         classes, which = np.unique(culprit[groups], return_inverse=True)
         notes = [
-            f"undefined, as it is for class {shown(label)}: {figure.metric.undefined_when}"
+            f"undefined, as it is for class {shown(label)}: {estimand.metric.undefined_when}"
             for label in self.scale.labels[classes].tolist()
         ]
         return np.array(notes, object)[which]

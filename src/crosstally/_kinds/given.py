@@ -1,11 +1,15 @@
-"""Turn options as users write them into plain values."""
+"""Turn options that name columns, as users write them, into column names."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
+from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.rules import CellRules
-from crosstally._errors import InputError, shown
+from crosstally._errors import InputError, listing, shown
+from crosstally._options import ScoringOptions
+from crosstally._options.declaration import flag_of
 from crosstally._sources.names import expand, is_pattern, matches, matching
 
 # Gives a log's column names. The names that are wanted help to find its header.
@@ -93,44 +97,65 @@ def one_name(option: Any, flag: str) -> str | None:
     return str(option)
 
 
-def flag_of(keyword: str) -> str:
-    return "--" + keyword.replace("_", "-")
+@dataclass(frozen=True)
+class Given:
+    """What `Kind.from_options` is given: the options, and a way to resolve the columns they name."""
 
+    options: ScoringOptions
+    rules: CellRules
+    key_rules: KeyRules
+    keywords: frozenset[str]  # Of all the options that differ from their defaults.
+    by: tuple[str, ...]
+    # By flag, the columns that place a row. A glob of scored columns must not match them.
+    key_columns: Mapping[str, Sequence[str]]
+    columns: ColumnNames | None  # None for a saved tally, whose options hold no globs.
+    has_files: bool  # Whether the log is given as paths.
 
-class GivenOptions:
-    """What a kind reads its options from. A saved tally has no `columns`, and no globs."""
+    def name(self, option: Any, flag: str) -> str:
+        """The one column that a required option names."""
+        return one_name(_required(option, flag), flag) or ""
 
-    def __init__(self, options: Mapping[str, Any], columns: ColumnNames | None) -> None:
-        self.get, self._columns = options.get, columns
-        self.rules = CellRules.from_options(options)
+    def optional_name(self, option: Any, flag: str) -> str | None:
+        return one_name(option, flag)
 
-    def name(self, keyword: str) -> str:
-        return one_name(self._required(keyword), flag_of(keyword)) or ""
+    def names(self, option: Any, flag: str) -> tuple[str, ...]:
+        """The columns that a required option names."""
+        return names_in(_required(option, flag), flag, self.columns, required=True)
 
-    def optional_name(self, keyword: str) -> str | None:
-        return one_name(self.get(keyword), flag_of(keyword))
-
-    def names(self, keyword: str) -> tuple[str, ...]:
-        return names_in(self._required(keyword), flag_of(keyword), self._columns, required=True)
-
-    def expanded(self, keyword: str) -> tuple[str, ...]:
-        globs = self.names(keyword)
-        if not self._columns:
-            return globs
-        known = self._columns(globs)
+    def expanded(self, option: Any, flag: str, but: Sequence[Any] = ()) -> tuple[str, ...]:
+        """The same, where a glob stands for the columns that match it, except those in `but`."""
+        entries = self.names(option, flag)
+        if self.columns is None or not any(map(is_pattern, entries)):
+            return entries
+        known = self.columns(entries)
         # A plain name may be a field that occurs late in a file. If it is not, the reader says so.
-        late = [name for name in globs if not is_pattern(name) and not matches(name, known)]
-        columns = expand(globs, [*known, *late], flag_of(keyword))
-        for role in ("by", "subgroup", "unit", "weight", "on"):
-            for name in names_in(self.get(role), flag_of(role), self._columns):
-                if matches(name, columns):
+        plain = [name for name in entries if not is_pattern(name) or matches(name, known)]
+        late = [name for name in plain if not matches(name, known)]
+        excluded = [str(name) for name in but if name is not None]
+        columns = tuple(
+            name
+            for name in expand(entries, [*known, *late], flag)
+            if matches(name, plain) or not matches(name, excluded)
+        )
+        if not columns:
+            raise InputError(f"{flag} matches only {listing(excluded)}, which is not scored.")
+        for key_flag, names in self.key_columns.items():
+            for name in names:
+                if matches(name, columns) and not matches(name, plain):
                     raise InputError(
-                        f"Column {shown(name)} matches {flag_of(keyword)}, but is also in "
-                        f"{flag_of(role)}. Narrow the pattern."
+                        f"Column {shown(name)} matches {flag}, but is also in {key_flag}. Narrow "
+                        "the pattern."
                     )
         return columns
 
-    def _required(self, keyword: str) -> Any:
-        if (option := self.get(keyword)) is None:
-            raise InputError(f"{flag_of(keyword)} is needed too.")
-        return option
+    def refuse(self, keywords: Set[str], beside: str) -> None:
+        """Refuse any of these options, which cannot go with the flag `beside`."""
+        # --as-text also applies to keys, which every kind has.
+        if foreign := sorted(self.keywords & (keywords - {"as_text"})):
+            raise InputError(f"{flag_of(foreign[0])} cannot go with {beside}.")
+
+
+def _required(option: Any, flag: str) -> Any:
+    if option is None:
+        raise InputError(f"{flag} is needed too.")
+    return option

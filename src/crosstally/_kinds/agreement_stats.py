@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from crosstally._arrays import Codes, Floats, Integers, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._errors import InputError
 from crosstally._formulas.raters import DEFAULT_METRICS, Distances, ItemLayout, Profiles, Ratings
-from crosstally._kernels.jit import Codes, Floats, Integers, Mask
-from crosstally._kinds.confusions import ClassScale, Confusions
-from crosstally._kinds.kind import Extent, Scored
+from crosstally._kinds.confusion_stats import ClassScale, ConfusionStats
+from crosstally._kinds.kind import Context, Scored
 from crosstally._kinds.mismatches import check_classes
-from crosstally._results.prepared import Figure, Prepared
+from crosstally._results.statistics import Estimand, Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Subject
 from crosstally._tallies.profiles import profiles_of_axes
@@ -27,23 +27,31 @@ def scored_items(
     items: Counts,
     profiled: tuple[Codes, Profiles],
     pairs: Iterable[tuple[Subject, Counts]],
+    raters: Sequence[str],
     scale: ClassScale,
     distances: Distances,
-    extent: Extent,
+    context: Context,
 ) -> Scored:
     """`profiled` has each cell's profile. Its labels and the pairs' are positions in `scale`."""
     labels, (profile, profiles) = scale.labels[: scale.real], profiled
     profiles, scores = profiles.ranked_by(distances.scores(labels, scale.scores))
     cells = items.with_keys(items.keys._replace(axes={"profile": Coded(profile)}))
     fixed: dict[str, Any] = {"profiles": profiles, "scores": scores, "declared": scale.declared}
-    sizes: dict[str, Any] = {"groups": extent.groups, "units": extent.units}
-    rated = RatedItems.from_cells(RATERS, cells, distances=distances, **sizes, **fixed)
-    subjects: list[Prepared] = [rated]
+    sizes: dict[str, Any] = {"groups": context.groups.count, "units": context.units}
+    rated = AgreementStats.from_cells(RATERS, cells, distances=distances, **sizes, **fixed)
+    subjects: list[Statistics] = [rated]
     shared: dict[str, Any] = {"scale": scale, "weighting": distances.pair_weighting, **sizes}
     subjects += [RaterPair.from_axes(*pair, "predicted", **shared) for pair in pairs]
     check_classes([], scale)
     once = {"rated_once": int(rated.rows_where(rated.layout.raters == 1).sum())}
-    return Scored(subjects, DEFAULT_METRICS, labels, scale.scores is not None, rows=once)
+    return Scored(
+        subjects,
+        DEFAULT_METRICS,
+        names=list(dict.fromkeys([RATERS.name, *raters])),
+        labels=labels,
+        is_ordered=scale.scores is not None,
+        rows=once,
+    )
 
 
 def check_pairs(raters: int) -> None:
@@ -54,18 +62,18 @@ def check_pairs(raters: int) -> None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RaterPair(Confusions):
+class RaterPair(ConfusionStats):
     """Two raters' labels on the items that they share."""
 
     weighting: str | None
 
-    def remarks(self, figure: Figure, value: Floats) -> Iterator[tuple[Mask, str]]:
+    def remarks(self, estimand: Estimand, value: Floats) -> Iterator[tuple[Mask, str]]:
         if self.weighting:
             yield ~np.isnan(value), f"with {self.weighting} weights"
 
 
 @dataclass(frozen=True, kw_only=True)
-class RatedItems(Prepared):
+class AgreementStats(Statistics):
     """The one axis is a position among `profiles`."""
 
     cells: Counts
@@ -85,7 +93,7 @@ class RatedItems(Prepared):
         return self.rows_where(self.layout.raters > 1)
 
     @cached_property
-    def sides(self) -> Sequence[Ratings]:
+    def formula_inputs(self) -> Sequence[Ratings]:
         return self.resampled(self.cells.amounts[None])
 
     def resampled(self, amounts: Floats) -> Sequence[Ratings]:

@@ -1,0 +1,89 @@
+"""Run a command from its options: tally, answer, and write the files that were asked for."""
+
+import functools
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from crosstally._api.results import Results
+from crosstally._api.saved import LogTally, named_tallies, tally_entries
+from crosstally._commands.answering import answer, request_for
+from crosstally._commands.inputs import Inputs
+from crosstally._commands.merge import merge_runs, options_for_merge
+from crosstally._commands.plan import Plan
+from crosstally._commands.recipe import Recipe
+from crosstally._commands.repeats import column_that_differs
+from crosstally._commands.tallying import tally_log
+from crosstally._destinations import OutputKind, check_destination, write_atomically
+from crosstally._errors import InputError, accepting_ambiguous, noting_warnings
+from crosstally._kernels.pool import thread_count
+from crosstally._options import Options
+from crosstally._results.outcome import Outcome
+from crosstally._running.runner import Runner
+from crosstally._tallies.log import LogCells
+
+_Answer = tuple[Outcome, Recipe, LogCells | None]
+
+
+def run_command(command: str, source: Any, options: Options) -> Results:
+    run = {"merge": _merge, "clusters": _clusters}.get(command, _score)
+    with noting_warnings() as warnings:
+        outcome, recipe, tally = run(command, source, options)
+    outcome.warnings = list(dict.fromkeys(warnings))
+    results = Results(outcome, recipe, thread_count(options.reading.threads))
+    # Files are written last, so that a refused command writes nothing.
+    if options.request.save is not None and tally is not None:
+        LogTally(tally).save(options.request.save)
+    if (path := options.request.changes) is not None:
+        from crosstally._report.records import changes_text
+
+        write_atomically(path, changes_text(results.changes(), os.fspath(path)).encode(), "changes")
+    return results
+
+
+def _score(command: str, source: Any, options: Options) -> _Answer:
+    inputs, is_saved = Inputs(source, options), options.request.save is not None
+    plan = Plan.from_options(options, inputs.column_names, has_files=inputs.has_files)
+    request = request_for(options, plan)
+    plan = replace(plan, has_intervals=request.intervals is not None or is_saved)
+    runner = Runner.from_options(options.reading)
+    _check_destinations(options, inputs.files, inputs.files)
+    tally = tally_log(inputs, plan, runner, is_saved=is_saved)
+    explain = functools.partial(column_that_differs, inputs.log, plan)
+    outcome = answer(tally, plan, request, is_saved=is_saved, explain_repeats=explain)
+    return outcome, Recipe.from_options(command, source, options, inputs.files), tally
+
+
+def _merge(command: str, source: Any, options: Options) -> _Answer:
+    entries = tally_entries(source)
+    files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
+    _check_destinations(options, (), files)  # The sum may replace one of its own tallies.
+    tally = merge_runs(named_tallies(entries))
+    merged_options = options_for_merge(tally, options)
+    plan = Plan.from_options(merged_options)
+    request = request_for(merged_options, plan)
+    with accepting_ambiguous(tally.has_unchecked_rows):
+        outcome = answer(tally, plan, request, is_saved=options.request.save is not None)
+    return outcome, Recipe.from_options(command, source, options, files, tally.options), tally
+
+
+def _clusters(command: str, source: Any, options: Options) -> _Answer:
+    from crosstally._commands.clusters.judging import judge_clusterings
+
+    inputs = Inputs(source, options, reread_because="clusters needs two passes over the log")
+    outcome = judge_clusterings(inputs, options)
+    return outcome, Recipe.from_options(command, source, options, inputs.files), None
+
+
+def _check_destinations(
+    options: Options, not_saved: Collection[str], inputs: Collection[str]
+) -> None:
+    """Refuse outputs that would replace a file of another kind, an input, or each other."""
+    outputs: list[tuple[Any, Collection[str], OutputKind]] = [
+        (options.request.save, not_saved, "tally"),
+        (options.request.changes, inputs, "changes"),
+    ]
+    targets = [check_destination(*output) for output in outputs if output[0] is not None]
+    if len(set(targets)) < len(targets):
+        raise InputError("--save and --changes must be different files.")

@@ -1,0 +1,185 @@
+"""From a merged tally to the outcome. `score`, `compare`, `raters` and `merge` all end here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from crosstally._commands.ordering import in_order
+from crosstally._commands.plan import Plan
+from crosstally._commands.request import Request
+from crosstally._encoding.labels import Mark, other_than
+from crosstally._errors import InputError, InputWarning, shown, warn
+from crosstally._formulas.metric import Metric
+from crosstally._formulas.runs import LOSSES, P_HOLM, RANK, WINS, P
+from crosstally._kinds.kind import Context, Kind, Scored
+from crosstally._kinds.mismatches import check_cell_notes
+from crosstally._options import Options
+from crosstally._results.evaluation import Evaluation
+from crosstally._results.groupings import groupings_of
+from crosstally._results.groups import coarser_groups
+from crosstally._results.outcome import Outcome
+from crosstally._results.ranks import with_better_first, with_holm, with_ranks
+from crosstally._results.rows import Section
+from crosstally._tallies.log import LogCells
+
+_NO_WEIGHTED_INTERVALS = (
+    "Intervals with --weight are given only for means and for labels. Leave out the weights, or "
+    "the intervals."
+)
+
+
+def request_for(options: Options, plan: Plan) -> Request:
+    """The request, checked against what will be tallied."""
+    kind, offered = plan.kind, plan.kind.offered_metrics()
+    positive = options.scoring.positive
+    has_classes = any(metric.per_class for metric in offered.values())
+    request = Request.from_options(
+        options,
+        offered,
+        interval_kinds=kind.interval_kinds,
+        has_intervals_by_default=kind.ranked_by is not None,
+        positive=kind.rules.option_cell(positive) if positive is not None and has_classes else None,
+        read_label=kind.rules.option_cell if kind.rules.ignore_case else None,
+    )
+    if request.mean_over is not None and request.mean_over not in plan.by:
+        raise InputError(f"--mean-over {shown(request.mean_over)} must also be a --by column.")
+    if request.intervals and plan.weight and not kind.has_weighted_intervals:
+        raise InputError(_NO_WEIGHTED_INTERVALS)
+    for metric in request.metrics:
+        if metric.is_paired and not (kind.has_pairs or kind.ranked_by):
+            raise InputError(f"{metric.name} needs a --baseline.")
+    declared = kind.rules.label_set.allowed
+    for rule in request.rules:
+        # Without a baseline the better of two runs is the subject, and would pass any such gate.
+        if rule.is_paired and not kind.has_pairs:
+            raise rule.refusal("needs a --baseline, and another column or run to compare with it.")
+        if rule.label is not None and declared and not rule.matches(list(declared)).any():
+            raise rule.refusal("names a label that is not in --labels.")
+    if options.request.changes is not None and kind.baseline is None:
+        raise InputError("--changes lists differences from a run, so it needs a --baseline.")
+    return request
+
+
+def answer(
+    tally: LogCells,
+    plan: Plan,
+    request: Request,
+    *,
+    is_saved: bool,
+    explain_repeats: Callable[[Mapping[str, str]], str | None] = lambda _: None,
+) -> Outcome:
+    kind = plan.kind
+    rows = _row_account(tally, plan)
+    if not any(rows["used"][name] for name in kind.subjects):
+        _refuse_if_no_truth(tally, plan, is_saved)
+    check_cell_notes(kind.rules, tally.notes)
+
+    ordered = in_order(tally, plan)
+    groups = ordered.groups
+    context = Context(
+        groups=groups,
+        by=plan.by if groups.keys else (),
+        parents=coarser_groups(groups, plan.by)[1] if plan.subgroups and groups.keys else None,
+        units=ordered.units,
+        alignment=ordered.alignment,
+        notes=tally.notes,
+        account=tally.account,
+        threads=request.threads,
+        metric_names=frozenset(metric.name for metric in request.named_metrics),
+        has_gates=bool(request.rules),
+        explain_repeats=explain_repeats,
+    )
+    scored = kind.statistics(ordered.cells, context)
+
+    reported = request.reported_metrics(
+        scored.default_metrics, kind.paired_tests, scored.is_ordered
+    )
+    names = scored.names or (*kind.predictions, *kind.second_raters)
+    evaluation = Evaluation(
+        _needed_for(reported, kind, request), request.intervals, names, scored.labels
+    )
+    groupings = groupings_of(groups, plan.subgroups, request.mean_over)
+    sections = [
+        _finished(section, reported, kind, scored, request)
+        for section in evaluation.sections(scored.statistics, groupings)
+    ]
+    return Outcome(
+        by=tuple(groups.keys),
+        sections=sections,
+        rows=rows | dict(scored.rows),
+        tables=scored.tables,
+        gates=request.gates(sections),
+        level=request.level,
+        remarks=scored.remarks,
+    )
+
+
+def _needed_for(reported: list[Metric], kind: Kind, request: Request) -> list[Metric]:
+    """What evaluation must give, so that the step over all pairs can add the rest."""
+    needed = list(reported)
+    if P_HOLM in reported:
+        needed.append(P)
+    if kind.ranked_by is not None:
+        needed.append(request.offered[kind.ranked_by])
+    if WINS in reported or LOSSES in reported:  # Turning a pair swaps them.
+        needed += [WINS, LOSSES]
+    return [metric for metric in dict.fromkeys(needed) if metric not in (RANK, P_HOLM)]
+
+
+def _finished(
+    section: Section, reported: list[Metric], kind: Kind, scored: Scored, request: Request
+) -> Section:
+    """With Holm's correction and ranks, and only the reported metrics, in their order."""
+    if P_HOLM in reported:
+        section = with_holm(section)
+    if kind.ranked_by is not None:
+        metric = request.offered[kind.ranked_by]
+        alpha = None if request.level is None else 1 - request.level
+        section = with_ranks(section, metric, scored.precision, alpha)
+        if kind.baseline is None:
+            section = with_better_first(section, metric)
+    section = replace(
+        section,
+        blocks=[block for metric in reported for block in section.blocks if block.metric is metric],
+        baseline=kind.baseline,
+        references=frozenset(filter(None, [kind.baseline, *kind.second_raters])),
+    )
+    return request.with_class_summary(section, kind.rules.labels is not None)
+
+
+def _refuse_if_no_truth(tally: LogCells, plan: Plan, is_saved: bool) -> None:
+    """A subject that never gave a valid answer is a result, but a log with no truth is not."""
+    axes = [cells.keys.axes for subject, cells in tally.cells.items() if not subject.versus]
+    truths = [keys["truth"] for keys in axes if "truth" in keys]
+    if any(other_than(truth, Mark.LEFT_OUT).any() for truth in truths):
+        return
+    cause = "its truth is missing or not in --labels" if truths else "it holds no valid value"
+    if plan.kind.truth and not truths:
+        cause += ", or no valid truth"
+    if tally.joined:
+        cause += ", or it has no partner"
+    rows = tally.account.read - tally.account.filtered
+    message = f"Each of the {rows:,} rows is invalid: {cause}."
+    if not is_saved:  # A shard may have nothing to add, and the day's merge still needs it.
+        raise InputError(message)
+    warn(message if rows else "The log has no data rows.", InputWarning)
+
+
+def _row_account(tally: LogCells, plan: Plan) -> dict[str, Any]:
+    kind, account = plan.kind, tally.account
+    names = (*kind.subjects, *kind.second_raters)
+    rows = account.as_dict(names, is_filtered=bool(plan.row_filter.conditions))
+    if kind.baseline in kind.predictions:
+        rows["baseline"] = account.of_column(str(kind.baseline))
+        if wrong := rows["baseline"]["wrong"]:
+            warn(
+                f"As --invalid wrong asks, {wrong:,} invalid cells of the baseline "
+                f"{shown(kind.baseline)} count as wrong. With --invalid drop, a difference uses "
+                "only the rows that are valid for both.",
+                InputWarning,
+            )
+    if (clipped := kind.clipped(tally.notes)) is not None:
+        rows["clipped"] = clipped
+    if tally.joined:
+        rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
+    return rows

@@ -1,1 +1,0 @@
-"""`compare`: a tally by question and run, lined up after the merge."""

@@ -1,0 +1,54 @@
+"""What is declared about an option."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+
+class Option(NamedTuple):
+    """`metavar` is empty for a switch, and ends in ",..." for a list with commas."""
+
+    section: str  # Its heading in the help.
+    metavar: str
+    help: str  # Other options are written as flags, and become keywords in a docstring.
+    type: type = str  # What the flag's text is converted to. `list` means that it may be repeated.
+    has_flag: bool = True
+
+
+def option(
+    section: str, metavar: str, help: str, type: type = str, default: Any = None, flag: bool = True
+) -> Any:
+    """A dataclass field that carries its declaration."""
+    declaration = Option(section, metavar, help, type, flag)
+    return dataclasses.field(default=default, metadata={"option": declaration})
+
+
+def switch(section: str, help: str) -> Any:
+    return option(section, "", help, bool, False)
+
+
+def flag_of(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
+
+
+@dataclasses.dataclass(frozen=True)
+class OptionGroup:
+    @classmethod
+    def declarations(cls) -> dict[str, Option]:
+        return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
+        """From the options in a saved tally, of which this group takes its own."""
+        names = cls.declarations()
+        return cls(**{x: value for x, value in saved.items() if x in names and value is not None})
+
+    def given(self) -> dict[str, Any]:
+        """By keyword, the options that differ from their defaults."""
+        given = {}
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            is_default = type(value) is type(field.default) and value == field.default
+            if value is not None and not is_default:
+                given[field.name] = value
+        return given
