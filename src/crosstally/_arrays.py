@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]  # Of objects, or of more than one of the types below.
-Codes: TypeAlias = NDArray[Any]  # Integers that stand for something: positions, ids or ranks.
-Integers: TypeAlias = NDArray[Any]  # Numbers of rows.
-Floats: TypeAlias = NDArray[Any]
+Codes: TypeAlias = NDArray[np.integer[Any]]  # Positions, ids or ranks.
+Integers: TypeAlias = NDArray[np.integer[Any]]  # Numbers of rows.
+Floats: TypeAlias = NDArray[np.floating[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
+Numbers: TypeAlias = NDArray[np.number[Any]]  # Counts, or sums of weights.

@@ -75,7 +75,6 @@ DAVIES_BOULDIN = Metric(
     NO_ROWS,
     best="low",
     range=(0, math.inf),
-    title="Davies-Bouldin",
     has_interval=False,
 )
 CLUSTER_KAPPA = Metric(
@@ -85,8 +84,6 @@ CLUSTER_KAPPA = Metric(
     "both clusterings have a single cluster, or there are no rows",
     best="high",
     range=(-1, 1),
-    title="Kappa between methods",
-    importance=2,
     is_paired=True,
 )
 CALINSKI_HARABASZ = Metric(
@@ -96,7 +93,6 @@ CALINSKI_HARABASZ = Metric(
     "there are no rows, or every row lies on its centroid",
     best="high",
     range=(0, math.inf),
-    title="Calinski-Harabasz",
     has_interval=False,
 )
 ADJUSTED_RAND = Metric(
@@ -107,7 +103,6 @@ ADJUSTED_RAND = Metric(
     "there is at most one row",
     best="high",
     range=(-1, 1),
-    title="Adjusted Rand between methods",
     is_paired=True,
     has_interval=False,
 )
@@ -118,8 +113,6 @@ SMALLEST_CLUSTER = Metric(
     NO_ROWS,
     best="high",
     range=(0, math.inf),
-    title="Smallest cluster",
-    is_count=True,
     has_interval=False,
 )
 SIZE = replace(
@@ -128,6 +121,7 @@ SIZE = replace(
     formula=np.asarray,
     definition="The number of rows in a cluster.",
     per_class=True,
+    averages_classes=False,
 )
 METRICS = by_name(
     DAVIES_BOULDIN, CLUSTER_KAPPA, CALINSKI_HARABASZ, ADJUSTED_RAND, SMALLEST_CLUSTER, SIZE

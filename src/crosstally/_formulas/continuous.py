@@ -42,13 +42,7 @@ def mse(sums: ScoreMoments) -> Any:
 
 
 def _as_for_labels(name: str, formula: Callable[[ScoreMoments], Floats], **changes: Any) -> Metric:
-    own: dict[str, Any] = {
-        "formula": formula,
-        "needs_order": False,
-        "standard_error": None,
-        "share": None,
-    }
-    return replace(labels.METRICS[name], **own | changes)
+    return replace(labels.METRICS[name], formula=formula, needs_order=False, **changes)
 
 
 def _error(name: str, formula: Callable[[ScoreMoments], Floats], definition: str) -> Metric:
@@ -85,8 +79,8 @@ METRICS = by_name(
         quadratic_kappa,
         undefined_when="truth and prediction are all one and the same number",
     ),
-    _as_for_labels("correlation", correlation, importance=2),
-    _as_for_labels("smd", smd, importance=1),
+    _as_for_labels("correlation", correlation),
+    _as_for_labels("smd", smd),
     _error("rmse", lambda sums: np.sqrt(mse(sums)), "The root of the mean squared error."),
     Metric(
         "r2",
@@ -105,7 +99,6 @@ METRICS = by_name(
     _as_for_labels(
         "adjacent_agreement",
         lambda sums: ratio(sums.last, sums.total),
-        share=lambda sums: (sums.last, sums.total),
     ),
     *_descriptions("truth", "the truth"),
     *_descriptions("predicted", "the predictions"),

@@ -2,7 +2,7 @@
 
 import math
 
-from crosstally._formulas import agreement, rates, uncertainty
+from crosstally._formulas import agreement, rates
 from crosstally._formulas.metric import NO_ROWS, Metric, by_name
 
 _SHARE, _SIGNED = (0, 1), (-1, 1)
@@ -16,7 +16,6 @@ METRICS = by_name(
         "the class never occurs in the truth",
         best="high",
         range=_SHARE,
-        share=lambda table: (table.tp, table.tp + table.fn),
         per_class=True,
     ),
     Metric(
@@ -26,7 +25,6 @@ METRICS = by_name(
         "the truth has no other class",
         best="high",
         range=_SHARE,
-        share=lambda table: (table.tn, table.tn + table.fp),
         per_class=True,
     ),
     Metric(
@@ -45,9 +43,6 @@ METRICS = by_name(
         NO_ROWS,
         best="high",
         range=_SHARE,
-        importance=1,
-        is_agreement=True,
-        share=lambda table: (table.over_classes(table.tp), table.total),
     ),
     Metric(
         "kappa",
@@ -56,8 +51,6 @@ METRICS = by_name(
         _ONE_CLASS,
         best="high",
         range=_SIGNED,
-        importance=3,
-        standard_error=uncertainty.kappa_error,
         has_fisher_mean=True,
     ),
     Metric(
@@ -67,7 +60,6 @@ METRICS = by_name(
         _ONE_CLASS,
         best="high",
         range=_SIGNED,
-        standard_error=uncertainty.linear_kappa_error,
         needs_order=True,
         has_fisher_mean=True,
     ),
@@ -78,8 +70,6 @@ METRICS = by_name(
         _ONE_CLASS,
         best="high",
         range=_SIGNED,
-        importance=4,
-        standard_error=uncertainty.quadratic_kappa_error,
         needs_order=True,
         has_fisher_mean=True,
     ),
@@ -90,7 +80,6 @@ METRICS = by_name(
         "the class is never predicted",
         best="high",
         range=_SHARE,
-        share=lambda table: (table.tp, table.tp + table.fp),
         per_class=True,
     ),
     Metric(
@@ -117,7 +106,6 @@ METRICS = by_name(
         NO_ROWS,
         best="high",
         range=_SHARE,
-        share=lambda table: (table.moments.adjacent, table.total),
         needs_order=True,
     ),
     Metric(

@@ -9,44 +9,34 @@ from typing import TYPE_CHECKING, Any, Literal
 from crosstally._errors import InputError, shown, suggestion
 
 if TYPE_CHECKING:
-    from crosstally._arrays import Floats
+    pass
 
 NO_ROWS = "there are no rows"
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
+    """A formula, with its direction and range. The formula gives NaN where `undefined_when`."""
+
     name: str
     formula: Callable[..., Any]
     definition: str
     undefined_when: str
     best: Literal["high", "low", "zero"]
     range: tuple[float, float]
-    title: str = ""  # For a chart, if the name will not do.
-    # Groups are called worst by the metric with the highest of these.
-    importance: int = 0
-    is_count: bool = False  # Whether it is shown as a whole number.
-    is_p_value: bool = False
-    per_class: bool = False
-    needs_order: bool = False
-    is_paired: bool = False  # Whether it exists only for two subjects together.
-    is_agreement: bool = False  # Whether it is the share of rows that are right.
-    has_fisher_mean: bool = False
+    per_class: bool = False  # Whether the formula gives a value for each class.
+    averages_classes: bool = True  # Whether such a metric also has their mean as a single value.
+    needs_order: bool = False  # Whether the labels must be ordered.
+    is_paired: bool = False  # Whether it exists only for two subjects together, as a p-value does.
+    has_difference: bool = True  # Whether a subject's difference from another is reported.
+    has_signed_difference: bool = True  # Whether a pair's value changes sign with their order.
     has_interval: bool = True
-    has_difference: bool = True
-    has_signed_difference: bool = (
-        True  # Whether its value for a pair changes sign with their order.
-    )
-    # The option that adds it to every run. It comes from the part of a subject of that name.
-    option: str = ""
-    # Intervals come from the bootstrap, unless one of these two gives a closed form.
-    share: Callable[[Any], tuple[Floats, Floats]] | None = None  # Successes and trials.
-    standard_error: Callable[[Any], Floats] | None = None
+    has_fisher_mean: bool = False  # Whether its mean over groups is also taken on the atanh scale.
+    option: str = ""  # The keyword that it needs, and that adds it to the results.
 
     @property
     def has_class_mean(self) -> bool:
-        """Whether it has a single figure that is the mean over classes."""
-        return self.per_class and not self.is_count
+        return self.per_class and self.averages_classes
 
 
 def by_name(*metrics: Metric) -> dict[str, Metric]:

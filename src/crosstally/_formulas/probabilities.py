@@ -47,7 +47,6 @@ ROC_AUC = Metric(
     "there is no positive row, or no negative one",
     best="high",
     range=_SHARE,
-    importance=2,
 )
 AVERAGE_PRECISION = Metric(
     "average_precision",
@@ -56,7 +55,6 @@ AVERAGE_PRECISION = Metric(
     "there is no positive row",
     best="high",
     range=_SHARE,
-    importance=1,
 )
 LOG_LOSS = Metric(
     "log_loss",
@@ -65,7 +63,6 @@ LOG_LOSS = Metric(
     "the subject and the baseline are both certain and wrong",
     best="low",
     range=(0, math.inf),
-    importance=1,
 )
 BRIER = Metric(
     "brier",

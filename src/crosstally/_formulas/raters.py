@@ -1,7 +1,7 @@
 """Agreement among many raters, from how many items have each profile of ratings."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._errors import InputError, listing, shown
-from crosstally._formulas.labels import METRICS as LABEL_METRICS
 from crosstally._formulas.metric import Metric, by_name
 from crosstally._formulas.rates import ratio
 from crosstally._formulas.table import Layout
@@ -208,25 +207,16 @@ _NO_PAIR = "no item has two ratings"
 _NO_CHANCE = f"{_NO_PAIR}, or all ratings are one and the same label"
 
 
-def _coefficient(formula: Any, definition: str, importance: int) -> Metric:
-    # With items that have one rating, chance agreement can leave a coefficient under −1.
-    limits = -math.inf, 1
-    own = {"best": "high", "range": limits, "importance": importance, "has_fisher_mean": True}
-    return Metric(formula.__name__, formula, definition, _NO_CHANCE, **own)  # type: ignore[arg-type]
-
-
-def _pair_kappa(weighting: str | None) -> Metric:
-    weights = f" with {weighting} weights" if weighting else ""
-    return replace(
-        LABEL_METRICS[f"{weighting}_kappa" if weighting else "kappa"],
-        name="kappa",
-        title=f"kappa{weights}",
-        definition=f"Cohen's kappa of two raters{weights}, on the items that both rated.",
-        undefined_when="they share no item, or give all of them one and the same label",
-        importance=LABEL_METRICS["kappa"].importance,
-        has_fisher_mean=False,
-        is_paired=True,
-        option="pairs",
+def _coefficient(formula: Any, definition: str) -> Metric:
+    return Metric(
+        formula.__name__,
+        formula,
+        definition,
+        _NO_CHANCE,
+        best="high",
+        # With items that have one rating, chance agreement can leave a coefficient under −1.
+        range=(-math.inf, 1),
+        has_fisher_mean=True,
     )
 
 
@@ -243,18 +233,15 @@ METRICS = by_name(
         fleiss_kappa,
         "(p_a − p_e) / (1 − p_e), where p_e is the agreement of ratings drawn from the labels' "
         "shares: 1 is full agreement, and 0 is chance.",
-        2,
     ),
     _coefficient(
         gwet_ac,
         "Gwet's AC1, or AC2 with a weighting. Its chance agreement stays small when one label is "
         "nearly all of the ratings.",
-        1,
     ),
     _coefficient(
         krippendorff_alpha,
         "1 − the disagreement within items / that between any two ratings, at the chosen level.",
-        3,
     ),
     _pair_kappa(None),
 )

@@ -79,7 +79,6 @@ def _count(name: str, definition: str, best: Literal["high", "low"]) -> Metric:
         NOTHING_SHARED,
         best=best,
         range=(0, math.inf),
-        is_count=True,
         is_paired=True,
         has_interval=False,
         has_signed_difference=False,
@@ -97,7 +96,6 @@ P = Metric(
     _UNTESTABLE,
     best="low",
     range=(0, 1),
-    is_p_value=True,
     is_paired=True,
     has_interval=False,
     has_signed_difference=False,
@@ -121,7 +119,6 @@ RANK = Metric(
     "the run has no value here",
     best="low",
     range=(1, math.inf),
-    is_count=True,
 )
 
 
@@ -132,7 +129,6 @@ def metrics_of_runs(best: Literal["high", "low"], ks: tuple[int, ...]) -> dict[s
         definition="The mean of the questions' values. With samples, a question's value is the "
         "mean of its rows.",
         best=best,
-        importance=9,
     )
     pass_rates = [
         replace(

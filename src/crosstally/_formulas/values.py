@@ -34,7 +34,6 @@ MEAN = Metric(
     NO_ROWS,
     best="high",
     range=(-math.inf, math.inf),
-    importance=1,
 )
 STDERR = Metric(
     "stderr",

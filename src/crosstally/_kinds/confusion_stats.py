@@ -28,6 +28,19 @@ from crosstally._tallies.moments import Moments
 from crosstally._tallies.power_sums import PowerSums
 
 _AXES = ("truth", "predicted", "baseline")
+# The metrics that are shares of rows, and so have an exact interval.
+_HITS_AND_TRIALS: dict[str, Callable[[Table], tuple[Floats, Floats]]] = {
+    "sensitivity": lambda table: (table.tp, table.tp + table.fn),
+    "specificity": lambda table: (table.tn, table.tn + table.fp),
+    "precision": lambda table: (table.tp, table.tp + table.fp),
+    "accuracy": lambda table: (table.over_classes(table.tp), table.total),
+    "adjacent_agreement": lambda table: (table.moments.adjacent, table.total),
+}
+_KAPPA_ERRORS = {
+    "kappa": uncertainty.kappa_error,
+    "linear_kappa": uncertainty.linear_kappa_error,
+    "quadratic_kappa": uncertainty.quadratic_kappa_error,
+}
 
 
 @dataclass(frozen=True)
@@ -137,7 +150,7 @@ class ConfusionStats(Statistics):
         return None
 
     def influence(self, estimand: Estimand) -> Influence | None:
-        return self._correctness.influence(estimand) if estimand.metric.is_agreement else None
+        return self._correctness.influence(estimand) if estimand.metric.name == "accuracy" else None
 
     @cached_property
     def _correctness(self) -> MeanStats:
@@ -177,16 +190,16 @@ class ConfusionStats(Statistics):
         if self.by_unit is not None:
             return None
         if self.subject.versus:
-            if not metric.is_agreement:
+            if metric.name != "accuracy":
                 return None
             return self._correctness.closed_form(estimand, value, level, is_robust)
-        if metric.share and estimand.per_class == metric.per_class:
-            hits, trials = metric.share(table)
+        if metric.name in _HITS_AND_TRIALS and estimand.per_class == metric.per_class:
+            hits, trials = _HITS_AND_TRIALS[metric.name](table)
             return Bounds(
                 *uncertainty.clopper_pearson(hits[0], trials[0], level), "clopper_pearson"
             )
-        if metric.standard_error and not is_robust:
-            ends = uncertainty.around_kappa(value, metric.standard_error(table)[0], level)
+        if metric.name in _KAPPA_ERRORS and not is_robust:
+            ends = uncertainty.around_kappa(value, _KAPPA_ERRORS[metric.name](table)[0], level)
             return Bounds(*ends, "fleiss_cohen_everitt")
         return None
 

@@ -58,9 +58,13 @@ class ContinuousStats(Statistics):
     def closed_form(
         self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
-        if not estimand.metric.share or self.subject.versus or self.by_unit is not None:
+        if (
+            estimand.metric.name != "adjacent_agreement"
+            or self.subject.versus
+            or self.by_unit is not None
+        ):
             return None
-        hits, trials = (own[0] for own in estimand.metric.share(self.formula_inputs[0]))
+        hits, trials = self.formula_inputs[0].last[0], self.formula_inputs[0].total[0]
         return Bounds(*uncertainty.clopper_pearson(hits, trials, level), "clopper_pearson")
 
     def influence(self, estimand: Estimand) -> Linearised:

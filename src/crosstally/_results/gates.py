@@ -32,7 +32,6 @@ SIZE = Metric(
     "never",
     best="high",
     range=(0, math.inf),
-    is_count=True,
     has_interval=False,
 )
 

@@ -10,12 +10,12 @@ import numpy as np
 from crosstally._arrays import Codes, Floats, Mask
 from crosstally._errors import InputError, listing, shown
 from crosstally._results.bootstrap import Statistic, percentiles, resample
-from crosstally._results.statistics import Estimand, Statistics
 from crosstally._results.influence import Bounds
 from crosstally._results.linearised import Linearised
 from crosstally._results.means import Mean
 from crosstally._results.robust import ExtraRow, Target
 from crosstally._results.rows import Block
+from crosstally._results.statistics import Estimand, Statistics
 
 NO_WEIGHTS = (
     "Intervals cannot be given for weighted rows: a weight may be a count or a sampling weight, "
