@@ -20,7 +20,8 @@ from crosstally._kernels.counting import count_by
 from crosstally._kinds.continuous_stats import NO_SCORE, SubgroupStats
 from crosstally._kinds.extra_row import with_class_row, with_spread_row
 from crosstally._kinds.mean_stats import MeanStats, scale_of
-from crosstally._results.influence import Bounds, Influence
+from crosstally._results.bounds import Bounds
+from crosstally._results.delta_method import Influence
 from crosstally._results.statistics import Estimand, Reason, Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys, Subject

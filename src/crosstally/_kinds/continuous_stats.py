@@ -15,8 +15,8 @@ from crosstally._formulas.rates import ratio
 from crosstally._formulas.studies import ScoreMoments
 from crosstally._kernels.pool import slices
 from crosstally._kernels.powers import TERMS
-from crosstally._results.influence import Bounds, Scale
-from crosstally._results.linearised import Linearised
+from crosstally._results.bounds import Bounds, Scale
+from crosstally._results.delta_method import Linearised
 from crosstally._results.statistics import Estimand, Reason, Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys

@@ -13,7 +13,7 @@ from crosstally._formulas.probabilities import MeanLosses
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.chances import BINS, RowLosses
 from crosstally._kinds.curve_table import Line
-from crosstally._results.linearised import Linearised
+from crosstally._results.delta_method import Linearised
 from crosstally._results.statistics import Estimand, Reason, Statistics
 from crosstally._tallies.keys import Keys
 from crosstally._tallies.moments import Moments

@@ -16,7 +16,8 @@ from crosstally._formulas.metric import Metric
 from crosstally._formulas.rates import ratio
 from crosstally._formulas.runs import MCNEMAR_P, P
 from crosstally._formulas.values import STDERR, Sample
-from crosstally._results.influence import Bounds, Influence, Scale
+from crosstally._results.bounds import Bounds, Scale
+from crosstally._results.delta_method import Influence
 from crosstally._results.statistics import Estimand, Statistics
 from crosstally._tallies.moments import Moments
 

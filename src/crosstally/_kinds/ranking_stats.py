@@ -14,7 +14,7 @@ from crosstally._formulas.rates import ratio
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.ranking import Ranking
 from crosstally._kinds.curve_table import Line
-from crosstally._results.linearised import Linearised
+from crosstally._results.delta_method import Linearised
 from crosstally._results.statistics import Estimand, Statistics
 from crosstally._tallies.scores import Scores
 

@@ -10,8 +10,8 @@ import numpy as np
 from crosstally._arrays import Codes, Floats, Mask
 from crosstally._errors import InputError, listing, shown
 from crosstally._results.bootstrap import Statistic, percentiles, resample
-from crosstally._results.influence import Bounds
-from crosstally._results.linearised import Linearised
+from crosstally._results.bounds import Bounds
+from crosstally._results.delta_method import Linearised
 from crosstally._results.means import Mean
 from crosstally._results.robust import ExtraRow, Target
 from crosstally._results.rows import Block

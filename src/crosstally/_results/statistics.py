@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -13,8 +13,11 @@ from crosstally._formulas.rates import mean_over_classes, ratio
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._kernels.pool import slices
-from crosstally._results.influence import Bounds, Influence
+from crosstally._results.bounds import Bounds
 from crosstally._tallies.keys import Cells, Subject
+
+if TYPE_CHECKING:
+    from crosstally._results.delta_method import Influence
 
 # A mask over an estimand's values, and a function that gives the notes of the masked values.
 Reason = tuple[Mask, Callable[[Mask], str | Array]]
@@ -125,7 +128,7 @@ class Statistics:
     ) -> Bounds | None:
         return None
 
-    def influence(self, estimand: Estimand) -> Influence | None:
+    def influence(self, estimand: Estimand) -> "Influence | None":
         """With neither this nor a closed form, an estimand is bootstrapped through `resampled`."""
         return None
 
