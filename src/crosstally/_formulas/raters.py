@@ -1,7 +1,7 @@
 """Agreement among many raters, from how many items have each profile of ratings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._errors import InputError, listing, shown
+from crosstally._formulas.labels import METRICS as LABEL_METRICS
 from crosstally._formulas.metric import Metric, by_name
 from crosstally._formulas.rates import ratio
 from crosstally._formulas.table import Layout
@@ -217,6 +218,19 @@ def _coefficient(formula: Any, definition: str) -> Metric:
         # With items that have one rating, chance agreement can leave a coefficient under −1.
         range=(-math.inf, 1),
         has_fisher_mean=True,
+    )
+
+
+def _pair_kappa(weighting: str | None) -> Metric:
+    weights = f" with {weighting} weights" if weighting else ""
+    return replace(
+        LABEL_METRICS[f"{weighting}_kappa" if weighting else "kappa"],
+        name="kappa",
+        definition=f"Cohen's kappa of two raters{weights}, on the items that both rated.",
+        undefined_when="they share no item, or give all of them one and the same label",
+        has_fisher_mean=False,
+        is_paired=True,
+        option="pairs",
     )
 
 
