@@ -116,7 +116,7 @@ def _folder() -> Path:
 
 
 def _is_trusted(status: os.stat_result) -> bool:
-    """The file will be run, so no other user may have been able to write it."""
+    """Whether no other user could have written the file, whose code will be run."""
     if not hasattr(os, "geteuid"):
         return True
     return status.st_uid in (os.geteuid(), 0) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
@@ -124,7 +124,7 @@ def _is_trusted(status: os.stat_result) -> bool:
 
 @functools.cache
 def _prune(folder: Path) -> None:
-    """Once in a process. It also removes the drafts of writers that were killed."""
+    """Delete old files, including the drafts of killed writers, once in a process."""
     for path in folder.glob(f"*{_SUFFIX}"):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:

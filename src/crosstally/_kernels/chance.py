@@ -12,10 +12,11 @@ _NEGLIGIBLE = 1e-20
 def expected_information(
     sizes_a: Integers, times_a: Integers, sizes_b: Integers, times_b: Integers, n: float
 ) -> float:
-    """From each partition's distinct cluster sizes, and how many clusters have each.
+    """The expected mutual information of two random partitions of `n` rows.
 
-    The overlap of two clusters is hypergeometric. Its probabilities come from their ratios,
-    outwards from the mode until they are negligible, so no factorial is ever taken.
+    `sizes_a` holds one partition's distinct cluster sizes, and `times_a` the number of clusters of
+    each size. The overlap of two clusters is hypergeometric. Its probabilities come from their
+    ratios, outwards from the mode until they are negligible, so no factorial is ever taken.
     """
     expected = 0.0
     for i in range(len(sizes_a)):

@@ -9,10 +9,13 @@ import numpy as np
 from crosstally._arrays import Codes, Floats, Integers
 from crosstally._kernels.jit import kernel, unsigned
 
+# The columns of `margins`. `count_margins` relies on TP being 0 and FN being 1.
+_TP, _FN, _FP = range(3)
+
 
 @kernel(1)
 def count_margins(truth: Codes, predicted: Codes, low: int, margins: Integers) -> bool:
-    """Add each class's hits, misses and false alarms. False if a label is outside the table."""
+    """Add each class's TP, FN and FP. False if a label is outside the table."""
     size = np.uint64(len(margins))
     for row in range(len(truth)):
         t, p = np.uint64(np.int64(truth[row]) - low), np.uint64(np.int64(predicted[row]) - low)
@@ -20,7 +23,7 @@ def count_margins(truth: Codes, predicted: Codes, low: int, margins: Integers) -
             return False
         is_wrong = np.int64(t != p)
         margins[t, unsigned(is_wrong)] += 1
-        margins[p, 2] += is_wrong
+        margins[p, _FP] += is_wrong
     return True
 
 
@@ -35,18 +38,18 @@ def against_rest(margins: Integers) -> Floats:
 def _count_occurring(margins: Integers) -> int:
     classes = 0
     for place in range(len(margins)):
-        classes += margins[place, 0] + margins[place, 1] + margins[place, 2] > 0
+        classes += margins[place, _TP] + margins[place, _FN] + margins[place, _FP] > 0
     return classes
 
 
 @kernel(1)
 def _against_rest(margins: Integers, counts: Floats) -> None:
-    rows = found = 0
+    rows = class_index = 0
     for place in range(len(margins)):
-        rows += margins[place, 0] + margins[place, 1]
+        rows += margins[place, _TP] + margins[place, _FN]
     for place in range(len(margins)):
-        tp, fn, fp = margins[place, 0], margins[place, 1], margins[place, 2]
+        tp, fn, fp = margins[place, _TP], margins[place, _FN], margins[place, _FP]
         if tp + fn + fp:
             for at, count in enumerate((tp, fn, fp, rows - tp - fn - fp, place)):
-                counts[at, 0, found] = count
-            found += 1
+                counts[at, 0, class_index] = count
+            class_index += 1

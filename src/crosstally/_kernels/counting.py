@@ -35,6 +35,7 @@ def count_cells(
 
 
 def count_by(ids: Codes, size: int, rows: Integers | None = None) -> Integers:
+    """The number of rows with each id in `range(size)`."""
     totals = np.zeros(size, np.int64)
     if not _count_by(ids, rows, totals):
         raise IndexError("the input changed while it was being counted")
@@ -44,11 +45,14 @@ def count_by(ids: Codes, size: int, rows: Integers | None = None) -> Integers:
 def count_and_sum_by(
     ids: Codes, size: int, values: Array, rows: Integers | None = None
 ) -> tuple[Array, Array]:
-    """The sums are compensated: their error does not grow with the number of values."""
-    totals, sums, lost = np.zeros(size, np.int64), np.zeros(size), np.zeros(size)
-    if not _count_and_sum_by(ids, rows, values, totals, sums, lost):
+    """The number of rows with each id, and the sum of their values.
+
+    The sums are compensated, so their error does not grow with the number of values.
+    """
+    totals, sums, compensation = np.zeros(size, np.int64), np.zeros(size), np.zeros(size)
+    if not _count_and_sum_by(ids, rows, values, totals, sums, compensation):
         raise IndexError("the input changed while it was being summed")
-    return totals, sums + lost
+    return totals, sums + compensation
 
 
 @kernel(1)
@@ -64,7 +68,12 @@ def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> bool:
 
 @kernel(2)
 def _count_and_sum_by(
-    ids: Codes, rows: Integers | None, values: Array, totals: Integers, sums: Floats, lost: Floats
+    ids: Codes,
+    rows: Integers | None,
+    values: Array,
+    totals: Integers,
+    sums: Floats,
+    compensation: Floats,
 ) -> bool:
     """False if an id is out of range."""
     for row in range(len(ids)):
@@ -76,5 +85,5 @@ def _count_and_sum_by(
         after = before + value
         taken = after - before
         sums[place] = after
-        lost[place] += (before - (after - taken)) + (value - taken)
+        compensation[place] += (before - (after - taken)) + (value - taken)
     return True

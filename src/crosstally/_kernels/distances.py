@@ -13,8 +13,9 @@ from crosstally._kernels.jit import kernel, step, unsigned
 from crosstally._kernels.pool import map_in_order, slices
 
 _TILE = 128  # Rows that are laid out by feature, so that one instruction takes several.
-_RUN = 64  # Rows that meet a tile while it is in the cache.
+_BLOCK = 64  # Rows that meet a tile while it is in the cache.
 _TASK_PAIRS = 1 << 18
+_WITHIN, _NEAREST = range(2)  # Result columns: for the row's cluster, and for the nearest other.
 
 
 def distance_sums(points: Floats, starts: Codes, threads: int) -> tuple[Floats, Floats]:
@@ -23,35 +24,35 @@ def distance_sums(points: Floats, starts: Codes, threads: int) -> tuple[Floats, 
     Each pair is measured once, from its later row.
     """
     points, tiles = _laid_out(points)
-    own, nearest, across = (
+    within, nearest, across = (
         np.zeros(len(points)),
         np.full(len(points), np.inf),
         np.zeros(len(points)),
     )
-    size = max(_RUN, _TASK_PAIRS // len(points))
-    runs = [
+    size = max(_BLOCK, _TASK_PAIRS // len(points))
+    blocks = [
         (cluster, first, min(first + size, end))
         for cluster, end in enumerate(starts[1:].tolist())
         for first in range(starts[cluster], end, size)
     ]
 
-    def measure(run: tuple[int, int, int]) -> tuple[Floats, Floats]:
-        _, first, last = run
-        from_earlier, found = np.zeros(last), np.zeros((last - first, 2))
-        found[:, 1] = np.inf
-        _to_earlier_rows(points, tiles, starts, first, from_earlier, found)
-        return from_earlier, found
+    def measure(block: tuple[int, int, int]) -> tuple[Floats, Floats]:
+        _, first, last = block
+        from_earlier, to_earlier = np.zeros(last), np.zeros((last - first, 2))
+        to_earlier[:, _NEAREST] = np.inf
+        _to_earlier_rows(points, tiles, starts, first, from_earlier, to_earlier)
+        return from_earlier, to_earlier
 
-    parts = map_in_order(measure, runs, threads if len(points) ** 2 > _TASK_PAIRS else 1)
-    for (cluster, first, last), (from_earlier, found) in zip(runs, parts, strict=True):
+    parts = map_in_order(measure, blocks, threads if len(points) ** 2 > _TASK_PAIRS else 1)
+    for (cluster, first, last), (from_earlier, to_earlier) in zip(blocks, parts, strict=True):
         across[:last] += from_earlier
-        own[first:last], nearest[first:last] = found.T
+        within[first:last], nearest[first:last] = to_earlier.T
         if last == starts[cluster + 1]:
             start = starts[cluster]
-            own[start:last] += across[start:last]
+            within[start:last] += across[start:last]
             np.minimum(nearest[:start], across[:start] / (last - start), out=nearest[:start])
             across[:last] = 0
-    return own, nearest
+    return within, nearest
 
 
 def mean_squares(
@@ -61,17 +62,17 @@ def mean_squares(
 
     That is the squared distance to the centre, plus the cluster's mean squared spread.
     """
-    tiles, found = _laid_out(centres)[1], np.empty((len(points), 2))
+    tiles, means = _laid_out(centres)[1], np.empty((len(points), 2))
 
     def measure(rows: slice) -> None:
-        _to_centres(_padded(points[rows]), clusters[rows], tiles, spreads, found[rows])
+        _to_centres(_padded(points[rows]), clusters[rows], tiles, spreads, means[rows])
 
-    list(map_in_order(measure, slices(len(points), 16 * _RUN), threads))
-    return found[:, 0], found[:, 1]
+    list(map_in_order(measure, slices(len(points), 16 * _BLOCK), threads))
+    return means[:, _WITHIN], means[:, _NEAREST]
 
 
 def _padded(points: Floats) -> Floats:
-    """With a multiple of four features."""
+    """Pad the points with zeros to a multiple of four features."""
     if not points.shape[1] % 4:
         return np.ascontiguousarray(points)
     padded = np.zeros((len(points), points.shape[1] // 4 * 4 + 4))
@@ -90,7 +91,10 @@ def _laid_out(points: Floats) -> tuple[Floats, Floats]:
 
 @step
 def _squares(points: Floats, rows: Any, tiles: Floats, tile: int, out: Floats) -> None:
-    """From two rows to those of a tile. Each feature that is loaded serves both."""
+    """Fill `out` with the squared distances from two rows to each row of a tile.
+
+    Rows are taken in pairs so that each feature that is loaded serves both.
+    """
     first, second = rows
     for j in range(tiles.shape[2]):
         out[0, j] = out[1, j] = 0.0
@@ -109,7 +113,7 @@ def _squares(points: Floats, rows: Any, tiles: Floats, tile: int, out: Floats) -
 
 @step
 def _sum(values: Floats, line: int, first: int, last: int) -> float:
-    """In four chains, since each addition must wait for the one before it."""
+    """Sum `values[line, first:last]` in four chains, since each addition waits for the last."""
     a = b = c = d = 0.0
     while first + 4 <= last:
         a, b = a + values[line, unsigned(first)], b + values[line, unsigned(first + 1)]
@@ -127,12 +131,13 @@ def _to_earlier_rows(
     starts: Codes,
     first: int,
     from_earlier: Floats,
-    found: Floats,
+    to_earlier: Floats,
 ) -> None:
-    """For a run of one cluster's rows from `first`.
+    """Measure a block of one cluster's rows, starting at `first`, against all earlier rows.
 
-    `from_earlier` gets each earlier row's sum to the run. `found` gets each of the run's sums to
-    the earlier rows of its own cluster, and its least mean to an earlier cluster.
+    `from_earlier` gets each earlier row's sum of distances to the block. For each row of the block,
+    `to_earlier` gets the sum of distances to the earlier rows of the same cluster, and the smallest
+    mean distance to an earlier cluster.
     """
     size, last = tiles.shape[2], len(from_earlier)
     distances = stack_matrix(2, size)
@@ -150,25 +155,28 @@ def _to_earlier_rows(
                     distances[line, j] = np.sqrt(distances[line, j])
                 for j in range(count):
                     from_earlier[unsigned(base + j)] += distances[line, j]
-                cluster, at, total = opening, 0, found[row - first, 0]
+                cluster, at, total = opening, 0, to_earlier[row - first, _WITHIN]
                 while at < count:
                     end = starts[cluster + 1] - base
                     total += _sum(distances, line, at, min(end, count))
                     if end <= count:
                         mean = total / (starts[cluster + 1] - starts[cluster])
-                        found[row - first, 1], total = min(found[row - first, 1], mean), 0.0
+                        to_earlier[row - first, _NEAREST], total = (
+                            min(to_earlier[row - first, _NEAREST], mean),
+                            0.0,
+                        )
                     cluster, at = cluster + 1, end
-                found[row - first, 0] = total
+                to_earlier[row - first, _WITHIN] = total
 
 
 @kernel(20)
 def _to_centres(
-    points: Floats, clusters: Codes, tiles: Floats, spreads: Floats, found: Floats
+    points: Floats, clusters: Codes, tiles: Floats, spreads: Floats, means: Floats
 ) -> None:
     size = tiles.shape[2]
     squares = stack_matrix(2, size)
-    for row in range(len(found)):
-        found[row, 1] = np.inf
+    for row in range(len(means)):
+        means[row, _NEAREST] = np.inf
     for tile in range(len(tiles)):
         for pair in range(0, len(points), 2):
             _squares(points, (pair, min(pair + 1, len(points) - 1)), tiles, tile, squares)
@@ -176,6 +184,6 @@ def _to_centres(
                 for cluster in range(tile * size, min((tile + 1) * size, len(spreads))):
                     mean = squares[row - pair, cluster - tile * size] + spreads[cluster]
                     if cluster == clusters[row]:
-                        found[row, 0] = mean
+                        means[row, _WITHIN] = mean
                     else:
-                        found[row, 1] = min(found[row, 1], mean)
+                        means[row, _NEAREST] = min(means[row, _NEAREST], mean)

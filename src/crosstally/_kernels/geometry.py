@@ -63,7 +63,7 @@ def anchored_sums(features: FeatureBlock, ids: Codes, size: int) -> tuple[Intege
 def merge_anchored_sums(
     parts: Sequence[tuple[Array, Array, Array]], ids: Codes, size: int
 ) -> tuple[Array, Array, Array]:
-    """`ids` runs through the entries of all the parts."""
+    """Merge results of `anchored_sums`. `ids` maps the parts' entries, in order, to the result."""
     shape = (size, parts[0][1].shape[1])
     merged = np.zeros(size, np.int64), np.zeros(shape), np.zeros(shape)
     for sizes, anchors, sums in parts:
@@ -77,7 +77,7 @@ def centroid_distances(
 ) -> Floats:
     """Each row's Euclidean distance to the centroid at `centroid_of[id]`."""
     anchors, offsets = np.ascontiguousarray(anchors), np.ascontiguousarray(offsets)
-    # One array of centres is quicker, and does for every row that is not too near its own.
+    # One array of centres is quicker, and is precise enough unless a row is very near its centre.
     with np.errstate(over="ignore", invalid="ignore"):
         centres = anchors + offsets
         nearest = np.square((offsets - (centres - anchors)) / _CENTRE_ERROR).sum(axis=1).max()
@@ -331,7 +331,7 @@ def _merge_anchored_sums(
 
 @kernel(2)
 def _take_roots(squares: Floats, least: float) -> int:
-    """Unsafe squares become -1. Returns how many there were."""
+    """Take square roots in place. Set unsafe squares to -1, and return their number."""
     unsafe = 0
     for row in range(len(squares)):
         safe = (squares[row] > least) & (squares[row] < _SAFE_SQUARES[1])

@@ -31,18 +31,18 @@ def intern_bytes(offsets: Array, data: Array) -> tuple[Array, Array]:
     """The same for byte strings, where row i is `data[offsets[i]:offsets[i + 1]]`."""
     codes, first_rows = np.empty(len(offsets) - 1, np.int32), np.empty(_FEW_WORDS, np.int64)
     table = np.zeros((3, 1 << _WORD_TABLE_BITS), np.uint64)
-    if (found := _intern_words(offsets, data, table, first_rows, codes)) >= 0:
-        return codes, first_rows[:found]
+    if (n_distinct := _intern_words(offsets, data, table, first_rows, codes)) >= 0:
+        return codes, first_rows[:n_distinct]
     return _intern(_intern_bytes, len(offsets) - 1, 3, offsets, data, np.empty(_BLOCK, np.uint64))
 
 
 def rank_integers(values: Array) -> tuple[Array, Array]:
     """Each row's rank among the distinct values, and those values in ascending order."""
     ranks, distinct = np.empty(len(values), np.int64), np.empty_like(values)
-    if found := _rank_nearby(
+    if n_distinct := _rank_nearby(
         values, ranks, distinct, np.empty(len(values) + _NEARBY_SLACK, np.int64)
     ):
-        return ranks, distinct[:found].copy()
+        return ranks, distinct[:n_distinct].copy()
     codes, first_rows = intern_integers(values)
     distinct = values[first_rows]
     order = distinct.argsort()
@@ -59,9 +59,11 @@ def _intern(fill: Callable[..., int], rows: int, words: int, *column: Array) -> 
         room = 1 << bits - 1
         first_rows = np.empty(room, np.int64)
         keys = np.empty(room * words, np.uint64)
-        found = fill(*column, np.zeros(1 << bits, np.int32), 64 - bits, keys, first_rows, codes)
-        if found >= 0:
-            return codes, first_rows[:found]
+        n_distinct = fill(
+            *column, np.zeros(1 << bits, np.int32), 64 - bits, keys, first_rows, codes
+        )
+        if n_distinct >= 0:
+            return codes, first_rows[:n_distinct]
         # Repeats among the first rows tell about how many values there are. A table that is far
         # too large misses the cache more often.
         seen = int(first_rows[-1]) + 1
@@ -81,18 +83,18 @@ def _rank_nearby(values: Array, ranks: Codes, distinct: Array, rank_at: Codes) -
         low, high = min(low, value), max(high, value)
     if _u64(high) - _u64(low) >= _u64(len(rank_at)):
         return 0
-    span, found = high - low + 1, 0
+    span, n_distinct = high - low + 1, 0
     for place in range(span):
         rank_at[place] = 0
     for value in ranks:
         rank_at[value - low] = 1
     for place in range(span):
         if rank_at[place]:
-            rank_at[place], distinct[found] = found, low + place
-            found += 1
+            rank_at[place], distinct[n_distinct] = n_distinct, low + place
+            n_distinct += 1
     for row in range(len(ranks)):
         ranks[row] = rank_at[ranks[row] - low]
-    return found
+    return n_distinct
 
 
 @step
@@ -106,20 +108,20 @@ def _intern_integers(
     values: Array, table: Array, shift: int, keys: Array, first_rows: Codes, codes: Codes
 ) -> int:
     """Open addressing, where an entry is a code plus one. Returns -1 if the table is too small."""
-    found = 0
+    n_distinct = 0
     for row in range(len(values)):
         value = _u64(values[row])
         slot = _mixed(value) >> _u64(shift)
         while table[slot] and keys[_u64(table[slot] - 1)] != value:
             slot = (slot + _u64(1)) & _u64(len(table) - 1)
         if not table[slot]:
-            if found == len(keys):
+            if n_distinct == len(keys):
                 return -1
-            keys[found], first_rows[found] = value, row
-            found += 1
-            table[slot] = found
+            keys[n_distinct], first_rows[n_distinct] = value, row
+            n_distinct += 1
+            table[slot] = n_distinct
         codes[row] = table[slot] - 1
-    return found
+    return n_distinct
 
 
 @kernel(3)
@@ -130,7 +132,7 @@ def _intern_words(
 
     The table's rows are a string's bytes, its length plus one, and its code.
     """
-    found, end = 0, np.int64(offsets[0])
+    n_distinct, end = 0, np.int64(offsets[0])
     words, sizes, known = table[0], table[1], table[2]
     for row in range(len(codes)):
         start, end = end, np.int64(offsets[_u64(row + 1)])
@@ -142,13 +144,18 @@ def _intern_words(
         while (words[slot] ^ word) | (sizes[slot] ^ size):
             if sizes[slot]:
                 slot = (slot + _u64(1)) & _u64(len(words) - 1)
-            elif found == len(first_rows):
+            elif n_distinct == len(first_rows):
                 return -1
             else:
-                words[slot], sizes[slot], known[slot], first_rows[found] = word, size, found, row
-                found += 1
+                words[slot], sizes[slot], known[slot], first_rows[n_distinct] = (
+                    word,
+                    size,
+                    n_distinct,
+                    row,
+                )
+                n_distinct += 1
         codes[_u64(row)] = known[slot]
-    return found
+    return n_distinct
 
 
 @step
@@ -193,10 +200,12 @@ def _intern_bytes(
     codes: Codes,
 ) -> int:
     """A key is a string's first eight bytes, its last eight and its length."""
-    found = 0
+    n_distinct = 0
     for first in range(0, len(codes), _BLOCK):
         last = min(first + _BLOCK, len(codes))
-        if found > _CACHED_KEYS:  # These loads do not wait for each other, so their misses overlap.
+        if (
+            n_distinct > _CACHED_KEYS
+        ):  # These loads do not wait for each other, so their misses overlap.
             for row in range(first, last):
                 start, end = np.int64(offsets[_u64(row)]), np.int64(offsets[_u64(row + 1)])
                 slots[row - first] = _describe(data, start, end)[2] >> _u64(shift)
@@ -224,14 +233,18 @@ def _intern_bytes(
                 slot = (slot + _u64(1)) & _u64(len(table) - 1)
                 entry = np.int64(table[slot])
             if not entry:
-                if found == len(first_rows):
+                if n_distinct == len(first_rows):
                     return -1
-                keys[3 * found], keys[3 * found + 1], keys[3 * found + 2] = head, tail, length
-                first_rows[found] = row
-                found += 1
-                table[slot], entry = found, np.int64(found)
+                keys[3 * n_distinct], keys[3 * n_distinct + 1], keys[3 * n_distinct + 2] = (
+                    head,
+                    tail,
+                    length,
+                )
+                first_rows[n_distinct] = row
+                n_distinct += 1
+                table[slot], entry = n_distinct, np.int64(n_distinct)
             codes[_u64(row)] = entry - 1
-    return found
+    return n_distinct
 
 
 @kernel(0.1, plain=True)

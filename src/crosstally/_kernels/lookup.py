@@ -41,7 +41,7 @@ def _hash_strings(offsets: Codes, data: Array, hashes: Array) -> None:
 
 @kernel(2)
 def insert(hashes: Array, is_key: Mask, offsets: Codes, data: Array, table: Array) -> int:
-    """Returns the first row whose string is there already, or -1."""
+    """Add the strings to the table. Return the first row that repeats a string, or -1."""
     last = _u64(len(table) - 1)
     for row in range(len(hashes)):
         prefetch(table, hashes[min(row + _BLOCK // 4, len(hashes) - 1)] & last)
@@ -110,7 +110,7 @@ def _mixed(word: Any) -> Any:
 
 @step
 def _next_with_tag(table: Array, digest: Any, slot: Any) -> Any:
-    """Or else the next slot that is empty."""
+    """The first slot from `slot` on that is empty or has the top half of `digest`."""
     while table[slot] and table[slot] >> _HALF != digest >> _HALF:
         slot = (slot + _u64(1)) & _u64(len(table) - 1)
     return slot

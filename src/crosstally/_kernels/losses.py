@@ -22,7 +22,10 @@ _FACTORS = 16  # So many probabilities of at least EPSILON have a product that f
 
 
 def summed(work: Callable[..., None], arrays: tuple[Any, ...], width: int, *fixed: Any) -> Floats:
-    """`work` takes some rows of each array or None, the fixed arguments, and `out`."""
+    """Run a kernel over slices of the rows, in threads, and add up its `width` sums.
+
+    `work` takes a slice of each array (or None), then the fixed arguments, then `out`.
+    """
     start_pass()
     length = len(arrays[0])
 
@@ -46,7 +49,7 @@ def summed(work: Callable[..., None], arrays: tuple[Any, ...], width: int, *fixe
 def sum_errors(
     truth: Floats, predicted: Floats, weights: Floats | None, kind: int, out: Floats
 ) -> None:
-    """For each column its errors, and last how many of the true values lie under `EPSILON`."""
+    """Sum each column's errors. The last column of `out` counts truths under `EPSILON`."""
     for block in range(len(out)):
         for column in range(truth.shape[1]):
             total, tiny = 0.0, 0
@@ -87,46 +90,50 @@ def sum_spreads(
 
 
 @step
-def _minus_log(chance: float, complement: float) -> float:
-    """Whichever of the two is smaller has kept more digits."""
-    return -math.log1p(-complement) if complement < 0.5 else -np.log(chance)
+def _minus_log(probability: float, complement: float) -> float:
+    """−log(probability), from the probability or its complement, whichever is more precise."""
+    return -math.log1p(-complement) if complement < 0.5 else -np.log(probability)
 
 
 @kernel(4)
 def sum_log_losses(
-    classes: Codes, chances: Floats, weights: Floats | None, floor: float, out: Floats
+    classes: Codes, probabilities: Floats, weights: Floats | None, floor: float, out: Floats
 ) -> None:
-    """The losses, and how many rows were raised to the floor. One column is that of class 1."""
-    is_binary, factors = chances.shape[1] == 1, _FACTORS if weights is None else 1
+    """Sum the log losses, and count the rows whose probability was clipped to `floor`.
+
+    A single column is the probability of class 1. Without weights, several probabilities are
+    multiplied before one logarithm is taken.
+    """
+    is_binary, factors = probabilities.shape[1] == 1, _FACTORS if weights is None else 1
     for first in range(0, len(classes), factors):
-        product, complement, raised = 1.0, 0.0, 0
+        product, complement, clipped = 1.0, 0.0, 0
         for at in range(first, min(first + factors, len(classes))):
             row = unsigned(at)
             if is_binary:  # Arithmetic in place of a branch that could not be predicted.
-                given, own = np.float64(chances[row, 0]), np.float64(classes[row])
-                chance = (1 - own) + (2 * own - 1) * given
-                rest = own + (1 - 2 * own) * given
+                positive, label = np.float64(probabilities[row, 0]), np.float64(classes[row])
+                probability = (1 - label) + (2 * label - 1) * positive
+                rest = label + (1 - 2 * label) * positive
             else:
-                chance = np.float64(chances[row, classes[row]])
-                rest = 1 - chance
-            raised += 1 if chance < floor else 0
-            product *= max(chance, floor)
-            complement = rest + complement * chance
+                probability = np.float64(probabilities[row, classes[row]])
+                rest = 1 - probability
+            clipped += 1 if probability < floor else 0
+            product *= max(probability, floor)
+            complement = rest + complement * probability
         loss = _minus_log(product, complement)
         out[first // _BLOCK, 0] += loss if weights is None else loss * weights[first]
-        out[first // _BLOCK, 1] += raised
+        out[first // _BLOCK, 1] += clipped
 
 
 @kernel(2)
-def sum_briers(classes: Codes, chances: Floats, weights: Floats | None, out: Floats) -> None:
+def sum_briers(classes: Codes, probabilities: Floats, weights: Floats | None, out: Floats) -> None:
     """Squared errors, summed over the classes. One column is that of class 1, and counts once."""
-    offset = 1 if chances.shape[1] == 1 else 0
+    offset = 1 if probabilities.shape[1] == 1 else 0
     for block in range(len(out)):
         total = 0.0
         for at in range(block * _BLOCK, min((block + 1) * _BLOCK, len(classes))):
             row, squares = unsigned(at), 0.0
-            for column in range(chances.shape[1]):
-                error = np.float64(chances[row, column]) - (classes[row] == column + offset)
+            for column in range(probabilities.shape[1]):
+                error = np.float64(probabilities[row, column]) - (classes[row] == column + offset)
                 squares += error * error
             total += squares if weights is None else squares * weights[row]
         out[block, 0] = total
@@ -138,9 +145,9 @@ def sum_top_hits(
 ) -> None:
     """Rows whose class is among the k highest. Of tied classes, the later ones come first."""
     for row in range(len(classes)):
-        own = int(classes[row])
-        score, ahead = scores[row, own], 0
+        true_class = int(classes[row])
+        score, ahead = scores[row, true_class], 0
         for column in range(scores.shape[1]):
             other = scores[row, unsigned(column)]
-            ahead += (other > score) | ((other == score) & (column > own))
+            ahead += (other > score) | ((other == score) & (column > true_class))
         out[row // _BLOCK, 0] += (ahead < k) * (1.0 if weights is None else weights[row])

@@ -26,13 +26,13 @@ def segment_sums(values: Array, starts: Codes) -> Array:
 def _segment_sums(values: Array, starts: Codes, sums: Floats) -> None:
     for resample in range(len(values)):
         for group in range(len(starts) - 1):
-            total = lost = 0.0
+            total = compensation = 0.0
             for at in range(starts[group], starts[group + 1]):
                 before, value = total, values[resample, at]
                 total = before + value
                 taken = total - before
-                lost += (before - (total - taken)) + (value - taken)
-            sums[resample, group] = total + lost if np.isfinite(total) else total
+                compensation += (before - (total - taken)) + (value - taken)
+            sums[resample, group] = total + compensation if np.isfinite(total) else total
 
 
 def one_against_rest(
@@ -126,8 +126,10 @@ def _distance_sums(
             while end > start and np.isnan(scores[order[end - 1]]):
                 end -= 1
             for first, stop, step in ((start, end, 1), (end - 1, start - 1, -1)):
-                passed = reach = 0.0
+                weight_passed = distance_sum = 0.0
                 for at in range(first + step, stop, step):
-                    passed += margin[resample, order[at - step]]
-                    reach += passed * abs(scores[order[at]] - scores[order[at - step]])
-                    sums[resample, order[at]] += reach
+                    weight_passed += margin[resample, order[at - step]]
+                    distance_sum += weight_passed * abs(
+                        scores[order[at]] - scores[order[at - step]]
+                    )
+                    sums[resample, order[at]] += distance_sum

@@ -25,7 +25,10 @@ class _Digit(NamedTuple):
 
 
 class Numbering:
-    """`ids[row]` lies in `range(size)`, and ids sort as the rows' keys do. Some may be unused."""
+    """Encode several integer columns as one mixed-radix number for each row.
+
+    `ids[row]` lies in `range(size)`, and ids sort as the rows' keys do. Some ids may be unused.
+    """
 
     def __init__(self, columns: Sequence[Array], most_places: int | None = None) -> None:
         rows = len(columns[0])
@@ -96,7 +99,7 @@ def distinct_rows(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
 
 @kernel(1)
 def _mark(ids: Codes, occurs: Mask) -> None:
-    """Stops as soon as every id has been seen, which for a few clusters is at once."""
+    """Mark the ids that occur, stopping as soon as every id has been seen."""
     unseen = len(occurs)
     for row in range(len(ids)):
         place = np.uint64(ids[row])

@@ -30,11 +30,12 @@ def add_powers(
     terms: Floats,
     precision: float,
 ) -> None:
-    """Each prediction has its own run of terms. A row with a NaN is passed over.
+    """Add each row's terms to its cell: `TERMS` columns of `sums` for each prediction.
 
-    Without `last`, the last term says whether the scores are adjacent. `products` gets the sums of
-    the products of every two terms, unless it has no columns. `terms` is scratch space, as wide as
-    `sums`. `precision` is the relative error with which the scores were stored.
+    A row with a NaN is skipped. Without `last`, the last term says whether the scores are adjacent.
+    `products` gets the sums of the products of every two terms, unless it has no columns. `terms`
+    is scratch space, as wide as `sums`. `precision` is the relative error with which the scores
+    were stored.
     """
     width = TERMS * len(predictions)
     for row in range(len(ids)):
@@ -46,17 +47,17 @@ def add_powers(
         rows[cell] += 1
         weight, is_first = 1.0 if weights is None else weights[row], sums[cell, ONE] == 0
         for side in range(len(predictions)):
-            said, at = predictions[side][row], TERMS * side
+            prediction, at = predictions[side][row], TERMS * side
             if is_first:
-                anchors[cell, 2 * side], anchors[cell, 2 * side + 1] = truth[row], said
-            h, m = truth[row] - anchors[cell, 2 * side], said - anchors[cell, 2 * side + 1]
-            d = abs(said - truth[row])
-            is_adjacent = d <= _ADJACENT + precision * (abs(said) + abs(truth[row]))
+                anchors[cell, 2 * side], anchors[cell, 2 * side + 1] = truth[row], prediction
+            h, m = truth[row] - anchors[cell, 2 * side], prediction - anchors[cell, 2 * side + 1]
+            d = abs(prediction - truth[row])
+            is_adjacent = d <= _ADJACENT + precision * (abs(prediction) + abs(truth[row]))
             extra = np.float64(is_adjacent) if last is None else last[row]
-            own = (1.0, h, m, h * h, m * m, h * m, d * d, d, extra)
+            row_terms = (1.0, h, m, h * h, m * m, h * m, d * d, d, extra)
             for term in range(TERMS):
-                sums[cell, at + term] += weight * own[term]
-                terms[at + term] = own[term]
+                sums[cell, at + term] += weight * row_terms[term]
+                terms[at + term] = row_terms[term]
         for i in range(width if products.shape[1] else 0):
             scaled, line = weight * terms[i], products[cell, i * width : (i + 1) * width]
             for j in range(width):

@@ -36,7 +36,7 @@ class Areas(NamedTuple):
 
 
 class Ranking:
-    """Scores must be finite. With no `amounts`, each row counts once."""
+    """Finite scores, sorted within each group. With no `amounts`, each row counts once."""
 
     def __init__(
         self,
@@ -48,6 +48,7 @@ class Ranking:
         threads: int = 1,
     ) -> None:
         self._threads = threads
+        sides: Codes  # Twice the group, plus 1 for a positive row.
         if group is None:
             sides, count = is_positive.view(np.uint8), np.count_nonzero(is_positive)
             sizes: Any = [len(scores) - count, count]
@@ -80,11 +81,14 @@ class Ranking:
         return Areas(*sums.T)
 
     def curve(self, points: Codes | None = None) -> Curve:
-        """`points`, which needs amounts, is filled with the point of each row."""
+        """The cumulative weights at each threshold.
+
+        `points`, which needs amounts, is filled with the index of each row's point.
+        """
         rows, groups = len(self._scores), len(self._starts) // 2
         starts, thresholds = np.zeros(groups + 1, np.int64), np.empty_like(self._scores)
         out = starts, thresholds, np.empty(rows), np.empty(rows)
-        in_order = None if points is None else np.empty_like(points)
+        in_order: Any = None if points is None else np.empty_like(points)
         _sweep(self._scores, self._amounts, self._starts, np.zeros((groups, 4)), out, in_order)
         if points is not None:
             points[self._order] = in_order
@@ -138,21 +142,21 @@ def _sweep(
                 scores[unsigned(negative if negative >= first else positive)],
                 scores[unsigned(positive if positive >= middle else negative)],
             )
-            gained = lost = 0.0
+            tied_positives = tied_negatives = 0.0
             while positive >= middle and scores[unsigned(positive)] == threshold:
-                gained += 1.0 if amounts is None else amounts[positive]
+                tied_positives += 1.0 if amounts is None else amounts[positive]
                 if points is not None:
                     points[positive] = point
                 positive -= 1
             while negative >= first and scores[unsigned(negative)] == threshold:
-                lost += 1.0 if amounts is None else amounts[negative]
+                tied_negatives += 1.0 if amounts is None else amounts[negative]
                 if points is not None:
                     points[negative] = point
                 negative -= 1
-            wins += lost * (positives + gained / 2)
-            positives, negatives = positives + gained, negatives + lost
-            if gained != 0 and positives + negatives != 0:
-                precisions += gained * (positives / (positives + negatives))
+            wins += tied_negatives * (positives + tied_positives / 2)
+            positives, negatives = positives + tied_positives, negatives + tied_negatives
+            if tied_positives != 0 and positives + negatives != 0:
+                precisions += tied_positives * (positives / (positives + negatives))
             if curve is not None:
                 curve[1][point] = threshold
                 curve[2][point], curve[3][point] = positives, negatives

@@ -13,7 +13,7 @@ from crosstally._kernels.jit import kernel
 from crosstally._kernels.pool import map_in_order, slices
 
 _TILE = 128
-# Rounding moves a centre by 1e-16 of its reach, which is 1e-13 of any distance that is kept.
+# Rounding moves a centre by 1e-16 of its magnitude: 1e-13 of any distance that is kept.
 _CLOSE = 1e-3
 _SAFE_DISTANCES = (1e-140, 1e140)
 # Summing rows leaves errors of this share of a cluster's spread: nearer centroids are the same.
@@ -32,8 +32,8 @@ class Separation:
         with np.errstate(over="ignore", invalid="ignore"):
             shifted = anchors - anchors[:1]
             self._centres[:, :width] = shifted + offsets
-            reach = np.sqrt(np.square(np.abs(shifted) + np.abs(offsets)).sum(axis=1))
-        self._close = _CLOSE * reach
+            magnitude = np.sqrt(np.square(np.abs(shifted) + np.abs(offsets)).sum(axis=1))
+        self._close = _CLOSE * magnitude
 
     def matrix(self) -> Array:
         distances = np.zeros((len(self._centres),) * 2)

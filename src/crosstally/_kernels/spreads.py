@@ -11,11 +11,11 @@ def add_features(
     """For each id, the sums and squares of its rows less the first of them."""
     for row in range(len(features)):
         place = unsigned(ids[row])
-        own, anchor, total, square = features[row], anchors[place], sums[place], squares[place]
-        for column in range(0 if rows[place] else len(own)):
-            anchor[column] = own[column]
+        values, anchor, total, square = features[row], anchors[place], sums[place], squares[place]
+        for column in range(0 if rows[place] else len(values)):
+            anchor[column] = values[column]
         rows[place] += 1
-        for column in range(len(own)):
-            gap = own[column] - anchor[column]
+        for column in range(len(values)):
+            gap = values[column] - anchor[column]
             total[column] += gap
             square[column] += gap * gap

@@ -60,7 +60,7 @@ def find_rows(
 def _find_rows(
     data: Array, separator: int, quote: int, escape: int, width: int, rows: Array
 ) -> tuple[int, int, bool]:
-    found = at = 0
+    n_rows = at = 0
     while at < len(data):
         start, field_start, fields, is_blank, has_lines = at, at, 1, True, False
         while at < len(data):
@@ -72,13 +72,13 @@ def _find_rows(
             elif byte == escape:
                 at, is_blank = at + 1, False
                 if at + 1 >= len(data):  # An escaped line end: the row goes on in the next block.
-                    return found, at - 1, True
+                    return n_rows, at - 1, True
             elif byte == quote and at == field_start:
                 opened, spans_lines = at, False
                 while True:
                     at += 1
                     if at >= len(data):
-                        return found, opened, True
+                        return n_rows, opened, True
                     byte = data[unsigned(at)]
                     if byte == escape:
                         at += 1
@@ -93,18 +93,18 @@ def _find_rows(
                 if spans_lines and at + 1 < len(data):
                     after = data[at + 1]
                     if after != separator and after != _LF and after != _CR:
-                        return found, opened, False
+                        return n_rows, opened, False
             else:
                 is_blank &= (byte == _SPACE) | (byte == _TAB)
             at += 1
-        rows[found, SWALLOWS_ROWS] = has_lines and _has_width(data[start:at], separator, width)
+        rows[n_rows, SWALLOWS_ROWS] = has_lines and _has_width(data[start:at], separator, width)
         if at + 1 < len(data) and data[at] == _CR and data[at + 1] == _LF:
             at += 1
         at = min(at + 1, len(data))
-        rows[found, START], rows[found, END] = start, at
-        rows[found, FIELDS], rows[found, IS_BLANK] = fields, is_blank
-        found += 1
-    return found, -1, False
+        rows[n_rows, START], rows[n_rows, END] = start, at
+        rows[n_rows, FIELDS], rows[n_rows, IS_BLANK] = fields, is_blank
+        n_rows += 1
+    return n_rows, -1, False
 
 
 @kernel(0.3, plain=True)
@@ -157,13 +157,13 @@ def rows_starting_like(offsets: Array, data: Array, shortest: Array) -> Array:
 
 @kernel(0.3, plain=True)
 def _rows_starting_like(offsets: Array, data: Array, shortest: Array, rows: Codes) -> int:
-    found = 0
+    n_rows = 0
     for row in range(len(offsets) - 1):
         length = offsets[row + 1] - offsets[row]
         if length and length >= shortest[data[unsigned(offsets[row])]]:
-            rows[found] = row
-            found += 1
-    return found
+            rows[n_rows] = row
+            n_rows += 1
+    return n_rows
 
 
 def natural_keys(offsets: Array, data: Array) -> tuple[Array, Array]:

@@ -146,12 +146,12 @@ def _index(
 
 @kernel(0.5)
 def _list_occurring(table: Array, window: _Window, cells: Array) -> None:
-    found = 0
+    n_cells = 0
     for cell in range(len(table)):
         if table[cell]:
             rest = cell
             for column in range(len(window) - 1, -1, -1):
                 low, span = window[column]
-                rest, cells[column, found] = rest // span, low + rest % span
-            cells[len(window), found] = table[cell]
-            found += 1
+                rest, cells[column, n_cells] = rest // span, low + rest % span
+            cells[len(window), n_cells] = table[cell]
+            n_cells += 1
