@@ -143,7 +143,7 @@ def test_one_matrix_product_gives_what_the_loop_does(monkeypatch, is_binary):
     options = {"id": "q", "value": list(log), "by": "g"}
     log |= {"q": range(300), "g": np.arange(300) % 2}
     expected = ct.compare(log, **options)
-    monkeypatch.setattr("crosstally._results.pairing._MANY_COMPARISONS", 0)
+    monkeypatch.setattr("crosstally._kinds.run_moments._MANY_COMPARISONS", 0)
     assert_same_results(ct.compare(log, **options), expected)
 
 

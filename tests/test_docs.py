@@ -7,12 +7,15 @@ import shlex
 import shutil
 import subprocess
 import sys
+import types
 from pathlib import Path
+from unittest import mock
 
 import pytest
-from support import ROOT, command
+from support import ROOT, command, pick
 
 import crosstally as ct
+from crosstally._formulas import labels
 from crosstally._kinds.listed import KINDS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -56,6 +59,26 @@ def test_python(page, clone):
         "".join(blocks(page, "pycon")), {}, page.name, None, 0
     )
     assert doctest.DocTestRunner().run(test) == (0, len(test.examples))
+
+
+def test_the_worked_examples_of_the_architecture(monkeypatch, tmp_path):
+    metric, formulas, kind = blocks(ROOT / "docs/architecture.md", "python")
+    monkeypatch.setitem(KINDS["labels"].metrics, "youden", eval(metric, vars(labels)))
+    log = {"t": [0, 0, 1, 1], "p": [0, 1, 1, 1]}
+    row = pick(ct.score(log, truth="t", predicted="p", metrics="youden", ci=True), "youden")
+    assert row["low"] < row["value"] == 0.5
+
+    for name, source in (("_formulas.totals", formulas), ("_kinds.totals", kind)):
+        module = types.ModuleType(f"crosstally.{name}")
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+        exec(source, vars(module))
+    log = {"errors": [1, 2, 0], "words": [10, 20, 20], "speaker": ["a", "a", "b"]}
+    with mock.patch.dict(KINDS, {"totals": module.Totals, **KINDS}, clear=True):
+        ct.score(log, value="errors", truth="words", by="speaker", save=tmp_path / "saved")
+        results = ct.merge(tmp_path / "saved", mean_over="speaker", require="ratio<0.08")
+    assert [row["value"] for row in results.to_dicts()] == pytest.approx([0.1, 0, 0.05, 0.06])
+    assert results.passed is False
+    assert "0.060" in results.to_markdown()
 
 
 def test_links_lead_somewhere():

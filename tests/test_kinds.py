@@ -13,7 +13,7 @@ from support import assert_close, assert_same_results, command, on_path
 
 import crosstally as ct
 from crosstally._kinds.listed import KINDS
-from crosstally._tallies.account import RowAccount
+from crosstally._tallies.account import StatusCounts
 
 random = np.random.default_rng(0)
 LOG = pd.DataFrame({"id": range(120), "g": random.choice(["x", "y", ""], 120)})
@@ -50,6 +50,7 @@ OPTIONS = {
     "rating_rows": {"id": "item", "rater": "rater", "rating": "p", "pairs": True},
     "labels": {"truth": "t", "predicted": "p,b", "baseline": "b"},
     "values": {"value": "p_value,b_value", "baseline": "b_value"},
+    "runs": {"id": "id", "value": "p_value,b_value", "baseline": "b_value", "subgroup": "s"},
     "probabilities": {
         "truth": "t",
         "labels": "0..2",
@@ -82,7 +83,11 @@ def options_of(kind, shared):
 
 
 def score(log, **options):
-    return (ct.raters if "pairs" in options else ct.score)(log, **options)
+    return getattr(ct, command_for(options))(log, **options)
+
+
+def command_for(options):
+    return "raters" if "pairs" in options else "compare" if "id" in options else "score"
 
 
 @pytest.mark.parametrize("shared", SHARED)
@@ -98,6 +103,8 @@ def test_however_the_log_is_split(kind, shared, tmp_path):
     for at, part in enumerate(parts):
         score(part, **options | {"ci": False, "mean_over": None}, save=tmp_path / f"{at}.tally")
     asked = {name: options.get(name) for name in ("metrics", "resamples", "mean_over", "ci")}
+    if kind == "runs":
+        asked["baseline"] = options["baseline"]
     assert_same_results(ct.merge(f"{tmp_path}/*.tally", **asked), whole)
     joined = score(LOG[["id", "g"]], join=LOG.drop(columns="g")[::-1], on="id", **options)
     assert joined.to_dicts() == whole.to_dicts()
@@ -127,9 +134,9 @@ def test_the_rows_add_up(kind, shared):
 
 
 def test_a_row_that_is_lost_stops_the_run(kind, monkeypatch):
-    record = RowAccount.record
+    record = StatusCounts.record
     monkeypatch.setattr(
-        RowAccount, "record", lambda self, name, used, *_: record(self, name, used, 0)
+        StatusCounts, "record", lambda self, name, used, *_: record(self, name, used, 0)
     )
     with pytest.raises(AssertionError, match="do not add up"):
         score(LOG, **options_of(kind, SHARED[0]))
@@ -151,7 +158,7 @@ def test_every_format_renders(kind, by, tmp_path):
 
 
 def test_its_keywords_are_flags_and_are_documented(kind):
-    name, kind = "raters" if "pairs" in OPTIONS[kind] else "score", kind.split()[0]
+    name, kind = command_for(OPTIONS[kind]), kind.split()[0]
     shown, keywords = (
         command(name, "--help").stdout,
         inspect.signature(getattr(ct, name)).parameters,

@@ -178,3 +178,9 @@ def test_each_keyword_has_a_flag_an_entry_and_reaches_the_options(name, monkeypa
     }
     assert function(None, **given).given() == given
     assert len(OPTIONS) == sum(len(dataclasses.fields(x)) for x in vars(Options()).values())
+
+
+def test_rows_without_a_run_are_accounted_for():
+    log = {"q": [1, 1, 2], "model": ["a", "b", ""], "ok": [1, 0, 1]}
+    rows = ct.compare(log, id="q", run="model", value="ok", invalid="drop").rows
+    assert (rows["read"], rows["used"], rows["without_run"]) == (3, {"a": 1, "b": 1}, 1)

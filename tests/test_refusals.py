@@ -28,8 +28,8 @@ RUNS, LABELS = {"id": "q", "run": "run", "value": "x"}, {"truth": "t", "predicte
         ({"changes": "changes.csv"}, "needs a baseline="),
         ({"changes": "one", "save": "one", "baseline": "a"}, "different files"),
         ({"baseline": "c"}, "no run 'c'"),
-        ({"value": "blank", "invalid": "drop"}, "None of the 4 rows"),
-        ({"unit": "u"}, "more than one"),
+        ({"value": "blank", "invalid": "drop"}, "Each of the 4 rows is invalid"),
+        ({"unit": "u"}, "differ in"),
         ({"value": None, "metrics": "quadratic_kappa"} | LABELS, "needs ordered labels"),
         (
             {"value": None, "metrics": "kappa", "samples": True, "id": "half"}
@@ -46,9 +46,9 @@ def test_of_compare(options, message, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("limit", ["lineup.MOST_ANSWERS", "verdict._MOST_PAIRED_FIGURES"])
+@pytest.mark.parametrize("limit", ["run_matrix.MOST_ANSWERS", "runs._MOST_PAIRED_VALUES"])
 def test_the_limits_of_compare(limit, monkeypatch):
-    monkeypatch.setattr(f"crosstally._commands.compare.{limit}", 0)
+    monkeypatch.setattr(f"crosstally._kinds.{limit}", 0)
     with pytest.raises(ct.InputError, match="past the limit of 0"):
         ct.compare(LOG, **RUNS)
 
@@ -112,10 +112,10 @@ def test_of_merge(tmp_path):
     ct.score(LOG, **LABELS, save=(scores := tmp_path / "scores"))
     ct.compare(LOG, **RUNS, save=(runs := tmp_path / "runs"))
     for source, options, message in [
-        (scores, {"level": "ordinal"}, "only with tallies of raters"),
+        (scores, {"level": "ordinal"}, "does not go with a tally of labels"),
         (scores, {"baseline": "x"}, "here there was none"),
-        (scores, {"pass_at": 1}, "goes only with tallies of compare"),
-        (runs, {"min_n": 1}, "does not go with tallies of compare"),
+        (scores, {"pass_at": 1}, "does not go with a tally of labels"),
+        (runs, {"level": "ordinal"}, "does not go with a tally of runs"),
         (runs, {"best": "low"}, "here it was 'high'"),
         ([], {}, "no tally"),
         ([ct.Confusion()], {}, "not the tally of a log"),

@@ -67,7 +67,7 @@ def save_one_of_each(folder):
         call(STUDY, **options, save=folder / f"{name}.tally")
 
 
-@pytest.mark.parametrize("version", ["v1", "v2", "new"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3", "new"])
 @pytest.mark.parametrize(
     "carry", [lambda tally: tally, lambda tally: pickle.loads(pickle.dumps(tally))]
 )
@@ -89,7 +89,7 @@ def test_each_kind_opens_whole(tmp_path, version, carry):
         values = carry(ct.load(folder / "values.tally"))
         assert_same_results(ct.merge(values, ci=True), ct.score(LOG, **VALUES, ci=True))
         runs = ct.merge(carry(ct.load(folder / "runs.tally")))
-        if version == "new":
+        if version != "v2":
             assert_same_results(runs, ct.compare(LOG, **RUNS))
         else:
             # A blank was a run's name when this tally was saved.
@@ -212,11 +212,12 @@ def test_a_save_that_is_stopped_leaves_the_old_file(write, monkeypatch):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (old, [path])
 
 
+@pytest.mark.parametrize("version", ["v2", "v3"])
 @pytest.mark.parametrize("name", LATER)
-def test_the_later_kinds_open_whole(name):
+def test_the_later_kinds_open_whole(name, version):
     call, options = LATER[name]
     assert_same_results(
-        ct.merge(SAVED / f"v2/{name}.tally", ci=True), call(STUDY, **options, ci=True)
+        ct.merge(SAVED / version / f"{name}.tally", ci=True), call(STUDY, **options, ci=True)
     )
 
 

@@ -11,6 +11,7 @@ from crosstally._encoding.labels import Mark, other_than
 from crosstally._errors import InputError, InputWarning, shown, warn
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.runs import LOSSES, P_HOLM, RANK, WINS, P
+from crosstally._formulas.values import STDERR
 from crosstally._kinds.kind import Context, Kind, Scored
 from crosstally._kinds.mismatches import check_cell_notes
 from crosstally._options import Options
@@ -20,6 +21,7 @@ from crosstally._results.groups import coarser_groups
 from crosstally._results.outcome import Outcome
 from crosstally._results.ranks import with_better_first, with_holm, with_ranks
 from crosstally._results.rows import Section
+from crosstally._tallies.keys import Subject
 from crosstally._tallies.log import LogCells
 
 _NO_WEIGHTED_INTERVALS = (
@@ -57,6 +59,9 @@ def request_for(options: Options, plan: Plan) -> Request:
             raise rule.refusal("names a label that is not in --labels.")
     if options.request.changes is not None and kind.baseline is None:
         raise InputError("--changes lists differences from a run, so it needs a --baseline.")
+    uses_units = request.intervals or options.request.save is not None or kind.has_pairs
+    if options.scoring.unit is not None and not (uses_units or STDERR.name in offered):
+        warn("--unit changes only intervals, and there are none. Add --ci.", InputWarning)
     return request
 
 
@@ -75,6 +80,9 @@ def answer(
     check_cell_notes(kind.rules, tally.notes)
 
     ordered = in_order(tally, plan)
+    for subject, cells in ordered.cells.items():
+        if subject == Subject(subject.name) and cells.rows.sum() != rows["used"][subject.name]:
+            raise AssertionError(f"rows of {subject.name!r} were lost after tallying")
     groups = ordered.groups
     context = Context(
         groups=groups,
@@ -173,9 +181,9 @@ def _row_account(tally: LogCells, plan: Plan) -> dict[str, Any]:
         rows["baseline"] = account.of_column(str(kind.baseline))
         if wrong := rows["baseline"]["wrong"]:
             warn(
-                f"As --invalid wrong asks, {wrong:,} invalid cells of the baseline "
-                f"{shown(kind.baseline)} count as wrong. With --invalid drop, a difference uses "
-                "only the rows that are valid for both.",
+                f"The baseline {shown(kind.baseline)} has {wrong:,} invalid cells that count as "
+                "wrong, as --invalid wrong asks. With --invalid drop, a difference uses only the "
+                "rows that are valid for both.",
                 InputWarning,
             )
     if (clipped := kind.clipped(tally.notes)) is not None:

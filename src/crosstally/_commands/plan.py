@@ -185,8 +185,9 @@ def _with_text_keys(cells: Cells) -> Cells:
 
 def _kind_selected_by(keywords: frozenset[str]) -> type[Kind]:
     for kind in KINDS.values():
-        if kind.keywords[0] in keywords:
+        if kind.is_selected(keywords):
             return kind
     raise InputError(
-        "Name the columns to score, with --predicted, --value, --probability or --class-columns."
+        "Name the columns to score, with --predicted or --value, or with --probability or "
+        "--class-columns."
     )

@@ -44,6 +44,8 @@ def by_name(*metrics: Metric) -> dict[str, Metric]:
 
 
 def metric_named(name: str, metrics: Mapping[str, Metric]) -> Metric:
+    if name not in metrics and str(name).startswith("pass@"):
+        raise InputError(f"{shown(name)} needs its k in --pass-at, in compare.")
     if name not in metrics:
         raise InputError(f"There is no metric {shown(name)}. {suggestion(str(name), metrics)}")
     return metrics[name]

@@ -46,7 +46,9 @@ class Rows:
         if self.has_runs:
             runs = integers_as_keys(keys.groups[-1])
             by_run = [
-                count_by(runs.codes, len(runs.values), x if rows is None else rows * x)
+                count_by(
+                    runs.codes, len(runs.values), x.view(np.uint8) if rows is None else rows * x
+                )
                 for x in masks
             ]
             for run, *counts in zip(runs.values.to_pylist(), *by_run, strict=True):
@@ -95,7 +97,7 @@ class Kind:
     """
 
     name: ClassVar[str]
-    # The keywords that only some kinds take. Giving the first selects this kind.
+    # The keywords that only some kinds take. By default, giving the first selects this kind.
     keywords: ClassVar[tuple[str, ...]]
     metrics: ClassVar[Mapping[str, Metric]]
     merge_keywords: ClassVar[tuple[str, ...]] = ()  # Those that `merge` may set afresh.
@@ -115,6 +117,11 @@ class Kind:
     # the column that names the run or rater of each row. Without one, each subject is a source.
     ids: tuple[str, ...] = ()
     source: str | None = None
+
+    @classmethod
+    def is_selected(cls, keywords: frozenset[str]) -> bool:
+        """Whether the options with these keywords ask for this kind."""
+        return cls.keywords[0] in keywords
 
     @classmethod
     def from_options(cls, given: Given) -> Self:

@@ -8,7 +8,7 @@ from crosstally._kinds.raters import RaterColumns, RatingRows
 from crosstally._kinds.runs import Runs
 from crosstally._kinds.values import Values
 
-# Options select the first of these kinds whose first keyword they give.
+# Options select the first of these kinds that they ask for.
 _IN_ORDER: list[type[Kind]] = [
     RaterColumns,
     RatingRows,

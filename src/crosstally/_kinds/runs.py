@@ -255,12 +255,16 @@ class Runs(Kind):
         wrong = counts.wrong[str(self.baseline)] + lacking.get(str(self.baseline), 0)
         if has_baseline and wrong and self.rules.invalid == "wrong":
             warn(
-                f"As --invalid wrong asks, {wrong:,} absent or invalid answers of the baseline "
-                f"{shown(self.baseline)} count as 0. With --invalid drop, a difference uses "
-                "only the questions that both have.",
+                f"The baseline {shown(self.baseline)} has {wrong:,} answers that are absent or "
+                "invalid and count as 0, as --invalid wrong asks. With --invalid drop, a "
+                "difference uses only the questions that both have.",
                 InputWarning,
             )
-        return {**counts.by_status(names), "lacking": lacking}
+        rows: dict[str, Any] = {**counts.by_status(names), "lacking": lacking}
+        in_runs = sum(counts.used[run] + counts.invalid[run] for run in names)
+        if self.source is not None and (rest := account.read - account.filtered - in_runs):
+            rows["without_run"] = rest
+        return rows
 
 
 def _answers(given: Given) -> Values | Labels:
