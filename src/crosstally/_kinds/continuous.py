@@ -17,7 +17,7 @@ from crosstally._kinds.continuous_stats import ContinuousStats, PrmseStats
 from crosstally._kinds.given import Given
 from crosstally._kinds.kind import SECOND, Context, Rows, Scored
 from crosstally._kinds.number_cells import read_numbers
-from crosstally._kinds.scales import Ends
+from crosstally._kinds.scales import ScaleEnds
 from crosstally._kinds.study import Study
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.power_sums import PowerSums
@@ -25,6 +25,8 @@ from crosstally._tallies.power_sums import PowerSums
 
 @dataclass(frozen=True, kw_only=True)
 class Continuous(Study):
+    """Scoring of numbers, from sums of powers of the truth and the predictions."""
+
     name: ClassVar[str] = "continuous"
     keywords: ClassVar[tuple[str, ...]] = ("continuous", "predicted", "truth", "scale", "second")
     metrics: ClassVar[Mapping[str, Metric]] = METRICS
@@ -42,22 +44,25 @@ class Continuous(Study):
         return super().options() | {"continuous": True}
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
-        ends = self.scale.of(rows, self.rules) if self.scale else None
+        ends = self.scale.ends_for(rows, self.rules) if self.scale else None
         truth = self._rating(self.truth, rows, self.rules, ends)
-        lacks_truth, scores = np.isnan(truth), {}
+        lacks_truth = np.isnan(truth)
+        scores: dict[str, Floats] = {}  # By column. NaN marks an invalid cell.
         for name in self.predictions:
-            own = read_numbers(rows.batch, name, self.rules, rows.notes)
-            scores[name] = ends.trimmed(name, own, ~lacks_truth) if ends else own
+            scores[name] = read_numbers(rows.batch, name, self.rules, rows.notes)
+            if ends:
+                scores[name] = ends.clip_predictions(name, scores[name], ~lacks_truth)
         for name in self.second_raters:
             scores[name] = self._rating(name, rows, self.rules.for_ratings, ends)
-            rows.account.columns.blank[name] = int(
-                self.rules.blanks(rows.batch.columns[name]).sum()
-            )
-        for name, own in scores.items():
-            rows.record(name, rows.keys, None, lacks_truth | np.isnan(own), np.zeros(0, np.bool_))
+            is_blank = self.rules.blanks(rows.batch.columns[name])
+            rows.account.columns.blank[name] = int(is_blank.sum())
+        for name, column in scores.items():
+            is_invalid = lacks_truth | np.isnan(column)
+            rows.record(name, rows.keys, None, is_invalid, is_wrong=np.zeros(0, np.bool_))
+
         cells: dict[Subject, Cells] = {}
         for subject in self.subjects_and_pairs():
-            names = [name for name in subject[:2] if name]
+            names = [name for name in (subject.name, subject.versus) if name]
             columns = [truth, *(scores[name] for name in names)]
             precision = max(precision_of(rows.batch.columns[name]) for name in (self.truth, *names))
             cells[subject] = PowerSums.from_rows(
@@ -67,25 +72,27 @@ class Continuous(Study):
                 has_products=rows.has_intervals,
                 precision=precision,
             )
-        ratings = [truth, *(scores[name] for name in self.second_raters)]
-        for name in self.subjects if self.second_raters else ():
-            cells[Subject(name, part=SECOND)] = PrmseStats.cells_of(
-                rows.keys, ratings, scores[name], rows.weights, has_products=rows.has_intervals
-            )
+        if self.second_raters:
+            ratings = [truth, *(scores[name] for name in self.second_raters)]
+            for name in self.subjects:
+                cells[Subject(name, part=SECOND)] = PrmseStats.cells_of(
+                    rows.keys, ratings, scores[name], rows.weights, has_products=rows.has_intervals
+                )
         return cells
 
     def clipped(self, notes: CellNotes) -> dict[str, int] | None:
         return {name: notes.clipped[name] for name in self.predictions} if self.scale else None
 
     def statistics(self, cells: Mapping[Subject, PowerSums], context: Context) -> Scored:
-        subjects = [
-            (PrmseStats if subject.part else ContinuousStats).from_cells(
-                subject, own, context.groups.count, context.units
+        statistics = [
+            (PrmseStats if subject.part == SECOND else ContinuousStats).from_cells(
+                subject, power_sums, context.groups.count, context.units
             )
-            for subject, own in cells.items()
+            for subject, power_sums in cells.items()
         ]
-        return Scored(subjects, DEFAULT_METRICS)
+        return Scored(statistics, DEFAULT_METRICS)
 
-    def _rating(self, name: str, rows: Rows, rules: CellRules, ends: Ends | None) -> Floats:
+    def _rating(self, name: str, rows: Rows, rules: CellRules, ends: ScaleEnds | None) -> Floats:
+        """Read a human rater's scores, with NaN for those that are invalid or off the scale."""
         scores = read_numbers(rows.batch, name, rules, rows.notes)
-        return ends.checked(name, scores) if ends else scores
+        return ends.check_ratings(name, scores) if ends else scores

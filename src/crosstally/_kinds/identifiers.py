@@ -1,4 +1,7 @@
-"""Ids, units, runs and raters must be given: rows with a blank one have nothing in common."""
+"""Find and report missing ids, units, runs and raters.
+
+Rows with a blank identifier have nothing in common, so they must not be treated as one item.
+"""
 
 import numpy as np
 import pyarrow.compute as pc

@@ -7,19 +7,19 @@ import numpy as np
 
 from crosstally._encoding.cells import MISSING
 from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.rules import DEFAULT_RULES, CellRules
+from crosstally._encoding.rules import CellRules
 from crosstally._errors import InputWarning, listing, refuse_ambiguous, shown, warn
 from crosstally._kinds.confusion_stats import ClassScale, ConfusionStats
 
 
 def check_classes(
-    subjects: Iterable[ConfusionStats], scale: ClassScale, rules: CellRules = DEFAULT_RULES
+    subjects: Iterable[ConfusionStats], scale: ClassScale, rules: CellRules | None = None
 ) -> None:
-    """Check the classes of a whole run. Declared labels are meant as they are."""
+    """Check the classes of the whole log, unless --labels declares them."""
     if scale.declared:
         return
     _check_null_words(scale.labels[: scale.real].tolist())
-    if rules.has_open_answers or rules.labels_are_numbers:
+    if rules and (rules.has_open_answers or rules.labels_are_numbers):
         return  # A subject that misses every truth is then simply wrong.
     for confusions in subjects:
         if not confusions.subject.versus and confusions.listed is None:
@@ -27,7 +27,7 @@ def check_classes(
 
 
 def _check_null_words(labels: Iterable[object]) -> None:
-    """Only an older tally can hold an undeclared class that stands for a missing cell."""
+    """Refuse an undeclared class such as NA, which only an older tally can hold."""
     if words := sorted(map(str, MISSING.intersection(labels))):
         refuse_ambiguous(
             f"It counts {listing(words)} as a class. Use "
@@ -55,6 +55,7 @@ def check_cell_notes(rules: CellRules, notes: CellNotes) -> None:
 
 
 def _refuse_merged_codes(rules: CellRules, notes: CellNotes) -> None:
+    """Refuse spellings such as 117 and 0117, which were read as one number."""
     spellings = defaultdict(list)
     for number, code in notes.spellings:
         if code:
@@ -74,13 +75,19 @@ def _refuse_merged_codes(rules: CellRules, notes: CellNotes) -> None:
 
 
 def _refuse_if_nothing_is_shared(confusions: ConfusionStats) -> None:
+    """Refuse predictions that seem to use a different set of labels from the truth."""
     truth, predicted = confusions.label_codes
     if (truth == predicted).any():
         return
-    sides = [np.unique(codes[codes < confusions.scale.real]) for codes in (truth, predicted)]
-    # A side with one label may just be a small sample.
-    if min(map(len, sides)) > 1 and not np.isin(sides[0], sides[1]).any():
-        truths, predictions = (listing(confusions.scale.labels[side].tolist(), 3) for side in sides)
+    scale = confusions.scale
+    # Codes from `scale.real` upwards are marks for invalid cells.
+    true_classes = np.unique(truth[truth < scale.real])
+    predicted_classes = np.unique(predicted[predicted < scale.real])
+    if min(len(true_classes), len(predicted_classes)) <= 1:
+        return  # A column with one label may just be a small sample.
+    if not np.isin(true_classes, predicted_classes).any():
+        truths = listing(scale.labels[true_classes].tolist(), 3)
+        predictions = listing(scale.labels[predicted_classes].tolist(), 3)
         refuse_ambiguous(
             f"{shown(confusions.subject.name)} shares no label with the truth: it has "
             f"{predictions}, and the truth has {truths}. Translate it with --map. If it is wrong "

@@ -18,25 +18,26 @@ from crosstally._sources.parts import Batch, cell_place
 def read_numbers(
     batch: Batch, name: str, rules: CellRules, notes: CellNotes, other_way: str = ""
 ) -> Floats:
-    """Booleans are 1 and 0, and an invalid cell is NaN. Only odd cells are read one by one.
+    """Read a column as floats. Booleans are 1 and 0, and an invalid cell is NaN.
 
-    `other_way` ends the advice for a bad cell.
+    Only cells that are not finite numbers, or that --map or --missing name, are parsed one by one.
+    `other_way` is appended to the advice in the error for a bad cell.
     """
     column = batch.columns[name]
     numbers = numbers_in(column)
     if numbers.dtype == np.float32:
         notes.single_precision.add(name)
-    is_odd = ~np.isfinite(numbers)
+    needs_parsing = ~np.isfinite(numbers)
     if rules.map or rules.missing:
-        is_odd |= rules.names_any_of(numbers)
-    if not is_odd.any():
+        needs_parsing |= rules.names_any_of(numbers)
+    if not needs_parsing.any():
         return numbers
-    rows = is_odd.nonzero()[0]
+    rows = needs_parsing.nonzero()[0]
     cells = encode(column if len(rows) == len(column) else taken(column, rows)).compact()
     parsed = []
     for code, value in enumerate(cells.listed()):  # They come in order of first use.
         try:
-            parsed.append(_number(value, name, rules, notes, other_way))
+            parsed.append(_parse_number(value, name, rules, notes, other_way))
         except NotALabel as reason:
             row = int(rows[(cells.codes == code).argmax()])
             raise InputError(f"{cell_place(batch, row, name)} {reason.args[0]}") from None
@@ -48,12 +49,16 @@ def read_numbers(
 
 
 def note_span(name: str, values: Floats, notes: CellNotes) -> None:
+    """Record a column's range, and whether it has fractions."""
     if not np.isnan(low := np.fmin.reduce(values, initial=np.nan)):
         has_fractions = bool((np.floor(values) < values).any())
         notes.spans[name] = Span(float(low), float(np.fmax.reduce(values)), has_fractions)
 
 
-def _number(value: object, name: str, rules: CellRules, notes: CellNotes, other_way: str) -> float:
+def _parse_number(
+    value: object, name: str, rules: CellRules, notes: CellNotes, other_way: str
+) -> float:
+    """Parse one cell. An invalid cell is NaN if it may be dropped, and else raises NotALabel."""
     if is_nested(value):
         raise NotALabel(f"is a list or an object, not a number.{path_hint(name, value)}")
     cell, map_key = rules.translate(value)

@@ -1,4 +1,4 @@
-"""Many raters: a column for each rater, or a row for each rating."""
+"""Agreement among raters, in two layouts: a column for each rater, or a row for each rating."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,12 +30,12 @@ from crosstally._tallies.profiles import RATING, count_profiles, distinct_profil
 
 _SHARED_KEYWORDS = ("level", "weighting", "pairs", "labels", "round", "as_text")
 _AS_NUMBERS = "say how far apart numbers are with --level or --weighting"
-_NONE = np.zeros(1, np.bool_)
+_NONE_WRONG = np.zeros(1, np.bool_)  # With no truth, no rating can be wrong.
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Raters(Kind):
-    """What both layouts share. All raters together are the one subject."""
+    """Base class of both layouts. All raters together are the one subject."""
 
     metrics: ClassVar[Mapping[str, Metric]] = METRICS
     merge_keywords: ClassVar[tuple[str, ...]] = ("level", "weighting")
@@ -95,7 +95,11 @@ class _Raters(Kind):
 
 @dataclass(frozen=True, kw_only=True)
 class RaterColumns(_Raters):
-    """A row is an item. Only its profile is counted, so memory does not grow with the rows."""
+    """The wide layout: a row for each item and a column for each rater.
+
+    Items are counted by profile, which is their set of ratings regardless of who gave them. So
+    memory does not grow with the rows.
+    """
 
     name: ClassVar[str] = "rater_columns"
     keywords: ClassVar[tuple[str, ...]] = ("raters", *_SHARED_KEYWORDS)
@@ -115,20 +119,16 @@ class RaterColumns(_Raters):
         return {"raters": list(self.columns)} | super().options()
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
-        raters = _ratings(rows, self.columns, self.rules)
+        raters = _read_ratings(rows, self.columns, self.rules)
         items = count_profiles(rows.keys, raters, rows.weights)
         is_rated = other_than(items.keys.axes[f"{RATING}0"], Mark.LEFT_OUT)
-        rows.record(RATERS.name, items.keys, items.rows, ~is_rated, _NONE)
+        rows.record(RATERS.name, items.keys, items.rows, ~is_rated, _NONE_WRONG)
         rows.account.columns.blank[RATERS.name] = int(items.rows.sum(where=~is_rated))
         cells: dict[Subject, Cells] = {RATERS: items}
-        named = zip(self.columns, raters, strict=True) if self.pairs else ()
-        for (a, first), (b, second) in itertools.combinations(named, 2):
-            keys = rows.keys._replace(axes={"truth": first, "predicted": second})
-            pair = Counts.count(keys, None, rows.weights)
-            axes = {
-                x: coded_labels(key.codes, key.values.tolist()) for x, key in pair.keys.axes.items()
-            }
-            cells[Subject(a, b, PAIRS)] = pair.regrouped(pair.keys._replace(axes=axes))
+        if self.pairs:
+            named_raters = zip(self.columns, raters, strict=True)
+            for (name, ratings), (versus, other) in itertools.combinations(named_raters, 2):
+                cells[Subject(name, versus, PAIRS)] = _cross_tabulate(rows, ratings, other)
         return cells
 
     def is_valid(self, cells: Counts) -> Mask:
@@ -136,16 +136,21 @@ class RaterColumns(_Raters):
 
     def statistics(self, cells: Mapping[Subject, Counts], context: Context) -> Scored:
         label_set = self.rules.label_set.with_orders(context.notes.orders)
-        scale, ranked = ClassScale.of_cells(cells, label_set)
-        items = ranked.pop(RATERS)
-        profiled = profiles_of_axes([key.codes for key in items.keys.axes.values()], scale.real)
+        scale, ranked_cells = ClassScale.of_cells(cells, label_set)
+        items = ranked_cells.pop(RATERS)
+        profiles = profiles_of_axes([key.codes for key in items.keys.axes.values()], scale.real)
         names = self.columns if self.pairs else ()
-        return scored_items(items, profiled, ranked.items(), names, scale, self.distances, context)
+        return scored_items(
+            items, profiles, ranked_cells.items(), names, scale, self.distances, context
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class RatingRows(_Raters):
-    """A row is a rating. An item's may lie in several files, so each is kept until the merge."""
+    """The long layout: a row for each rating.
+
+    An item's ratings may lie in several files, so every rating is kept until the merge.
+    """
 
     name: ClassVar[str] = "rating_rows"
     keywords: ClassVar[tuple[str, ...]] = ("rating", "rater", "id", *_SHARED_KEYWORDS)
@@ -174,18 +179,22 @@ class RatingRows(_Raters):
         return columns | super().options()
 
     def tally(self, rows: Rows) -> dict[Subject, Cells]:
-        [ratings], [column] = _ratings(rows, self.columns, self.rules), self.columns
-        codes, is_given = ratings.codes, other_than(ratings, Mark.LEFT_OUT)
+        [column] = self.columns
+        [ratings] = _read_ratings(rows, self.columns, self.rules)
+        codes = ratings.codes
+        is_given = other_than(ratings, Mark.LEFT_OUT)
         labels = [*ratings.values.tolist(), Mark.LEFT_OUT]
         keys = rows.keys.groups[-len(self.identifiers) :]
         for name, key in zip(self.identifiers, keys, strict=True):
-            if (is_lost := is_given & blank_rows(key)).any():
+            if (lacks_id := is_given & blank_rows(key)).any():
                 if self.rules.invalid == "error":
                     consequence = "which leaves a rating with no item or rater"
-                    raise missing_identifier(rows.batch, int(is_lost.argmax()), name, consequence)
-                rows.account.ratings.record(column, -is_lost.sum(), is_lost.sum())
-                codes, is_given = np.where(is_lost, len(labels) - 1, codes), is_given & ~is_lost
-        rows.record(RATERS.name, rows.keys, None, ~is_given, _NONE)
+                    raise missing_identifier(rows.batch, int(lacks_id.argmax()), name, consequence)
+                # These ratings were recorded as used. Move them to the invalid ones.
+                rows.account.ratings.record(column, -lacks_id.sum(), lacks_id.sum())
+                codes = np.where(lacks_id, len(labels) - 1, codes)  # The last is LEFT_OUT.
+                is_given = is_given & ~lacks_id
+        rows.record(RATERS.name, rows.keys, None, ~is_given, _NONE_WRONG)
         rows.account.columns.blank[RATERS.name] = rows.account.ratings.blank[column]
         axes = {"rating": coded_labels(codes, labels if not is_given.all() else labels[:-1])}
         return {RATERS: Counts.count(rows.keys._replace(axes=axes))}
@@ -196,26 +205,26 @@ class RatingRows(_Raters):
     def statistics(self, cells: Mapping[Subject, Counts], context: Context) -> Scored:
         ratings, alignment = cells[RATERS], context.alignment
         assert alignment is not None
-        raters, items, _ = alignment.repeats(ratings.rows)
-        if len(items):
+        repeating_raters, repeated_items, _ = alignment.repeats(ratings.rows)
+        if len(repeated_items):
             raise InputError(
-                f"A rater rates an item more than once, in {len(items):,} cases, such as "
-                f"{self.source} {shown(alignment.sources[raters[0]])} on "
-                f"{alignment.describe(items[0])}. Keep one rating with --where, or name more "
+                f"A rater rates an item more than once, in {len(repeated_items):,} cases, such as "
+                f"{self.source} {shown(alignment.sources[repeating_raters[0]])} on "
+                f"{alignment.describe(repeated_items[0])}. Keep one rating with --where, or name more "
                 "columns in --id."
             )
         label_set = self.rules.label_set.with_orders(context.notes.orders)
         scale, (label,) = ClassScale.of_columns([ratings.keys.axes["rating"]], label_set)
         item, rater = alignment.of_valid_cells()
         # Items whose ratings are all invalid are left out.
-        item, (rated,) = distinct_rows([item])
-        unit = None if alignment.unit is None else Coded(alignment.unit[rated])
-        keys = Keys((Coded(alignment.group[rated]),), unit)
-        names = [alignment.sources[x] for x in np.unique(rater)] if self.pairs else []
+        item, (first_rating_of_item,) = distinct_rows([item])
+        unit = None if alignment.unit is None else Coded(alignment.unit[first_rating_of_item])
+        keys = Keys((Coded(alignment.group[first_rating_of_item]),), unit)
+        names = [alignment.sources[code] for code in np.unique(rater)] if self.pairs else []
         return scored_items(
-            Counts(keys, np.ones(len(rated), np.int64)),
-            distinct_profiles(item, label, len(rated)),
-            _pairs(ratings.keys, item, rater, names, label),
+            Counts(keys, np.ones(len(first_rating_of_item), np.int64)),
+            distinct_profiles(item, label, len(first_rating_of_item)),
+            _count_pairs(ratings.keys, item, rater, names, label),
             names,
             scale,
             self.distances,
@@ -223,7 +232,20 @@ class RatingRows(_Raters):
         )
 
 
+def _cross_tabulate(rows: Rows, first: Coded, second: Coded) -> Counts:
+    """Count two raters' labels as a confusion matrix, with the first rater on the truth axis."""
+    keys = rows.keys._replace(axes={"truth": first, "predicted": second})
+    counts = Counts.count(keys, None, rows.weights)
+    # Raw values such as 4 and 4.0 have separate codes until equal labels are merged.
+    axes = {
+        axis: coded_labels(labels.codes, labels.values.tolist())
+        for axis, labels in counts.keys.axes.items()
+    }
+    return counts.regrouped(counts.keys._replace(axes=axes))
+
+
 def _check_grouping(names: Sequence[str], flag: str, rater: str, rating: str) -> None:
+    """Refuse to group by the rater or by the rating."""
     if rater in names:
         raise InputError(
             f"{flag} {shown(rater)} leaves one rater in each group, with nobody to agree with. "
@@ -236,50 +258,54 @@ def _check_grouping(names: Sequence[str], flag: str, rater: str, rating: str) ->
         )
 
 
-def _ratings(rows: Rows, names: Sequence[str], rules: CellRules) -> list[Coded]:
-    """These columns, with labels for their values. Each one's ratings are accounted for."""
+def _read_ratings(rows: Rows, names: Sequence[str], rules: CellRules) -> list[Coded]:
+    """Parse these columns as labels, and record their ratings in the row account."""
     batch, notes = rows.batch, rows.notes
-    columns = [label_column(batch, name, rules, rules.round) for name in names]
+    columns = [label_column(batch, name, rules, is_prediction=rules.round) for name in names]
     parsed = []
-    for name, cells, _ in columns:
-        cells = cells.compact()
-        distinct, times = (
-            Coded(np.arange(len(cells.values)), cells.values),
-            count_by(cells.codes, len(cells.values)),
-        )
+    for column in columns:
+        name, cells = column.name, column.cells.compact()
+        distinct = Coded(np.arange(len(cells.values)), cells.values)
+        frequencies = count_by(cells.codes, len(cells.values))
         try:
             labels = rules.parse(distinct, rules.round, notes)
         except NotALabel:
             raise refusal(batch, columns) from None
         check_distinct(labels, name, is_label=True)
         is_given = other_than(labels, Mark.LEFT_OUT)
-        left_out = times[~is_given].sum() + batch.invalid
-        rows.account.ratings.record(name, times[is_given].sum(), left_out)
-        rows.account.ratings.blank[name] = int(times[rules.blanks(distinct)].sum())
+        left_out = frequencies[~is_given].sum() + batch.invalid
+        rows.account.ratings.record(name, frequencies[is_given].sum(), left_out)
+        rows.account.ratings.blank[name] = int(frequencies[rules.blanks(distinct)].sum())
         if rules.clips:
-            rules.note_clipping(name, distinct, times, notes)
+            rules.note_clipping(name, distinct, frequencies, notes)
         parsed.append(Coded(cells.codes, object_array(labels.tolist())))
     if rules.labels is None:
-        distinct_labels = (Coded(np.arange(len(own.values)), own.values) for own in parsed)
+        distinct_labels = (
+            Coded(np.arange(len(ratings.values)), ratings.values) for ratings in parsed
+        )
         notes.first_label = first_label_in(batch, columns, distinct_labels, rules)
     note_orders(batch, names, rules, notes)
     return parsed
 
 
-def _pairs(
+def _count_pairs(
     keys: Keys, item: Codes, rater: Codes, names: Sequence[str], label: Codes
 ) -> Iterator[tuple[Subject, Counts]]:
-    """For each pair of the named raters, their labels on the items that they share."""
+    """Yield a confusion matrix for each pair of raters, over the items that both rated.
+
+    `item`, `rater` and `label` have one entry for each rating. `names` follows the order of the
+    rater codes, and is empty if no pairs are wanted.
+    """
     if not names:
         return
     check_pairs(len(names))
-    present, order = np.unique(rater), rater.argsort(kind="stable")
-    rows_of = np.split(order, rater[order].searchsorted(present[1:]))
-    for at, name in enumerate(names):
-        own = np.full(item.max() + 1, -1)
-        own[item[rows_of[at]]] = label[rows_of[at]]
-        for other, rows in zip(names[at + 1 :], rows_of[at + 1 :], strict=True):
-            shared = rows[own[item[rows]] >= 0]
-            axes = {"truth": Coded(own[item[shared]]), "predicted": Coded(label[shared])}
+    rater_codes, order = np.unique(rater), rater.argsort(kind="stable")
+    rows_by_rater = np.split(order, rater[order].searchsorted(rater_codes[1:]))
+    for index, name in enumerate(names):
+        label_by_item = np.full(item.max() + 1, -1)  # -1 where this rater gave none.
+        label_by_item[item[rows_by_rater[index]]] = label[rows_by_rater[index]]
+        for other, rows in zip(names[index + 1 :], rows_by_rater[index + 1 :], strict=True):
+            shared = rows[label_by_item[item[rows]] >= 0]
+            axes = {"truth": Coded(label_by_item[item[shared]]), "predicted": Coded(label[shared])}
             cells = keys._replace(axes={}).take(shared)._replace(axes=axes)
             yield Subject(name, other, PAIRS), Counts.count(cells)

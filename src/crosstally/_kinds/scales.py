@@ -1,4 +1,4 @@
-"""The ends of the scale, which may differ from row to row, and what lies beyond them."""
+"""The `--scale` option: the lowest and highest score of each row, and scores outside them."""
 
 import math
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from crosstally._kinds.kind import Rows
 from crosstally._kinds.number_cells import read_numbers
 from crosstally._sources.parts import cell_place
 
-# As in RSMTool: a trimmed score still rounds to the end of the scale.
+# How far beyond an end a prediction may stay. As in RSMTool, it still rounds to that end.
 MARGIN = 0.4998
-_ROUNDING = 1e-15  # Relative. In float64, 2.3 less 1.3 is under 1.
+_ROUNDING = 1e-15  # A relative tolerance: in float64, 2.3 - 1.3 is just under 1.
 
 
 @dataclass(frozen=True)
 class ScoreScale:
-    """Each end is a number, or the name of a column."""
+    """A parsed `--scale LOW..HIGH`. Each end is a number or the name of a column."""
 
     low: float | str
     high: float | str
@@ -47,12 +47,13 @@ class ScoreScale:
     def columns(self) -> tuple[str, ...]:
         return tuple(end for end in (self.low, self.high) if isinstance(end, str))
 
-    def of(self, rows: Rows, rules: CellRules) -> "Ends":
+    def ends_for(self, rows: Rows, rules: CellRules) -> "ScaleEnds":
+        """Read the two ends for every row of a batch."""
         low, high = (_read_end(end, rows, rules) for end in (self.low, self.high))
         if self.columns and (is_reversed := low > high).any():
             place = cell_place(rows.batch, int(is_reversed.argmax()), self.columns[0])
             raise InputError(f"{place} gives a --scale that does not run upwards.")
-        return Ends(low, high, rows, rules)
+        return ScaleEnds(low, high, rows, rules)
 
 
 def _read_end(end: float | str, rows: Rows, rules: CellRules) -> Floats:
@@ -66,43 +67,50 @@ def _read_end(end: float | str, rows: Rows, rules: CellRules) -> Floats:
     return distinct.astype(str).astype(np.float64)[codes]
 
 
-class Ends(NamedTuple):
-    """For each row of a batch. They are NaN where their own cells are invalid."""
+class ScaleEnds(NamedTuple):
+    """The lowest and highest score for each row of a batch. An invalid end is NaN."""
 
     low: Floats
     high: Floats
     rows: Rows
     rules: CellRules
 
-    def checked(self, name: str, scores: Floats) -> Floats:
-        """A rater's scores, with NaN for those off the scale."""
+    def check_ratings(self, name: str, scores: Floats) -> Floats:
+        """Return a rater's scores, with NaN for those off the scale if they may be dropped."""
         precision = precision_of(self.rows.batch.columns[name])
-        is_off = self._refuse_if_off(name, scores, ~np.isnan(scores), precision)
+        is_off = self._off_scale(name, scores, ~np.isnan(scores), precision)
         return np.where(is_off, np.nan, scores) if is_off.any() else scores
 
-    def trimmed(self, name: str, scores: Floats, is_used: Mask, margin: float = MARGIN) -> Floats:
-        """Predictions within a margin of the scale, with NaN for those that are far outside.
+    def clip_predictions(
+        self, name: str, scores: Floats, is_used: Mask, margin: float = MARGIN
+    ) -> Floats:
+        """Clip predictions to [low - margin, high + margin].
 
-        Those that are used and had to move count as clipped.
+        Without --clip, a prediction that is a whole step or more outside is invalid: an error, or
+        NaN. The notes get the number of clipped predictions among the rows where `is_used`.
         """
-        kept = scores.clip(self.low - margin, self.high + margin)
-        moved = np.flatnonzero((kept != scores) & ~np.isnan(kept))
-        outside = scores[moved].astype(np.float64)
-        slack = (precision_of(self.rows.batch.columns[name]) + _ROUNDING) * abs(outside)
-        is_clipped = is_used[moved] & (abs(outside - kept[moved]) > slack)
+        clipped = scores.clip(self.low - margin, self.high + margin)
+        moved_rows = np.flatnonzero((clipped != scores) & ~np.isnan(clipped))
+        outside = scores[moved_rows].astype(np.float64)
+        # A prediction that is outside only by rounding error does not count as clipped.
+        tolerance = (precision_of(self.rows.batch.columns[name]) + _ROUNDING) * abs(outside)
+        is_clipped = is_used[moved_rows] & (abs(outside - clipped[moved_rows]) > tolerance)
         if not self.rules.clip:
-            ends = outside.clip(self.low[moved], self.high[moved])
-            is_far = abs(outside - ends) + slack >= self._steps(ends, outside > ends)
+            nearest_ends = outside.clip(self.low[moved_rows], self.high[moved_rows])
+            is_far = abs(outside - nearest_ends) + tolerance >= self._steps(
+                nearest_ends, outside > nearest_ends
+            )
             if self.rules.invalid == "error" and is_far.any():
-                row = int(moved[is_far.argmax()])
+                row = int(moved_rows[is_far.argmax()])
                 reason = self.rules.far_outside(self.low[row], self.high[row])
                 raise InputError(f"{cell_place(self.rows.batch, row, name)} {reason}")
-            kept[moved[is_far]] = np.nan
+            clipped[moved_rows[is_far]] = np.nan
             is_clipped &= ~is_far
         self.rows.notes.clipped[name] = int(is_clipped.sum())
-        return kept
+        return clipped
 
     def check_labels(self) -> None:
+        """Refuse an end that is not a declared label or, without --labels, a whole number."""
         for end in np.unique([self.low, self.high]).tolist():
             allowed = self.rules.label_set.allowed
             if not (math.isnan(end) or (end % 1 == 0 if allowed is None else end in allowed)):
@@ -111,27 +119,37 @@ class Ends(NamedTuple):
                     "--labels, or use --continuous."
                 )
 
-    def fitted(self, name: str, labels: Coded, is_used: Mask | None) -> Coded:
-        """A label for each row, on that row's scale. Only predictions come with `is_used`."""
+    def fit_labels(self, name: str, labels: Coded, is_used: Mask | None) -> Coded:
+        """Hold each row's label to that row's scale.
+
+        With --round, predictions are clipped. Any other label off the scale is invalid. For
+        predictions, `is_used` says which rows have a valid truth. For ratings it is None.
+        """
         compact = labels.compact()
-        listed = compact.listed()
-        is_label = np.array([not isinstance(label, Mark) for label in listed], np.bool_)
-        numbers = [math.nan if isinstance(x, str | Mark) else float(x) for x in listed]
+        distinct_labels = compact.listed()
+        is_label = np.array([not isinstance(label, Mark) for label in distinct_labels], np.bool_)
+        numbers = [
+            math.nan if isinstance(label, str | Mark) else float(label) for label in distinct_labels
+        ]
         scores, codes = np.array(numbers)[compact.codes], compact.codes.astype(np.int64)
         if is_used is not None and self.rules.round:
             unrounded = self.rules.numbers(self.rows.batch.columns[name])
-            kept = self.trimmed(name, np.where(np.isnan(scores), np.nan, unrounded), is_used, 0)
-            scores[np.isnan(kept)] = np.nan
-            moved = (scores < self.low) | (scores > self.high)
+            clipped = self.clip_predictions(
+                name, np.where(np.isnan(scores), np.nan, unrounded), is_used, 0
+            )
+            scores[np.isnan(clipped)] = np.nan
+            # Labels beyond an end are recoded as that end.
+            is_outside = (scores < self.low) | (scores > self.high)
             scores = scores.clip(self.low, self.high)
-            ends, which = np.unique(scores[moved], return_inverse=True)
-            codes[moved] = len(listed) + which
-            listed += map(plain, ends.tolist())
+            ends, end_codes = np.unique(scores[is_outside], return_inverse=True)
+            codes[is_outside] = len(distinct_labels) + end_codes
+            distinct_labels += map(plain, ends.tolist())
+        # Whatever is still off the scale gets the code of a mark.
         is_wrong = is_used is not None and self.rules.invalid == "wrong"
-        codes[self._refuse_if_off(name, scores, is_label[compact.codes])] = len(listed)
-        listed.append(Mark.WRONG if is_wrong else Mark.LEFT_OUT)
+        codes[self._off_scale(name, scores, is_label[compact.codes])] = len(distinct_labels)
+        distinct_labels.append(Mark.WRONG if is_wrong else Mark.LEFT_OUT)
         used = Coded(codes).compact()
-        return coded_labels(used.codes, [listed[code] for code in used.values.tolist()])
+        return coded_labels(used.codes, [distinct_labels[code] for code in used.values.tolist()])
 
     def _steps(self, ends: Floats, is_upper: Mask) -> Floats | float:
         """The gap between each end and the declared label next to it on the scale, or else 1."""
@@ -141,9 +159,8 @@ class Ends(NamedTuple):
         gaps = np.diff(labels.astype(np.float64))
         return np.take(gaps, (labels.searchsorted(ends) - is_upper).clip(0, len(gaps) - 1))
 
-    def _refuse_if_off(
-        self, name: str, scores: Floats, is_given: Mask, precision: float = 0.0
-    ) -> Mask:
+    def _off_scale(self, name: str, scores: Floats, is_given: Mask, precision: float = 0.0) -> Mask:
+        """Find the given scores that are off the scale. With --invalid error, refuse the first."""
         low, high = self.low, self.high
         if precision:
             low, high = low - precision * abs(low), high + precision * abs(high)

@@ -12,11 +12,14 @@ from crosstally._kinds.scales import ScoreScale
 
 @dataclass(frozen=True, kw_only=True)
 class Study(Kind):
+    """Base class for columns of predictions, with an optional scale and second raters."""
+
     truth: str
     scale: ScoreScale | None
 
     @classmethod
     def with_rules(cls, given: Given, rules: CellRules) -> Self:
+        """Build the kind from the options, with the cell rules that the subclass has chosen."""
         options = given.options
         truth = given.name(options.truth, "--truth")
         second_raters = () if options.second is None else given.names(options.second, "--second")
