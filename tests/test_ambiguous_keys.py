@@ -30,7 +30,9 @@ def test_spaces_and_a_final_zero_do_not_split_groups():
     assert grouped(["3", "3.0", " 3"], as_text=True) == {"3": 2, "3.0": 1}
 
 
-@pytest.mark.parametrize("other", ["Math", "math.", "\uff4d\uff41\uff54\uff48"])
+@pytest.mark.parametrize(
+    "other", ["Math", "math.", "\uff4d\uff41\uff54\uff48", "math\0", "ma\u200bth", "\ufeffmath"]
+)
 def test_groups_that_differ_only_in_case_are_refused(other):
     with pytest.raises(ct.InputError, match=r"Column 'g'.*ignore_case=.*as_text="):
         grouped(["math", other])

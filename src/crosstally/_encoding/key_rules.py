@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from crosstally._arrays import Array, Mask
 from crosstally._encoding.cells import MISSING
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
-from crosstally._encoding.spelling import folded_spelling
+from crosstally._encoding.spelling import FOLDED_AWAY, folded_spelling
 from crosstally._errors import listing, refuse_ambiguous, shown
 from crosstally._options import CellOptions
 
@@ -54,7 +54,7 @@ class KeyRules:
         return np.asarray(pc.is_in(texts, pa.array(words, texts.type)))
 
     def check_spellings(self, keys: Coded, name: str) -> None:
-        """Refuse names that differ only in case, in letter width or by a final full stop."""
+        """Refuse distinct keys that --ignore-case would merge."""
         if self.as_text or self.ignore_case:
             return
         folded = folded_texts(keys.values)
@@ -69,8 +69,8 @@ class KeyRules:
         if len(repeated):
             alike = keys.values.filter(is_used & (spellings.codes == repeated[0])).to_pylist()
             refuse_ambiguous(
-                f"Column {shown(name)} has values that differ only in case, in letter width or by "
-                f"a final full stop, such as {listing(sorted(alike))}. {CASE_ADVICE}"
+                f"Column {shown(name)} has values that differ only in {FOLDED_AWAY}, such as "
+                f"{listing(sorted(alike))}. {CASE_ADVICE}"
             )
 
 
@@ -80,9 +80,11 @@ DEFAULT_KEY_RULES = KeyRules()
 def folded_texts(texts: Any) -> Any:
     """`folded_spelling` of each text. For most texts that is their lower case."""
     folded = pc.ascii_lower(texts)
-    if text_bytes(texts).max(initial=0) < 128 and not _has_full_stop(texts):
+    data = text_bytes(texts)
+    is_printable_ascii = data.min(initial=255) >= ord(" ") and data.max(initial=0) <= ord("~")
+    if is_printable_ascii and not _has_full_stop(texts):
         return folded
-    is_special = pc.or_(pc.invert(pc.string_is_ascii(texts)), pc.ends_with(texts, "."))
+    is_special = pc.or_(pc.invert(pc.ascii_is_printable(texts)), pc.ends_with(texts, "."))
     special = [folded_spelling(text) for text in texts.filter(is_special).to_pylist()]
     return pc.replace_with_mask(folded, is_special, pa.array(special, texts.type))
 

@@ -1,16 +1,24 @@
 """Which spellings probably stand for the same label or key."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
 from crosstally._errors import listing, refuse_ambiguous
 
-FOLDED_AWAY = "case, letter width or a final full stop"
+FOLDED_AWAY = "case, letter width, invisible characters or a final full stop"
+# Control characters other than tabs and line breaks, the soft hyphen, zero-width characters, and
+# marks of writing direction.
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+)
 
 
 def folded_spelling(text: str) -> str:
-    """What `--ignore-case` compares: the text without case, letter width or a final full stop."""
+    """Return the spelling that `--ignore-case` compares, without all that FOLDED_AWAY lists."""
+    if not text.isprintable():
+        text = _INVISIBLE.sub("", text).strip() or text  # It must not become a missing cell.
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     text = text.casefold()
