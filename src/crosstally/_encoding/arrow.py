@@ -13,8 +13,10 @@ _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.larg
 
 
 def plain_array(column: Any) -> Any:
-    """One array of the same values, with no views, runs or extension type, from which rows can be
-    taken. A dictionary stays one where it can."""
+    """Convert to one array with no views, run-end encoding or extension type.
+
+    A dictionary array stays dictionary-encoded where that is possible.
+    """
     try:
         return _plain_array(column)
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid) as error:
@@ -50,7 +52,7 @@ def _plain_array(column: Any) -> Any:
 
 
 def with_field_meaning(column: Any, field: Any) -> Any:
-    """Writers keep some of what a column means in the metadata of its field."""
+    """Decode pandas periods whose type is stored only in the field's metadata."""
     metadata = field.metadata or {}
     if metadata.get(b"ARROW:extension:name") == _PERIOD.encode():
         return _periods(plain_array(column), metadata[b"ARROW:extension:metadata"])
@@ -58,7 +60,7 @@ def with_field_meaning(column: Any, field: Any) -> Any:
 
 
 def joined_arrays(arrays: list[Any]) -> Any:
-    """Plain arrays of one type, end to end."""
+    """Concatenate plain arrays of one type."""
     if len(arrays) == 1:
         return arrays[0]
     kind = arrays[0].type
@@ -77,7 +79,7 @@ def joined_arrays(arrays: list[Any]) -> Any:
 
 
 def python_values(array: Any) -> list[Any]:
-    """A date that Python cannot hold, such as a database's infinity, becomes text."""
+    """Convert to a list. A date that Python cannot hold, such as infinity, becomes text."""
     try:
         return array.to_pylist()  # type: ignore[no-any-return]
     except (OverflowError, ValueError):

@@ -33,11 +33,11 @@ BLANKS = MISSING - FORMULA_ERRORS
 # In a column of text, this noncharacter starts a cell that was a list or an object.
 NESTED = "\ufdd0"
 _BOOLEANS = {"true": True, "false": False}
-_FEW_TEXTS = 1000  # So many are read as quickly one by one.
+_FEW_TEXTS = 1000  # Up to this many texts are as quick to parse one by one.
 
 
 def read_cell(value: Any) -> Label:
-    """What a cell says, the same in every format: a number, a boolean, or trimmed text."""
+    """Read a value as a number, a boolean or trimmed text, alike in every file format."""
     if not isinstance(value, str):
         if value is None:
             return ""
@@ -63,13 +63,14 @@ def code_spelling(value: Any, number: int) -> str:
     """How a whole number is written, if that may be a code such as 0117 or 1E3. Otherwise empty."""
     text = value.strip().strip(' "').lstrip("+-") if isinstance(value, str) else ""
     if _HAS_BARE_EXPONENT(text):
-        return "-" * (number < 0) + text.upper()
+        sign = "-" if number < 0 else ""
+        return sign + text.upper()
     digits = text.partition(".")[0]
     return padded(number, len(digits) - max(len(digits.lstrip("0")), 1))
 
 
 def padded(number: int, zeros: int) -> str:
-    """The number with so many leading zeros. Empty if there are none."""
+    """Write the number with `zeros` leading zeros. Return "" if there are none."""
     return f"{number:0{len(str(number)) + zeros}}" if zeros > 0 else ""
 
 
@@ -80,7 +81,7 @@ def precision_of(column: Any) -> float:
 
 
 def plain_integers(values: Any) -> Array | None:
-    """Many distinct texts at once, if each is a whole number in its shortest spelling."""
+    """Parse many distinct texts at once. None unless each is an integer, written plainly."""
     if len(values) <= _FEW_TEXTS or not isinstance(values, pa.StringArray | pa.LargeStringArray):
         return None
     is_plain = pc.match_substring_regex(values, "^(0|-?[1-9][0-9]{0,17})$")

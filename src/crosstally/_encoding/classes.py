@@ -43,11 +43,11 @@ class LabelSet:
         if labels is None:
             return OPEN
         try:
-            found = [plain(value) for value in encode(as_column(labels, "labels")).tolist()]
+            values = [plain(value) for value in encode(as_column(labels, "labels")).tolist()]
         except NotALabel as reason:
             raise InputError(f"An entry of labels {reason}") from None
-        listed = tuple(label for label in found if label is not None)
-        if not listed or len(listed) < len(found):
+        listed = tuple(label for label in values if label is not None)
+        if not listed or len(listed) < len(values):
             raise InputError("labels must list at least one label, and no missing value.")
         if repeated := [label for label, times in Counter(listed).items() if times > 1]:
             raise InputError(f"labels lists {listing(repeated)} more than once.")
@@ -72,7 +72,7 @@ class LabelSet:
         if order is None or not set(order) >= set(union):
             union.sort(key=_sort_key)
         else:
-            union.sort(key={label: at for at, label in enumerate(order)}.__getitem__)
+            union.sort(key={label: index for index, label in enumerate(order)}.__getitem__)
         return LabelSet(tuple(union), self.closed, orders)
 
     def check_covers(self, labels: Iterable[Label]) -> None:
@@ -86,7 +86,7 @@ class LabelSet:
 
     def arrange(self, columns: Sequence[Coded]) -> Classes:
         """Put the parsed labels of these columns in order. For open answers the truth is first."""
-        given = columns
+        given_columns = columns
         if self.listed:
             columns = [*columns, coded_labels(np.arange(len(self.listed)), self.listed)]
         united = concatenate(columns)
@@ -96,26 +96,32 @@ class LabelSet:
             is_wide = len(labels) and int(labels[-1]) - int(labels[0]) >= 1 << 63
             scores: Floats | None = labels.astype(object) if is_wide else labels
         else:
-            found = united.compact()
+            distinct = united.compact()
             if self.refuses_lookalikes:
-                truths = given[0].compact().listed() if self.has_open_answers else None
-                refuse_lookalikes(found.listed(), truths)
-            ordered, scores = self._ordered(found.listed())
-            position = {label: at for at, label in enumerate(ordered)}
-            ranks = np.array([position[label] for label in found.listed()], np.int64)[found.codes]
+                truths = given_columns[0].compact().listed() if self.has_open_answers else None
+                refuse_lookalikes(distinct.listed(), truths)
+            ordered, scores = self._ordered(distinct.listed())
+            position = {label: index for index, label in enumerate(ordered)}
+            ranks = np.array([position[label] for label in distinct.listed()], np.int64)[
+                distinct.codes
+            ]
             labels = object_array(ordered)
-        return Classes(labels, split_like(ranks, given), scores)
+        return Classes(labels, split_like(ranks, given_columns), scores)
 
-    def _ordered(self, found: list[Any]) -> tuple[list[Any], Array | None]:
-        marks = [label for label in found if isinstance(label, Mark)]
-        labels = list(self.listed) if self.closed else sorted({*found} - {*marks}, key=_sort_key)
-        text = sum(isinstance(label, str) for label in labels)
+    def _ordered(self, observed: list[Any]) -> tuple[list[Any], Array | None]:
+        """Return the classes in order with marks last, and their scores if they are ordered.
+
+        A number's score is its value. A text label's score is its position in the declared order.
+        """
+        marks = [label for label in observed if isinstance(label, Mark)]
+        labels = list(self.listed) if self.closed else sorted({*observed} - {*marks}, key=_sort_key)
+        text_count = sum(isinstance(label, str) for label in labels)
         scores: list[Any] | None = None
-        if not text:
+        if not text_count:
             scores = [label + 0 for label in labels]  # type: ignore[operator]
         elif all(isinstance(label, str | bool) for label in labels):
             labels.sort(key=lambda label: str(label).lower() if type(label) is bool else str(label))
-            position = {label: at for at, label in enumerate(_one_order(self.orders) or ())}
+            position = {label: index for index, label in enumerate(_one_order(self.orders) or ())}
             if self.closed:
                 labels = list(self.listed)
             if all(label in position for label in labels):
@@ -123,8 +129,10 @@ class LabelSet:
                 scores = [position[label] for label in labels]
         if scores is None:
             return labels + marks, None
-        exact = all(abs(score) < 1 << 52 for score in scores)
-        return labels + marks, np.array(scores + [np.nan] * len(marks), float if exact else object)
+        fits_float = all(abs(score) < 1 << 52 for score in scores)
+        return labels + marks, np.array(
+            scores + [np.nan] * len(marks), float if fits_float else object
+        )
 
 
 OPEN = LabelSet()
@@ -135,7 +143,7 @@ def _sort_key(label: Label) -> tuple[bool, Any]:
 
 
 def _one_order(orders: Iterable[tuple[Any, ...]]) -> tuple[Any, ...] | None:
-    """The longest order, if every other is a part of it."""
+    """Return the longest order if every other is a subsequence of it, and otherwise None."""
     longest = max(orders, key=len, default=None)
     for order in orders:
         remaining = iter(longest or ())

@@ -121,8 +121,8 @@ def concatenate(columns: Sequence[Coded]) -> Coded:
     ends = np.cumsum([len(column.values) for column in columns])
     recodes = np.split(united.codes, ends[:-1])
     codes = np.empty(sum(map(len, columns)), united.codes.dtype)
-    for recode, column, own in zip(recodes, columns, split_like(codes, columns), strict=True):
-        recoded(recode, column.codes, own)
+    for recode, column, out in zip(recodes, columns, split_like(codes, columns), strict=True):
+        recoded(recode, column.codes, out)
     return Coded(codes, united.values)
 
 

@@ -61,7 +61,7 @@ def encode_keys(
 
 
 def normalized_keys(keys: Coded, rules: KeyRules) -> Coded:
-    """Distinct keys, with those that the rules take for the same made one."""
+    """Merge the keys that the rules treat as the same."""
     texts = rules.normalized(keys.values)
     return keys if texts is keys.values else _with_texts(keys, texts)
 
@@ -75,12 +75,12 @@ def _with_texts(column: Coded, texts: Any) -> Coded:
 
 
 def integers_as_keys(column: Coded) -> Coded:
-    """Finish what `encode_keys` began."""
+    """Convert integer keys, which `encode_keys` leaves as they are, to text."""
     return _as_text(column, "") if column.values is None else column
 
 
 def key_texts(column: Any, name: str, rules: KeyRules = DEFAULT_KEY_RULES) -> Any:
-    """The same as one Arrow text for each row, for cells that are mostly distinct."""
+    """Return one normalized Arrow text for each row. This suits keys that are mostly distinct."""
     if pa.types.is_integer(column.type):
         return column.cast(_TEXT).fill_null("")
     if _casts_as_typed(column.type) and _is_ascii(column):
@@ -94,7 +94,7 @@ def _is_ascii(text: Any) -> bool:
 
 
 def _trimmed(text: Any) -> Any:
-    """The same array if it has nothing to trim."""
+    """Trim ASCII white space. Return the same array if there is none."""
     if text_bytes(text).min(initial=255) > ord(" "):
         return text
     trimmed = pc.ascii_trim_whitespace(text)

@@ -1,4 +1,4 @@
-"""What reading a log's cells showed, beyond their labels. It adds like a tally."""
+"""Facts that are noted while cells are read. They are merged across batches, like a tally."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ class FarValues(NamedTuple):
 
 
 class Span(NamedTuple):
-    """What a column's numbers were like."""
+    """The range of a column's numbers, and whether any is fractional."""
 
     low: float
     high: float
@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 
 class FirstLabel(NamedTuple):
-    """Whether a run of rows holds numbers or text, and where its first such label is."""
+    """Whether some rows hold numbers or text, and where their first label is."""
 
     type: str
     place: str
@@ -72,7 +72,7 @@ class CellNotes:
 
 
 def earliest_label(labels: Iterable[FirstLabel | None]) -> FirstLabel | None:
-    """The first of these. A later one of the other type is refused."""
+    """Return the first label, and refuse a later one of the other type."""
     seen = [label for label in labels if label]
     for label in seen:
         if label.type != seen[0].type:

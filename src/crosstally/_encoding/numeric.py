@@ -18,7 +18,7 @@ _TRANSPOSED_ROWS = 1024
 
 
 def as_floats(column: Column) -> Floats:
-    """NaN stands for whatever is not a number, so that one check finds it."""
+    """Convert to float64, with NaN for whatever is not a number."""
     if isinstance(column, Coded):
         return as_floats(np.asarray(column.values))[column.codes]
     array = np.asarray(column)
@@ -111,9 +111,9 @@ class Features:
             return InputError(TOO_LARGE)
         row, column = bad[0]
         name = shown(self.names[column]) if self.names else column
-        found = "infinite" if np.isinf(block[row, column]) else "NaN, missing or not a number"
+        fault = "infinite" if np.isinf(block[row, column]) else "NaN, missing or not a number"
         return InputError(
-            f"X at row {rows.start + row}, column {name} is {found}, but features must be "
+            f"X at row {rows.start + row}, column {name} is {fault}, but features must be "
             "finite numbers. Fill it in, or remove the row."
         )
 

@@ -1,10 +1,7 @@
-"""How a log's label cells become labels: mapping, rounding, and what is done with invalid ones."""
+"""How cells become labels: rounding, checks, and what is done with invalid cells."""
 
 import itertools
 import math
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,32 +9,34 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from crosstally._arrays import Floats, Integers, Mask
+from crosstally._arrays import Integers
 from crosstally._encoding.cells import (
     BLANKS,
     FORMULA_ERRORS,
-    MISSING,
     NESTED,
-    SINGLE_PRECISION,
     code_spelling,
     numbers_in,
     plain_integers,
-    read_cell,
 )
 from crosstally._encoding.classes import LabelSet
 from crosstally._encoding.coded import Coded, coded_labels, object_array
-from crosstally._encoding.columns import as_column, encode
-from crosstally._encoding.keys import key_text
+from crosstally._encoding.columns import encode
 from crosstally._encoding.labels import Label, Mark, NotALabel
+from crosstally._encoding.list_options import MOST_LABELS, parse_list_option, parse_map_option
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rounding import RoundingScale
 from crosstally._encoding.separators import Separators, comma_advice
 from crosstally._encoding.spelling import FOLDED_AWAY, folded_spelling
+from crosstally._encoding.translation import (
+    Translation,
+    by_folded_spelling,
+    floats_or_nan,
+    typed_key,
+)
 from crosstally._errors import InputError, listing, shown, ways_out
 from crosstally._kernels.interning import intern_integers
 from crosstally._options import CellOptions, ScoringOptions
 
-MOST_LABELS = 300_000
 INVALID_MODES = ("error", "drop", "wrong")
 WRONG = "--invalid wrong"
 DECIMAL_COMMA = "has a decimal comma. For a text file use --decimal ',', or else use points."
@@ -46,13 +45,12 @@ FORMULA_ERROR = (
     "leave it out with --invalid drop."
 )
 
-_MISSING_SPELLINGS = {folded_spelling(text): text for text in sorted(MISSING)}
-_NO_SEPARATORS = Separators()
-_MOST_KNOWN_TEXTS = 100_000
-_IS_RANGE = re.compile(r"\s*([+-]?[0-9]{1,30})\s*\.\.\s*([+-]?[0-9]{1,30})\s*").fullmatch
+_MOST_CACHED_TEXTS = 100_000
 
 
 class _Parsed(NamedTuple):
+    """The result of parsing one distinct value."""
+
     label: Label | Mark
     before_rounding: Label
     map_key: str | None  # The repr of the key of `map` that applied.
@@ -60,26 +58,27 @@ class _Parsed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CellRules:
-    labels: tuple[Label, ...] | None = None
+class CellRules(Translation):
+    """The options that say how cells are read as labels.
+
+    A cell is first translated (--missing, --map). It is then rounded if it is a prediction and
+    --round is given, or else checked against --labels. An invalid cell raises NotALabel, or becomes
+    a `Mark` under --invalid drop or wrong.
+    """
+
     invalid: str = "error"
-    map: tuple[tuple[Label, Label], ...] = ()
     round: bool = False
-    missing: tuple[Label, ...] = ()
-    as_text: bool = False
-    ignore_case: bool = False
     clip: bool = False
-    separators: Separators = _NO_SEPARATORS
-    # The rest are no options, and are set by a kind.
+    # The other fields are not options. Each kind of scoring sets those that it needs.
     has_row_scale: bool = False  # Whether --scale is given.
     allows_blanks: bool = False
     allows_fractions: bool = False
-    for_fractions: str = ""  # What else to do about a fractional cell.
+    for_fractions: str = ""  # One more remedy to offer in the error for a fractional cell.
     lacks: tuple[str, ...] = ()  # Flags that messages must not offer.
 
     @classmethod
     def from_options(cls, options: CellOptions, scoring: ScoringOptions) -> "CellRules":
-        """From the keywords of the same names, as users write them."""
+        """Parse and check the options, as users write them."""
         invalid, labels = options.invalid, options.labels
         rounds, as_text = bool(options.round), bool(options.as_text)
         if invalid not in INVALID_MODES:
@@ -89,18 +88,19 @@ class CellRules:
         if rounds and as_text:
             raise InputError("--round needs numbers, so it cannot go with --as-text.")
         read = cls(as_text=as_text).option_cell
-        declared = None if labels is None else _listed_cells(labels, read, "--labels")
+        declared = None if labels is None else parse_list_option(labels, read, "--labels")
         ignore_case = bool(options.ignore_case)
-        read = cls(declared, as_text=as_text, ignore_case=ignore_case).option_cell
-        absent = options.missing
-        missing = () if absent is None else _listed_cells(absent, read, "--missing")
+        read = cls(labels=declared, as_text=as_text, ignore_case=ignore_case).option_cell
+        missing = (
+            () if options.missing is None else parse_list_option(options.missing, read, "--missing")
+        )
         rules = cls(
-            declared,
-            invalid,
-            _pairs(options.map, read),
-            rounds,
-            tuple(sorted(missing, key=repr)),
-            as_text,
+            labels=declared,
+            invalid=invalid,
+            map=parse_map_option(options.map, read),
+            round=rounds,
+            missing=tuple(sorted(missing, key=repr)),
+            as_text=as_text,
             ignore_case=ignore_case,
             clip=bool(options.clip),
             separators=Separators.from_options(options),
@@ -114,12 +114,12 @@ class CellRules:
             )
         if rules.label_set.closed and rounds and not rules._scale:
             raise InputError("--round needs numbers among --labels.")
-        if both := [label for label in declared or () if _identity(label) in rules._missing]:
+        if both := [label for label in declared or () if typed_key(label) in rules._missing_keys]:
             raise InputError(f"{listing(both)} cannot be in both --labels and --missing.")
         return rules
 
     def options(self) -> dict[str, Any]:
-        """What `from_options` would read back, as JSON holds it."""
+        """Return the options as JSON values, in the form that `from_options` reads back."""
         return {
             "labels": self.labels and list(self.labels),
             "invalid": self.invalid,
@@ -143,7 +143,7 @@ class CellRules:
 
     @cached_property
     def for_settings(self) -> "CellRules":
-        """For weights and the ends of a scale, where 0 is not missing even if a score of 0 is."""
+        """Rules for weights and the ends of a scale, to which --map and --missing do not apply."""
         return CellRules(invalid=self.invalid, separators=self.separators)
 
     @property
@@ -153,10 +153,12 @@ class CellRules:
 
     @cached_property
     def for_ratings(self) -> "CellRules":
+        """Rules for a rater who may leave an item blank."""
         return replace(self, allows_blanks=True)
 
     @property
     def clips(self) -> bool:
+        """Whether predictions are rounded into the range of --labels."""
         return self.round and self._scale is not None
 
     @property
@@ -164,86 +166,18 @@ class CellRules:
         """Whether a prediction may be anything at all, and is wrong if no truth could equal it."""
         return self.invalid == "wrong" and self.labels is None
 
-    def cell(self, value: Any) -> Label:
-        """What a cell says, before any rule."""
-        if self.as_text:
-            cell: Label = key_text(value if isinstance(value, str) else read_cell(value)).strip()
-        elif isinstance(cell := read_cell(value), str):
-            cell = self.separators.read(cell)
-        return self._respelled(cell) if self.ignore_case and isinstance(cell, str) else cell
-
-    def option_cell(self, value: Any) -> Label:
-        try:
-            return self.cell(value)
-        except NotALabel as reason:
-            raise InputError(f"{value!r} {reason}") from None
-
-    def translate(self, value: Any) -> tuple[Label, str | None]:
-        """A cell after `missing` and `map`, and the repr of the key of `map` that applied."""
-        cell = self.cell(value)
-        if isinstance(value, float | np.floating) and abs(float(value)) * SINGLE_PRECISION >= 1:
-            # A float this large only comes close to a code such as 99999999 or 1e30.
-            with np.errstate(over="ignore"):
-                cell = next((x for x in self._named_numbers if type(value)(x) == value), cell)
-        if _identity(cell) in self._missing:
-            cell = ""
-        if _identity(cell) in self._mapping:
-            return self._mapping[_identity(cell)], repr(cell)
-        return cell, None
-
-    def check_text(self, cell: str, allowed: frozenset[Label] | None = None) -> dict[str, Label]:
-        """Refuse text that was probably meant as something else, whatever `invalid` says.
-
-        Returns the numbers that it might be, if it has a comma and one of them is `allowed`.
-        """
-        if self.as_text:
-            return {}
-        key = self._near_map_keys.get(folded_spelling(cell)) if self.map else None
-        if key and cell not in self._map_targets:
-            raise NotALabel(
-                f"differs from {shown(key)} in --map only in {FOLDED_AWAY}. Match them with "
-                "--ignore-case, or give it an entry of its own in --map."
-            )
-        readings = self.separators.readings(cell)
-        if allowed is not None and allowed.isdisjoint(readings.values()):
-            return {}
-        # Dropping every 2,5 of a column would leave only its whole numbers.
-        if readings and "--thousands" not in readings:
-            raise NotALabel(comma_advice(readings))
-        return readings
-
-    def numbers(self, column: Any) -> Floats:
-        """An Arrow column after `missing` and `map`, with NaN wherever a cell is not a number."""
-        numbers = numbers_in(column)
-        is_odd = np.isnan(numbers) | self.names_any_of(numbers)
-        if not is_odd.any():
-            return numbers
-        cells = encode(column.filter(is_odd)).compact()
-        translated = [self.translate(value)[0] for value in cells.listed()]
-        numbers = numbers.astype(np.float64)
-        numbers[is_odd] = _as_floats(translated)[cells.codes]
-        return numbers
-
-    def blanks(self, column: Any) -> Mask:
-        """Which cells are missing. The column may be `Coded` already."""
-        if not isinstance(column, Coded) and len(column):
-            numbers = numbers_in(column)
-            is_odd = np.isnan(numbers) | self.names_any_of(numbers)
-            is_odd[is_odd] = self.blanks(encode(column.filter(is_odd)))
-            return is_odd
-        cells = encode(column).compact()
-        is_blank = [self.translate(value)[0] in BLANKS for value in cells.listed()]
-        return np.array(is_blank, np.bool_)[cells.codes]
-
-    def names_any_of(self, numbers: Floats) -> Mask:
-        """Which of these numbers `missing` or `map` may change."""
-        with np.errstate(over="ignore"):
-            return np.isin(numbers, np.array(self._named_numbers, numbers.dtype))
-
     def encode(self, column: Any, is_prediction: bool) -> Coded:
-        """Nearly every continuous score is distinct, so one stands for all that round alike."""
-        kind = column.type
-        if not (self.round and is_prediction) or pa.types.is_integer(kind) or kind == pa.bool_():
+        """Encode an Arrow column for `parse`.
+
+        Under --round nearly every prediction is distinct, so all fractions that round to the same
+        label share one code, and the first of them represents the rest.
+        """
+        arrow_type = column.type
+        if (
+            not (self.round and is_prediction)
+            or pa.types.is_integer(arrow_type)
+            or arrow_type == pa.bool_()
+        ):
             return encode(column)
         numbers = numbers_in(column)
         is_fraction = (np.floor(numbers) < numbers) & ~self.names_any_of(numbers)
@@ -255,12 +189,18 @@ class CellRules:
         else:
             whole = np.floor(fractions)
             bins = whole.astype(np.int64) + (fractions - whole >= 0.5)
-        alike, first_rows = intern_integers(bins)
-        rest = encode(column.filter(~is_fraction)).compact()
+        bin_codes, first_rows = intern_integers(bins)
+        other_cells = encode(column.filter(~is_fraction)).compact()
         codes = np.empty(len(column), np.int32)
-        codes[~is_fraction], codes[is_fraction] = rest.codes, alike + len(rest.values)
+        codes[~is_fraction], codes[is_fraction] = (
+            other_cells.codes,
+            bin_codes + len(other_cells.values),
+        )
         return Coded(
-            codes, object_array([*rest.listed(), *Coded(alike, fractions[first_rows]).listed()])
+            codes,
+            object_array(
+                [*other_cells.listed(), *Coded(bin_codes, fractions[first_rows]).listed()]
+            ),
         )
 
     def parse(self, column: Coded, is_prediction: bool, notes: CellNotes | None = None) -> Coded:
@@ -285,11 +225,11 @@ class CellRules:
         return coded_labels(compact.codes, [cell.label for cell in parsed])
 
     def note_clipping(self, name: str, column: Coded, rows: Integers, notes: CellNotes) -> None:
-        """Count the predictions that were moved into the scale. An entry is so many rows."""
+        """Count the clipped predictions. Entry i of the column stands for `rows[i]` rows."""
         assert self._scale
         compact = column.compact()
         parsed = self._parse_all(compact, True)
-        numbers = _as_floats([cell.before_rounding for cell in parsed])
+        numbers = floats_or_nan([cell.before_rounding for cell in parsed])
         is_moved = (numbers < self._scale.low) | (numbers > self._scale.high)
         if not self.clip:
             is_moved &= ~self._scale.is_far(numbers)
@@ -305,19 +245,22 @@ class CellRules:
         )
 
     def read(self, value: Any, is_prediction: bool) -> Label | Mark:
+        """Parse one value as a label."""
         return self._parse(value, is_prediction).label
 
     def _parse_all(self, compact: Coded, is_prediction: bool) -> list[_Parsed]:
-        known, parsed = self._known_texts[is_prediction], []
+        """Parse each distinct value of a column, with a cache for text."""
+        cache, parsed = self._parsed_texts[is_prediction], []
         for value in compact.listed():
             if type(value) is not str:
                 parsed.append(self._parse(value, is_prediction))
-            else:
-                parsed.append(
-                    known.get(value) or known.setdefault(value, self._parse(value, is_prediction))
-                )
-        if len(known) > _MOST_KNOWN_TEXTS:
-            known.clear()
+                continue
+            cell = cache.get(value)  # Another thread may clear the cache at any time.
+            if cell is None:
+                cell = cache[value] = self._parse(value, is_prediction)
+            parsed.append(cell)
+        if len(cache) > _MOST_CACHED_TEXTS:
+            cache.clear()
         return parsed
 
     def _parse(self, value: Any, is_prediction: bool) -> _Parsed:
@@ -335,6 +278,7 @@ class CellRules:
         return _Parsed(label, cell, map_key, spelling)
 
     def _checked(self, label: Label, is_prediction: bool) -> Label | Mark:
+        """Round or validate a translated cell."""
         allowed = self.label_set.allowed
         if self.round and is_prediction and not isinstance(label, str):
             return self._rounded(label)
@@ -358,12 +302,13 @@ class CellRules:
         return self._invalid(reason, is_prediction)
 
     def _invalid(self, reason: str, is_prediction: bool) -> Mark:
+        """Apply --invalid: raise the reason, or return the mark for an invalid cell."""
         if self.invalid == "error":
             raise NotALabel(reason)
         return Mark.WRONG if self.invalid == "wrong" and is_prediction else Mark.LEFT_OUT
 
     def _undeclared(self, label: Label, is_prediction: bool) -> Label | Mark:
-        """A cell that is not missing, when there are no --labels."""
+        """Validate a cell that is not missing, when there are no --labels."""
         may_be_near = isinstance(label, str) and self.missing and not self.as_text
         if may_be_near and (code := self._near_missing.get(folded_spelling(str(label)))):
             ways = self.ways_out("match them with --ignore-case", "keep it with --as-text")
@@ -387,33 +332,24 @@ class CellRules:
         return f"is not in --labels. {self.ways_out(*ways, self.way_to_skip)}"
 
     def _rounded(self, number: float) -> Label | Mark:
+        """Round to the nearest declared label, or else to a whole number. Ties go up."""
         if self._scale is None:
             return math.floor(number) + (number - math.floor(number) >= 0.5)
         if self.clip or not self._scale.is_far(number):
             return self._scale.nearest(number)
         return self._invalid(self.far_outside(self._scale.low, self._scale.high), True)
 
-    def _respelled(self, text: str) -> Label:
-        """The one spelling that stands for all that --ignore-case joins."""
-        if text in (self.label_set.allowed or ()):
-            return text
-        folded = folded_spelling(text)
-        if folded in self._declared_spellings:
-            return self._declared_spellings[folded] or text
-        if folded in _MISSING_SPELLINGS:
-            return _MISSING_SPELLINGS[folded]
-        return folded if self.as_text else read_cell(folded)
-
     def ways_out(self, *ways: str) -> str:
+        """Join remedies into a sentence, without those that need a flag in `lacks`."""
         return ways_out(*ways, lacks=self.lacks)
 
     @property
     def way_to_skip(self) -> str:
-        return "choose --invalid drop" + " or wrong" * (WRONG not in self.lacks)
+        return "choose --invalid drop" if WRONG in self.lacks else "choose --invalid drop or wrong"
 
     @property
     def ways_to_unmix(self) -> str:
-        """For numbers among text."""
+        """The remedies for a column that mixes numbers and text."""
         return self.ways_out(
             "translate it with --map",
             "list it in --missing",
@@ -422,7 +358,7 @@ class CellRules:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the texts that it remembers."""
+        """Pickle the fields, but not the caches."""
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
@@ -430,96 +366,15 @@ class CellRules:
         return self.labels is None and not (self.map or self.missing or self.as_text)
 
     @cached_property
-    def _known_texts(self) -> tuple[dict[str, _Parsed], ...]:
-        """Of truth and of predictions. Every batch meets the same few texts again."""
+    def _parsed_texts(self) -> tuple[dict[str, _Parsed], ...]:
+        """Two caches, indexed by `is_prediction`. Every batch meets the same few texts again."""
         return {}, {}
 
     @cached_property
-    def _mapping(self) -> dict[tuple[bool, Label], Label]:
-        return {_identity(old): new for old, new in self.map}
-
-    @cached_property
-    def _missing(self) -> frozenset[tuple[bool, Label]]:
-        return frozenset(map(_identity, self.missing))
-
-    @cached_property
-    def _named_numbers(self) -> list[Label]:
-        return [x for x in (*dict(self.map), *self.missing) if not isinstance(x, str)]
-
-    @cached_property
-    def _declared_spellings(self) -> dict[str, str | None]:
-        """Labels by their folded spelling, with None where several have the same."""
-        texts = [label for label in self.labels or () if isinstance(label, str)]
-        counts = Counter(map(folded_spelling, texts))
-        return {key: text if counts[key] == 1 else None for key, text in _by_folded(texts).items()}
-
-    @cached_property
-    def _near_map_keys(self) -> dict[str, str]:
-        return _by_folded(old for old, _ in self.map)
-
-    @cached_property
     def _near_missing(self) -> dict[str, str]:
-        return _by_folded(self.missing)
-
-    @cached_property
-    def _map_targets(self) -> frozenset[Label]:
-        return frozenset(new for _, new in self.map)
+        return by_folded_spelling(self.missing)
 
     @cached_property
     def _scale(self) -> RoundingScale | None:
         numbers = [label for label in self.labels or () if not isinstance(label, str)]
         return RoundingScale(numbers) if numbers else None
-
-
-DEFAULT_RULES = CellRules()
-
-
-def _by_folded(labels: Iterable[Label]) -> dict[str, str]:
-    return {folded_spelling(label): label for label in labels if isinstance(label, str)}
-
-
-def _as_floats(cells: Iterable[Label]) -> Floats:
-    return np.array([math.nan if isinstance(cell, str) else float(cell) for cell in cells])
-
-
-def _identity(label: Label) -> tuple[bool, Label]:
-    """A key under which true is not 1."""
-    return type(label) is bool, label
-
-
-def _listed_cells(option: Any, read: Callable[[Any], Label], flag: str) -> tuple[Label, ...]:
-    """From a list, or from text such as `0..3` or `none,partial,full`."""
-    if not isinstance(option, str):
-        option = option if isinstance(option, Iterable) or flag == "--labels" else [option]
-        return tuple(map(read, encode(as_column(option, flag.strip("-"))).tolist()))
-    listed: list[Label] = []
-    for entry in option.split(","):
-        more: Iterable[Any] = [entry]
-        if not entry.strip():
-            raise InputError(f"{flag} {shown(option)} has an empty entry.")
-        if ends := _IS_RANGE(entry):
-            first, last = map(int, ends.groups())
-            if not 0 <= last - first < MOST_LABELS:
-                raise InputError(
-                    f"{flag} {entry} must run upwards, over at most {MOST_LABELS:,} labels."
-                )
-            more = range(first, last + 1)
-        listed.extend(map(read, more))
-    return tuple(listed)
-
-
-def _pairs(mapping: Any, read: Callable[[Any], Label]) -> tuple[tuple[Label, Label], ...]:
-    """From a mapping, or from text such as `Tie=0,A=1`."""
-    if isinstance(mapping, Mapping):
-        written: list[Any] = list(mapping.items())
-    else:
-        entries = mapping.split(",") if isinstance(mapping, str) else list(mapping or ())
-        written = [x if isinstance(x, list | tuple) else str(x).rsplit("=", 1) for x in entries]
-        if odd := [entry for entry, pair in zip(entries, written, strict=True) if len(pair) != 2]:
-            raise InputError(f"--map takes OLD=NEW, not {shown(odd[0])}.")
-    pairs: dict[str, tuple[Label, Label]] = {}
-    for old, new in written:
-        pair = read(old), read(new)
-        if pairs.setdefault(repr(pair[0]), pair) != pair:
-            raise InputError(f"--map gives {shown(pair[0])} two different labels.")
-    return tuple(pair for _, pair in sorted(pairs.items()))

@@ -53,8 +53,8 @@ class ClassProbabilities(ProbabilityKind):
             baseline_columns == columns or _suffixes(baseline_columns) != _suffixes(columns)
         ):
             raise InputError(
-                f"--baseline must name other columns for the same classes as {listing(columns)}, such "
-                f"as 'old_*', but it names {listing(baseline_columns)}."
+                f"--baseline must name other columns for the same classes as {listing(columns)}, "
+                f"such as 'old_*', but it names {listing(baseline_columns)}."
             )
         subject, baseline = _subject_name(columns) or "classes", _subject_name(baseline_columns)
         if baseline in ("", subject):
@@ -120,8 +120,8 @@ class ClassProbabilities(ProbabilityKind):
         if self.rules.invalid != "error":
             return -1
         raise NotALabel(
-            f"has no column among {listing(self.class_columns)}. Translate it with --map, or leave such rows "
-            "out with --invalid drop."
+            f"has no column among {listing(self.class_columns)}. Translate it with --map, or leave "
+            "such rows out with --invalid drop."
         )
 
 

@@ -209,7 +209,7 @@ class Labels(Study):
     def _count(
         self, columns: Mapping[str, LabelColumn], rows: Rows, ends: ScaleEnds | None
     ) -> Counts:
-        """Cross-tabulate columns, given by axis with the truth first, and account for their rows."""
+        """Cross-tabulate the columns (by axis, truth first), and account for their rows."""
         keys = rows.keys._replace(axes={axis: column.cells for axis, column in columns.items()})
         if ends is None:
             counts = Counts.count(keys, None, rows.weights)

@@ -72,9 +72,10 @@ class Probabilities(ProbabilityKind):
         if len(truths) > 2 and self.rules.labels is None:
             negatives = [label for label in truths if not self.class_of(label)]
             refuse_ambiguous(
-                f"Column {shown(self.truth)} has more than two labels, and {listing(negatives)} would "
-                "all count as negative. If that is meant, declare the labels with --labels. If one "
-                f"means that there is no truth, list it in --missing and {self.rules.way_to_skip}."
+                f"Column {shown(self.truth)} has more than two labels, and {listing(negatives)} "
+                "would all count as negative. If that is meant, declare the labels with --labels. "
+                "If one means that there is no truth, list it in --missing and "
+                f"{self.rules.way_to_skip}."
             )
         return self.scored(cells, context, np.empty(0, object), "a value lies outside 0 to 1")
 

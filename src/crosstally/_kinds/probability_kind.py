@@ -136,7 +136,7 @@ class ProbabilityKind(Kind):
                 f"Column {shown(self.truth)} has over {_MOST_NEGATIVE_LABELS:,} negative labels. "
                 "Is it an id?"
             )
-        dtype = np.int8 if max(classes, default=0) < 127 else np.int32
+        dtype: type[np.integer[Any]] = np.int8 if max(classes, default=0) < 127 else np.int32
         return np.array(classes, dtype).take(cells.codes)
 
     def _read_predictions(
@@ -152,7 +152,7 @@ class ProbabilityKind(Kind):
             )
             for column in columns
         ]
-        scores = np.stack(score_columns, axis=1)
+        scores: Floats = np.stack(score_columns, axis=1)
         has_truth = truth >= 0
         lacks_score = functools.reduce(np.logical_or, map(np.isnan, score_columns))
         is_complete = has_truth & ~lacks_score

@@ -210,8 +210,8 @@ class RatingRows(_Raters):
             raise InputError(
                 f"A rater rates an item more than once, in {len(repeated_items):,} cases, such as "
                 f"{self.source} {shown(alignment.sources[repeating_raters[0]])} on "
-                f"{alignment.describe(repeated_items[0])}. Keep one rating with --where, or name more "
-                "columns in --id."
+                f"{alignment.describe(repeated_items[0])}. Keep one rating with --where, or name "
+                "more columns in --id."
             )
         label_set = self.rules.label_set.with_orders(context.notes.orders)
         scale, (label,) = ClassScale.of_columns([ratings.keys.axes["rating"]], label_set)

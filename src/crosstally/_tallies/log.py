@@ -8,8 +8,8 @@ import numpy as np
 
 from crosstally._arrays import Mask
 from crosstally._encoding.coded import Coded, concatenate
+from crosstally._encoding.list_options import MOST_LABELS
 from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.rules import MOST_LABELS
 from crosstally._errors import InputError, shown
 from crosstally._kernels.numbering import Numbering
 from crosstally._tallies.account import RowAccount
