@@ -301,7 +301,7 @@ def test_the_order_of_the_rows_changes_no_interval():
         ({"rating": [*"xyxy"]}, LONG | {"level": "ordinal"}, "Declare their order"),
         ({"rating": [-1, 1, 1, 1]}, LONG | {"level": "ratio"}, "from 0 up"),
         ({"rating": [1.5, 1, 1, 1]}, LONG, "is fractional.*level="),
-        ({"rating": [None] * 4}, LONG, "no rating"),
+        ({"rating": [None] * 4}, LONG, "Each of the 4 rows is invalid: it holds no valid value"),
     ],
 )
 def test_refusals(columns, options, message):
