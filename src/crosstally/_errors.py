@@ -17,15 +17,15 @@ _FLAG = r"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)(?: (drop|wrong|none|robust)\b| (?=')
 
 
 def with_keywords(message: str) -> str:
-    """Messages are written with flags. A Python caller knows them as keywords."""
+    """Respell the flags in a message as the keywords that a Python caller uses."""
 
-    def respell(found: re.Match[str]) -> str:
-        quoted, flag, word = found.groups()
+    def respell(match: re.Match[str]) -> str:
+        quoted, flag, word = match.groups()
         if quoted or flag in ("format", "html"):
-            return found[0]
+            return match[0]
         if flag.startswith("no-"):
             return flag.removeprefix("no-").replace("-", "_") + "=False"
-        sign = "" if message.startswith("=", found.end()) else "="
+        sign = "" if message.startswith("=", match.end()) else "="
         return flag.replace("-", "_") + sign + (repr(word) if word else "")
 
     return re.sub(f"{_QUOTED}|{_FLAG}", respell, message)
@@ -68,8 +68,9 @@ def warn(message: str, category: type[Warning] = UndefinedMetricWarning) -> None
 
 @contextlib.contextmanager
 def noting_warnings() -> Iterator[list[str]]:
-    """They are still given. A report repeats them, for a reader who did not see the run."""
-    token = _given.set(given := [])  # type: ignore[var-annotated]
+    """Collect the messages of warnings, which are still issued, for a report to repeat."""
+    given: list[str] = []
+    token = _given.set(given)
     try:
         yield given
     finally:
@@ -88,7 +89,10 @@ def refuse_ambiguous(message: str) -> None:
 
 @contextlib.contextmanager
 def accepting_ambiguous(is_accepted: bool) -> Iterator[None]:
-    """A tally from an earlier release must give its results, since its log may be gone."""
+    """Make `refuse_ambiguous` only warn, if `is_accepted`.
+
+    A tally from an earlier release must give its results, since its log may be gone.
+    """
     token = _accepts_ambiguous.set(is_accepted)
     try:
         yield
@@ -102,6 +106,7 @@ class MissingPackage(ImportError):
 
 @contextlib.contextmanager
 def requiring(package: str, feature: str, target: str = "") -> Iterator[None]:
+    """Turn an `ImportError` into a message that says what to install."""
     try:
         yield
     except ImportError as error:
@@ -123,13 +128,14 @@ def shown(value: object) -> str:
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
+    """The first few values for a message, and how many more there are."""
     items = list(values)
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(shown, items[:most])) + rest
 
 
 def ways_out(*ways: str, lacks: Iterable[str] = ()) -> str:
-    """One sentence, without the ways that name a flag which the command lacks."""
+    """Join remedies into one sentence, omitting any that names a flag in `lacks`."""
     *others, last = (way for way in ways if way and not any(flag in way for flag in lacks))
     sentence = ", ".join([*others, f"or {last}"]) if others else last
     return f"{sentence[0].upper()}{sentence[1:]}."

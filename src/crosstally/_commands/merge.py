@@ -47,13 +47,13 @@ def _checked(named: Iterable[tuple[str, LogCells]]) -> Iterator[LogCells]:
                     f"{first[0]} and {name} differ in {flag_of(keyword)} ({shown(theirs)} and "
                     f"{shown(ours)}). Score one of the logs again with the other's options."
                 )
-        for run in tally.runs:
-            if run in holder_of:
+        for tally_id in tally.tally_ids:
+            if tally_id in holder_of:
                 raise InputError(
-                    f"{holder_of[run]} and {name} both hold the same run, {run}, whose rows would "
-                    "be counted twice."
+                    f"{holder_of[tally_id]} and {name} both hold the same run, {tally_id}, whose "
+                    "rows would be counted twice."
                 )
-            holder_of[run] = name
+            holder_of[tally_id] = name
         for fingerprint, log in dict(tally.inputs).items():
             if fingerprint in holder_of:
                 raise InputError(

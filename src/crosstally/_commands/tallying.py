@@ -40,7 +40,7 @@ def tally_log(inputs: Inputs, plan: Plan, runner: Runner, *, is_saved: bool) -> 
                 tally = LogCells.merge([tally, *unanswered])
                 tally.completed_joins, is_used = (table,), np.ones_like(is_used)
         tally.joined[table] = is_used
-    tally.runs = (str(uuid.uuid4()),)
+    tally.tally_ids = (str(uuid.uuid4()),)
     if is_saved and inputs.log.origins:
         tally.inputs = tuple(x for part in inputs.log.parts for x in fingerprints_of(part))
     return tally

@@ -50,7 +50,7 @@ def count_arrays(
     *,
     trust_weights: bool = False,
 ) -> Counts:
-    """Cross the columns. `read` turns a value into a label, in place of the usual rule."""
+    """Count each combination of labels. `read` replaces the default parsing of a label."""
     start_pass()
     weights = None if sample_weight is None else as_weights(sample_weight)
     length = check_same_length(
@@ -81,7 +81,11 @@ def count_arrays(
 
 
 def count_margins(truth: Any, predicted: Any, threads: int | None = None) -> Margins | None:
-    """For plain integer arrays that are short or have many classes. Elsewhere cells are quick."""
+    """Count each class's TP, FN, FP and TN directly, or return None.
+
+    This shortcut is for plain integer arrays that are short or have many classes. For other input,
+    counting cells is as fast.
+    """
     if not (is_direct(truth) and is_direct(predicted) and truth.shape == predicted.shape):
         return None
     if truth.ndim != 1 or not len(truth) or truth.dtype.kind == "b" or predicted.dtype.kind == "b":
@@ -115,10 +119,10 @@ def count_margins(truth: Any, predicted: Any, threads: int | None = None) -> Mar
 
 
 def check_one_type(
-    columns: Mapping[str, Column], found: set[str], earlier: set[str], noise: Label | None = None
+    columns: Mapping[str, Column], types: set[str], earlier: set[str], noise: Label | None = None
 ) -> None:
     """Refuse numbers mixed with text, in these columns or between them and earlier batches."""
-    if len(found | earlier) < 2:
+    if len(types | earlier) < 2:
         return
     first = plain(encode(next(iter(columns.values()))[:1]).tolist()[0])
     other = TEXT if (NUMBER in earlier if earlier else type_of(first) == NUMBER) else NUMBER
@@ -154,18 +158,18 @@ class ClusteredRows:
         return CentroidSums.merge([self._tally(CentroidSums.from_rows, CentroidSums.empty())])
 
     def scatter(self, centroids: CentroidSums, q: float) -> ScatterSums:
-        def of(features: FeatureBlock, keys: Keys, parse_keys: ParseKeys) -> ScatterSums:
+        def tally_block(features: FeatureBlock, keys: Keys, parse_keys: ParseKeys) -> ScatterSums:
             return ScatterSums.from_rows(features, keys, parse_keys, centroids, q)
 
-        return self._tally(of, ScatterSums.empty(centroids, q))
+        return self._tally(tally_block, ScatterSums.empty(centroids, q))
 
     def _tally(
-        self, of: Callable[[FeatureBlock, Keys, ParseKeys], _Tally], empty: _Tally
+        self, tally_block: Callable[[FeatureBlock, Keys, ParseKeys], _Tally], empty: _Tally
     ) -> _Tally:
         def tally(rows: slice) -> _Tally:
             keys = Keys(axes={"cluster": encode(self.columns["assignments"][rows])})
             try:
-                return of(self.features.block(rows), keys, self._parse_keys)
+                return tally_block(self.features.block(rows), keys, self._parse_keys)
             except NotFinite:
                 raise self.features.refuse(rows) from None
             except NotALabel:
@@ -189,6 +193,7 @@ def _undeclared(value: Any) -> Label:
 
 
 def _even_share(length: int, threads: int, longest: int) -> int:
+    """A slice length of at most `longest` that gives each thread as many slices."""
     rounds = -(-length // (threads * longest)) or 1
     return -(-length // (threads * rounds))
 

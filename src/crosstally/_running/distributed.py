@@ -17,7 +17,7 @@ _CONNECT_SECONDS = 10
 
 @contextlib.contextmanager
 def connected(scheduler: Any) -> Iterator[Any]:
-    """A client for an address, or the caller's own. None stands for Dask's current scheduler."""
+    """Yield a client for an address or a Client. None stands for Dask's current scheduler."""
     if scheduler is None:
         yield None
         return
@@ -43,7 +43,10 @@ def map_and_merge(
     client: Any = None,
     while_waiting: Callable[[], object] | None = None,
 ) -> Any:
-    """`work` takes each of `inputs` as its arguments, of which some may be Dask's `Delayed`."""
+    """Call `work(*arguments)` for each entry of `inputs`, and merge the results in a tree.
+
+    Arguments may be Dask's `Delayed` objects.
+    """
     import dask
     from dask.delayed import Delayed
 
@@ -73,7 +76,10 @@ class _Opaque:
 
 
 def _attempt(*arguments: Any) -> Any:
-    """Bad input travels as a value, so that the first error in the log is the one reported."""
+    """Call the first argument with the others, and return any `InputError` as a value.
+
+    The merge can then report the first error in the log, whichever task fails first.
+    """
     work, *rest = (x.value if isinstance(x, _Opaque) else x for x in arguments)
     try:
         return work(*rest)

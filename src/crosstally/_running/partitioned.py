@@ -18,7 +18,7 @@ def is_partitioned(*inputs: Any) -> bool:
 def tally_partitions(
     work: Callable[..., Any], inputs: Sequence[Any], merge: Callable[[list[Any]], Any]
 ) -> Any:
-    """For Dask arrays, Series and frames that have the same rows. An input may be None."""
+    """Tally Dask arrays, Series or frames that have the same rows. An input may be None."""
     lead = next(values for values in inputs if is_partitioned(values))
     columns = [_partitions(values, lead) for values in inputs if values is not None]
     if len(set(map(len, columns))) > 1:
@@ -28,6 +28,7 @@ def tally_partitions(
 
 
 def _partitions(values: Any, lead: Any) -> list[Any]:
+    """Split an input into the same partitions of rows as the Dask input `lead`."""
     row_chunks = getattr(lead, "chunks", [[math.nan]])[0]
     is_known = not math.isnan(sum(row_chunks))
     if not is_partitioned(values):

@@ -28,6 +28,8 @@ _BLANKS = (None, "", "nan")
 def count_ratings(
     ratings: Any, declared: Container[Label] | None, allows_fractions: bool, threads: int | None
 ) -> Counts:
+    """Count the items with each profile of ratings. Blank ratings are left out."""
+
     def read(value: Any) -> Label | Mark:
         if (label := plain(value)) in _BLANKS:
             return Mark.LEFT_OUT
@@ -51,18 +53,18 @@ def count_ratings(
             f"ratings needs a row for each item and a column for each of two or more raters, but "
             f"its shape is {items, width}."
         )
-    runs = slices(items, max(_SLICE_RATINGS // width, 1))
-    return add_up(map_in_order(count, runs, thread_count(threads)), Counts.merge)
+    row_slices = slices(items, max(_SLICE_RATINGS // width, 1))
+    return add_up(map_in_order(count, row_slices, thread_count(threads)), Counts.merge)
 
 
 def _as_table(ratings: Any) -> tuple[tuple[int, int], Callable[[slice], list[Coded]]]:
-    """Its shape, and what gives the raters' columns for some rows."""
+    """The shape of the ratings, and a function that encodes each rater's column for some rows."""
     library = library_of(ratings)
     if library in ("pandas", "polars", "pyarrow") and len(getattr(ratings, "shape", ())) == 2:
         names, given = frame_columns(ratings, library)
         columns = [as_column(column, "ratings") for column in given]
         check_columns_are_raters(list(map(str, names)), columns)
-        return ratings.shape, lambda rows: [encode(own[rows]).compact() for own in columns]
+        return ratings.shape, lambda rows: [encode(rater[rows]).compact() for rater in columns]
     if isinstance(ratings, list | tuple) and all(map(_is_row, ratings)):  # They may be ragged.
         raters = list(itertools.zip_longest(*ratings))
         matrix = object_array([*itertools.chain(*raters)]).reshape(len(raters), len(ratings)).T
@@ -86,6 +88,7 @@ def _columns_of(matrix: Any, rows: slice) -> list[Coded]:
 
 
 def _refusal(raters: list[Coded], start: int, first: int, read: Callable[[Any], Any]) -> InputError:
+    """The error for the first rating that `read` refuses. `start` and `first` are offsets."""
     faults = (rater.first_row(functools.partial(error_message, read)) for rater in raters)
     row, at, value = min((x[0], at, x[1]) for at, x in enumerate(faults, first) if x)
     seen = value.item() if isinstance(value, np.generic) else value

@@ -21,7 +21,7 @@ from crosstally._sources.fields import cells_to_arrow
 from crosstally._sources.filter import RowFilter, add_values
 from crosstally._sources.join import Join
 from crosstally._sources.names import matches
-from crosstally._sources.parts import Batch, Notice, Part, Piece, add_notices, shares_of, warn_of
+from crosstally._sources.parts import Batch, Part, Piece, shares_of
 from crosstally._sources.sources import Source
 from crosstally._sources.tables import MemoryTable
 from crosstally._sources.thousands import without_thousands_points
@@ -36,17 +36,16 @@ class Scan(Generic[Tally]):
     """The tally of some batches, or None if they had no rows, and what else reading them showed."""
 
     tally: Tally | None = None
-    notices: Sequence[Notice] = ()
     kept: int = 0  # The rows that passed the filter.
     rejected: dict[str, list[str]] = field(default_factory=dict)  # Some values that did not.
     partners: list[Codes] = field(default_factory=list)  # The rows of the joined table in use.
     skipped: Counter[str] = field(default_factory=Counter)  # Rows that hold no data, by reason.
-    runs: set[str] = field(default_factory=set)  # Some that left no row in the tally.
+    runs: set[str] = field(default_factory=set)  # Compared runs that may have no tallied row.
 
 
 @dataclass(frozen=True)
 class Pass(Generic[Tally]):
-    """One reading of a log."""
+    """One reading of a log: which columns to read, and how to tally and merge its batches."""
 
     columns: Sequence[str]
     tally: Callable[[Batch], Tally]
@@ -63,7 +62,7 @@ class Pass(Generic[Tally]):
     def over(
         self, parts: Iterable[Part], threads: int, advance: Callable[[float], object]
     ) -> Scan[Tally]:
-        """`advance` is given the size of each finished piece."""
+        """Tally the parts on threads. `advance` is called with the size of each finished piece."""
 
         def scans() -> Iterator[Scan[Tally]]:
             pieces = (piece for part in parts for piece in self._pieces(part))
@@ -74,9 +73,9 @@ class Pass(Generic[Tally]):
         return self.add(scans())
 
     def add(self, scans: Iterable[Scan[Tally]]) -> Scan[Tally]:
+        """Merge scans into one."""
         running, total = RunningSum(self.merge), Scan[Tally]()
         for scan in scans:
-            total.notices = add_notices([*total.notices, *scan.notices])
             total.kept += scan.kept
             total.skipped += scan.skipped
             total.runs |= scan.runs
@@ -90,16 +89,19 @@ class Pass(Generic[Tally]):
         return total
 
     def _pieces(self, part: Part) -> Iterator[tuple[Piece, list[str]]]:
-        """Each with the columns that it takes from the joined table."""
-        own, joined = self.join.columns_of(part, self.wanted) if self.join else (self.wanted, [])
-        return ((piece, joined) for piece in part.pieces(own))
+        """Yield each piece of the part, with the columns to take from the joined table."""
+        if self.join:
+            from_log, joined = self.join.columns_of(part, self.wanted)
+        else:
+            from_log, joined = self.wanted, []
+        return ((piece, joined) for piece in part.pieces(from_log))
 
     def _over_piece(self, work: tuple[Piece, list[str]]) -> tuple[Scan[Tally], float]:
         piece, joined = work
         return self.add(self._over_batch(batch, joined) for batch in piece.batches()), piece.size
 
     def _over_batch(self, batch: Batch, joined: list[str]) -> Scan[Tally]:
-        scan = Scan[Tally](notices=batch.notices, skipped=Counter(batch.skipped))
+        scan = Scan[Tally](skipped=Counter(batch.skipped))
         if not batch.rows:
             if self.run_column and self.run_column in batch.constants:
                 name = cells_to_arrow([batch.constants[self.run_column]])
@@ -116,7 +118,10 @@ class Pass(Generic[Tally]):
         return scan
 
     def _runs_in(self, batch: Batch) -> set[str]:
-        """Only a rule about the run column itself is meant to leave a whole run out."""
+        """The names of the runs in a batch, less those that a filter on the run column excludes.
+
+        A filter on any other column is not meant to remove a whole run.
+        """
         if (column := self.run_column) is None:
             return set()
         names = as_keys(encode(batch.columns[column]), column).compact().values
@@ -128,6 +133,8 @@ class Pass(Generic[Tally]):
 
 @dataclass(frozen=True)
 class Runner:
+    """Executes passes, on local threads or on Dask."""
+
     threads: int
     progress: Progress | None = None
     scheduler: Any = None
@@ -139,12 +146,10 @@ class Runner:
     def run(
         self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False
     ) -> tuple[Tally, Scan[Tally]]:
-        """The tally, and what else the pass showed."""
+        """Execute one pass, and return its tally and its scan."""
         start_pass()
         is_local = self.scheduler is None and source.frame is None
         scan = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
-        if work.span[0] == 0:  # A later pass meets the same things again.
-            warn_of(scan.notices)
         if scan.rejected and not scan.kept:
             raise work.row_filter.refusal(source.name, scan.rejected)
         if scan.tally is not None:
@@ -182,14 +187,12 @@ class Runner:
 
 
 def _needed(frame: Any, work: Pass[Tally]) -> Any:
-    """Only the columns in use, unless one is absent and its error should list the others."""
+    """Select a Dask frame's columns in use. If one is absent, keep all for the error message."""
     names = list(map(str, frame.columns))
-    found = [matches(name, names) for name in work.wanted]
-    return (
-        frame[[frame.columns[at] for at in sorted(set().union(*found))]]
-        if all(found) and not work.join
-        else frame
-    )
+    positions = [matches(name, names) for name in work.wanted]
+    if work.join or not all(positions):
+        return frame
+    return frame[[frame.columns[at] for at in sorted(set().union(*positions))]]
 
 
 def _on_worker(work: Pass[Tally], part: Part) -> Scan[Tally]:

@@ -27,7 +27,7 @@ _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of a name an
 
 @dataclass(frozen=True)
 class Document:
-    """A column that the records lack is looked up in the document around them."""
+    """A parsed JSON document. A column that its records lack is looked up around them."""
 
     name: str
     contents: Any
@@ -39,8 +39,11 @@ class Document:
         return cls(name, _parsed(text, name), records_at, invalid)
 
     def names(self, wanted: Sequence[str]) -> list[str]:
-        own = Records(self._records(), self.name).names(wanted)
-        return [*own, *(name for name in self._constants(wanted) if not matches(name, own))]
+        in_records = Records(self._records(), self.name).names(wanted)
+        return [
+            *in_records,
+            *(name for name in self._constants(wanted) if not matches(name, in_records)),
+        ]
 
     def pieces(self, columns: Sequence[str], size: float) -> Iterator[Piece]:
         if self._is_unfinished and self.invalid == "error":
@@ -50,11 +53,11 @@ class Document:
                 "as wrong with --invalid wrong."
             )
         records = self._records()
-        own, constants = Records(records, self.name).names(columns), self._constants(columns)
+        in_records, constants = Records(records, self.name).names(columns), self._constants(columns)
         added = {}
         for name in columns:
-            if not matches(name, own) and (found := matches(name, list(constants))):
-                added[name] = list(constants.values())[found[0]]
+            if not matches(name, in_records) and (positions := matches(name, list(constants))):
+                added[name] = list(constants.values())[positions[0]]
         if not records:
             yield no_rows(constants=added)
             return
@@ -115,7 +118,7 @@ class Document:
 
 
 def _lacking_samples(header: dict[str, Any], samples: list[Any]) -> list[dict[str, Any]]:
-    """Those that an Inspect log's header lists, but that were never written."""
+    """The samples that an Inspect log's header lists, but that were never written."""
     [ids] = cells_at([header], ("dataset", "sample_ids"))
     [epochs] = cells_at([header], ("config", "epochs"))
     written = {(str(sample.get("id")), str(sample.get("epoch", 1))) for sample in samples}

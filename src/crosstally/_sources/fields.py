@@ -36,8 +36,8 @@ def schema_paths(fields: Any, wanted: Sequence[str]) -> list[Path]:
 
 
 def record_paths(records: Iterable[Any], wanted: Sequence[str]) -> list[Path]:
-    """The same for Python's dicts and lists, in the order in which they first occur."""
-    found: dict[Path, None] = {}
+    """Like `schema_paths`, for dicts and lists. Paths come in order of first occurrence."""
+    paths: dict[Path, None] = {}
     positions: dict[Path, list[int]] = {}
 
     def visit(value: Any, path: Path) -> None:
@@ -45,7 +45,7 @@ def record_paths(records: Iterable[Any], wanted: Sequence[str]) -> list[Path]:
             for key, entry in value.items():
                 visit(entry, (*path, key))
             return
-        found[path] = None
+        paths[path] = None
         if isinstance(value, list | tuple | np.ndarray):
             if path not in positions:
                 positions[path] = _wanted_positions(path, wanted)
@@ -55,7 +55,7 @@ def record_paths(records: Iterable[Any], wanted: Sequence[str]) -> list[Path]:
 
     for record in records:
         visit(record, ())
-    return list(found)
+    return list(paths)
 
 
 def arrow_at(column: Any, field: Any, steps: Path) -> Any:
@@ -75,7 +75,7 @@ def arrow_at(column: Any, field: Any, steps: Path) -> Any:
 
 
 def taken(column: Any, rows: Any) -> Any:
-    """Arrow cannot take rows from every nested type, such as a list of views."""
+    """`column.take(rows)`, also for nested types that Arrow cannot take rows from."""
     try:
         return column.take(rows)
     except pa.ArrowNotImplementedError:
@@ -86,14 +86,14 @@ def taken(column: Any, rows: Any) -> Any:
 
 
 def cells_at(records: Sequence[Any], path: Path) -> Sequence[Any]:
-    """The same below Python's dicts and lists."""
+    """The cell at a path in each record, or None where the record lacks it."""
     for step in path:
         records = [_entry(record, step) for record in records]
     return records
 
 
 def cells_to_arrow(cells: Sequence[Any]) -> pa.Array:
-    """Python values of any types. A mix becomes text, which reads back as the same labels."""
+    """Convert Python values to Arrow. Mixed types become text that gives the same labels."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds in ({int}, {str}, {float}, {bool}, {int, float}):
         try:

@@ -31,12 +31,12 @@ class Condition(NamedTuple):
 
     @classmethod
     def parse(cls, text: Any) -> "Condition":
-        if not (found := _RULE.fullmatch(str(text))) or not found[1].strip():
+        if not (match := _RULE.fullmatch(str(text))) or not match[1].strip():
             raise InputError(
                 f"--where {shown(text)} is not a column, then =, !=, <, <=, > or >=, then a value. "
                 "In a shell, quote it: 'seconds<60'."
             )
-        column, sign, value = found.groups()
+        column, sign, value = match.groups()
         if sign in _ORDERINGS and type(read_cell(value)) not in (int, float):
             raise InputError(f"--where {shown(text)} needs a number after {sign}.")
         return cls(column.strip(), "=" if sign == "==" else sign, key_text(value))
@@ -117,13 +117,18 @@ class RowFilter:
             text = key_text(value).strip()
             return decimal_comma(text) is not None or not (self.allows_invalid or text in MISSING)
 
-        if len(rows) and (found := encode(taken(batch.columns[name], rows)).first_row(is_refused)):
+        if not len(rows):
+            return
+        if refused := encode(taken(batch.columns[name], rows)).first_row(is_refused):
+            position, value = refused
             cause = "is not a number, which --where needs. Leave such rows out with --invalid drop."
-            cause = cause if decimal_comma(found[1]) is None else DECIMAL_COMMA
-            raise InputError(f"{cell_place(batch, int(rows[found[0]]), name)} {cause}")
+            if decimal_comma(value) is not None:
+                cause = DECIMAL_COMMA
+            raise InputError(f"{cell_place(batch, int(rows[position]), name)} {cause}")
 
 
 def add_values(first: dict[str, list[str]], second: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Merge two results of `RowFilter.values_in`."""
     return {
         name: list(dict.fromkeys([*first.get(name, ()), *second.get(name, ())]))[: _MOST_SEEN + 1]
         for name in first | second

@@ -73,7 +73,9 @@ def _matching(store: Store, path: str, segments: list[str], is_hidden: bool) -> 
     if segment == "**":
         yield from _matching(store, path, rest, is_hidden)
     is_spelled_out = _is_hidden(segment)
-    for name in sorted(store.names_in(path) if store.is_folder(path) else ()):
+    if not store.is_folder(path):
+        return
+    for name in sorted(store.names_in(path)):
         if not fnmatch.fnmatchcase(name, glob) or (_is_by_product(name) and not is_spelled_out):
             continue
         hides = is_hidden or (_is_hidden(name) and not is_spelled_out and glob == segment)

@@ -4,10 +4,8 @@ import hashlib
 from collections.abc import Iterator
 
 from crosstally._sources.files import File, reading
-from crosstally._sources.partitions import Partition
-from crosstally._sources.parts import Part
-from crosstally._sources.shards import Shard
-from crosstally._sources.thousands import Ungrouped
+from crosstally._sources.partitions import path_keys
+from crosstally._sources.parts import Part, unwrapped
 
 # Files up to this size are hashed whole.
 _MOST_HASHED_BYTES = 1 << 22
@@ -16,18 +14,13 @@ _FEWEST_TELLING_BYTES = 1 << 12
 
 
 def fingerprints_of(part: Part) -> Iterator[tuple[str, str]]:
-    """Each with the name of its file. Parts that share any one hold the same rows.
+    """Yield (fingerprint, file name). Parts that share a fingerprint hold the same rows.
 
     A large file is known by its path, size, time of change and both ends, so that two shards that
     differ only in the middle are never mistaken. A small file is known by all its bytes, so that a
     copy is found too. Values that come from the path, such as a run's name, tell copies apart.
     """
-    path_keys: dict[str, str] = {}
-    while isinstance(part, Partition | Shard | Ungrouped):
-        if isinstance(part, Partition):
-            path_keys |= part.keys
-        part = part.part
-    file = getattr(part, "file", None)
+    file = getattr(unwrapped(part), "file", None)
     if not isinstance(file, File) or not file.path or not file.size:
         return
     with reading(file.name), file.open_random() as stream:
@@ -38,7 +31,7 @@ def fingerprints_of(part: Part) -> Iterator[tuple[str, str]]:
             ends = (0, file.size - _FEWEST_TELLING_BYTES)
             contents = b"".join(stream.read_at(_FEWEST_TELLING_BYTES, at) for at in ends)
             place = file.path, _changed_at(file)
-    identity = repr((file.size, place, sorted(path_keys.items())))
+    identity = repr((file.size, place, sorted(path_keys(part).items())))
     yield hashlib.sha256(identity.encode(errors="replace") + contents).hexdigest(), file.name
 
 

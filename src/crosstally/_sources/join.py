@@ -20,7 +20,7 @@ from crosstally._kernels import lookup
 from crosstally._kernels.pool import map_in_order, slices
 from crosstally._sources.fields import cells_to_arrow, taken
 from crosstally._sources.names import matches
-from crosstally._sources.parts import Batch, Part, Piece, warn_of
+from crosstally._sources.parts import Batch, Part, Piece
 from crosstally._sources.sources import Source
 
 # It stands between the cells of a key, and no UTF-8 text holds it.
@@ -60,15 +60,11 @@ class Lookup:
         known = source.column_names([*on, *wanted])
         names = [name for name in dict.fromkeys(wanted) if name not in on and matches(name, known)]
         pieces = (piece for part in source.parts for piece in part.pieces([*on, *names]))
-        read = [
-            x
-            for keyed in map_in_order(functools.partial(_keyed, on, key_rules), pieces, threads)
-            for x in keyed
-        ]
-        warn_of(notice for own in read for notice in own.batch.notices)
-        if not (read := [own for own in read if own.batch.rows]):
+        keyed_pieces = map_in_order(functools.partial(_keyed, on, key_rules), pieces, threads)
+        keyed_batches = [keyed for piece in keyed_pieces for keyed in piece if keyed.batch.rows]
+        if not keyed_batches:
             raise InputError(f"{source.name} has no data rows.")
-        batches, keys, hashes, is_key = zip(*read, strict=True)
+        batches, keys, hashes, is_key = zip(*keyed_batches, strict=True)
         keys = pa.concat_arrays(keys)
         table = np.zeros(1 << (3 * len(keys) // 2).bit_length(), np.uint64)
         row = lookup.insert(
@@ -91,14 +87,15 @@ class Lookup:
     def fingerprint(self) -> str:
         """The hash of the repr of its keys, as a list of tuples. Saved tallies hold it."""
         digest = hashlib.sha256()
-        for run in slices(self.rows, _FINGERPRINT_ROWS):
-            cells = (key.split(_BETWEEN_CELLS) for key in self.keys[run].to_pylist())
+        for rows in slices(self.rows, _FINGERPRINT_ROWS):
+            cells = (key.split(_BETWEEN_CELLS) for key in self.keys[rows].to_pylist())
             text = repr([tuple(map(bytes.decode, key)) for key in cells])
-            digest.update(((", " if run.start else "[") + text[1:-1]).encode())
+            digest.update(((", " if rows.start else "[") + text[1:-1]).encode())
         digest.update(b"]")
         return digest.hexdigest()
 
     def partners_of(self, batch: Batch) -> Codes:
+        """For each row of the batch, the joined table's row with the same key, or -1."""
         keys = text_buffers(
             _joined_cells(
                 [key_texts(batch.columns[name], name, self.key_rules) for name in self.on]
@@ -124,7 +121,7 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Join:
-    """A row with no partner has nulls for the joined columns."""
+    """A left join of a log with a lookup table. Unmatched rows get nulls."""
 
     lookup: Lookup
     scored: frozenset[str]  # For these columns it would be a guess to take one side's.
@@ -134,14 +131,14 @@ class Join:
 
     def columns_of(self, part: Part, columns: Sequence[str]) -> tuple[list[str], list[str]]:
         """Which columns to read from this part, and which to take from the joined table."""
-        own = part.names([*columns, *self.lookup.on])
+        in_log = part.names([*columns, *self.lookup.on])
         joined = [name for name in columns if name in self.lookup.columns]
         for name in joined:
-            if name in self.scored and matches(name, own):
+            if name in self.scored and matches(name, in_log):
                 raise InputError(
                     f"Both the log and {self.lookup.name} have a column {shown(name)}. Rename one."
                 )
-        joined = [name for name in joined if not matches(name, own)]
+        joined = [name for name in joined if not matches(name, in_log)]
         wanted = [*(name for name in columns if name not in joined), *self.lookup.on]
         return list(dict.fromkeys(wanted)), joined
 

@@ -15,27 +15,29 @@ class MissingColumn(InputError):
 
 
 def folded(name: str) -> str:
+    """Normalise a name for comparison: no case, and no spaces or quotes around it."""
     return unicodedata.normalize("NFC", name).strip().strip('"').casefold()
 
 
 def find_column(wanted: str, names: Sequence[str], origin: str, hint: str = "") -> int:
-    """The exact name, or else the one that differs only in case or in spaces around it."""
-    found = matches(wanted, names)
-    if not found:
+    """The position of the one column that `wanted` matches. None, or several, is an error."""
+    positions = matches(wanted, names)
+    if not positions:
         error = MissingColumn(
             f"{origin} has no column {shown(wanted)}. {suggestion(wanted, names)}{hint}"
         )
         error.column, error.origin = wanted, origin
         raise error
-    if len(found) > 1:
+    if len(positions) > 1:
         raise InputError(
             f"{origin} has more than one column named {shown(wanted)}: "
-            f"{listing(names[at] for at in found)}. Rename all but one."
+            f"{listing(names[at] for at in positions)}. Rename all but one."
         )
-    return found[0]
+    return positions[0]
 
 
 def matches(wanted: str, names: Sequence[str]) -> list[int]:
+    """The positions of the names equal to `wanted`, or else of those equal but for case."""
     exact = [at for at, name in enumerate(names) if name.strip() == wanted.strip()]
     target = folded(wanted)
     return exact or [at for at, name in enumerate(names) if folded(name) == target]
@@ -60,11 +62,11 @@ def expand(patterns: Iterable[str], names: Sequence[str], flag: str) -> tuple[st
     """The columns that some names and globs stand for, each once however it is spelled."""
     columns: dict[tuple[int, ...], str] = {}
     for pattern in patterns:
-        if not (found := matching(pattern, names)):
+        if not (matched := matching(pattern, names)):
             raise InputError(
                 f"No column matches {flag} {shown(pattern)}. {suggestion(pattern, names)} For a "
                 "text file with no header or another separator, use --columns or --separator."
             )
-        for name in found:
+        for name in matched:
             columns.setdefault(tuple(matches(name, names)), name)
     return tuple(columns.values())

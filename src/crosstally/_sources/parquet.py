@@ -1,4 +1,4 @@
-"""Parquet, in runs of row groups."""
+"""Parquet, in spans of consecutive row groups."""
 
 import functools
 import itertools
@@ -23,7 +23,7 @@ _BUFFER_BYTES = 1 << 18
 @dataclass(frozen=True)
 class ParquetFile:
     file: File
-    row_groups: range | None = None  # Runs that start in these, if not all.
+    row_groups: range | None = None  # Spans that start in these, if not all.
 
     @property
     def size(self) -> int | None:
@@ -36,9 +36,9 @@ class ParquetFile:
         if self.file.compression:
             return [self]
         metadata = _footer(self.file)[0]
-        starts = [groups[0] for groups, _, _ in _runs(metadata)][::_PIECES_PER_SHARE] or [0]
+        starts = [groups[0] for groups, _, _ in _spans(metadata)][::_PIECES_PER_SHARE] or [0]
         ends = [*starts[1:], metadata.num_row_groups]
-        return [ParquetFile(self.file, range(*run)) for run in zip(starts, ends, strict=True)]
+        return [ParquetFile(self.file, range(*bounds)) for bounds in zip(starts, ends, strict=True)]
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         file = self.file.seekable()
@@ -49,7 +49,7 @@ class ParquetFile:
         known = schema_paths(schema, columns)
         names = list(map(name_of, known))
         paths = {name: known[find_column(name, names, self.file.name)] for name in columns}
-        for groups, rows_before, rows in _runs(metadata):
+        for groups, rows_before, rows in _spans(metadata):
             if self.row_groups is not None and groups[0] not in self.row_groups:
                 continue
             batches = functools.partial(
@@ -109,8 +109,8 @@ def _batches(
             rows_before += batch.num_rows
 
 
-def _runs(metadata: Any) -> Iterator[tuple[range, int, int]]:
-    """Runs of row groups, each with the number of rows before it and in it."""
+def _spans(metadata: Any) -> Iterator[tuple[range, int, int]]:
+    """Yield spans of row groups, each with the number of rows before it and in it."""
     first = rows_before = rows = 0
     for group in range(metadata.num_row_groups):
         rows += metadata.row_group(group).num_rows
@@ -130,4 +130,6 @@ def _keeps_order(metadata: Any, chunks: Sequence[Mapping[str, Any]], path: str) 
     Otherwise pyarrow makes one up, in order of first appearance, and still calls it ordered.
     """
     is_trusted = (metadata.created_by or "").startswith(("parquet-cpp", "Polars"))
-    return is_trusted and all(path in own and own[path].has_dictionary_page for own in chunks)
+    return is_trusted and all(
+        path in by_path and by_path[path].has_dictionary_page for by_path in chunks
+    )

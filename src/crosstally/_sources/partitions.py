@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from crosstally._errors import InputError, shown
 from crosstally._sources.names import matches
-from crosstally._sources.parts import Batch, Part, Piece, no_rows, shares_of
+from crosstally._sources.parts import Batch, Part, PartWrapper, Piece, no_rows
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -38,13 +38,14 @@ def with_path_keys(part: Part, pattern: str, path: str) -> Part:
         else:
             wild = {"*": "[^/]*", "?": "[^/]", "**": ".*", "**/": "(?:.*/)?"}
             pieces.append("/+" if piece.startswith("/") else wild.get(piece, re.escape(piece)))
-    found = re.fullmatch("".join(pieces) + "(?:/.*)?", path.replace(os.sep, "/"), re.DOTALL)
-    if not found or len(set(zip(names, found.groups(), strict=True))) > len(set(names)):
+    match = re.fullmatch("".join(pieces) + "(?:/.*)?", path.replace(os.sep, "/"), re.DOTALL)
+    if not match or len(set(zip(names, match.groups(), strict=True))) > len(set(names)):
         raise InputError(f"{path} does not give one value for each {{name}} of {shown(pattern)}.")
-    return Partition(part, dict(zip(names, found.groups(), strict=True)), is_named=True)
+    return Partition(part, dict(zip(names, match.groups(), strict=True)), is_named=True)
 
 
 def with_folder_keys(part: Part, path: str) -> Part:
+    """Give the part a column for each folder of its path that is named `key=value`."""
     folders = (folder.partition("=") for folder in pathlib.PurePath(path).parts[:-1])
     unquote = urllib.parse.unquote
     keys = {
@@ -56,37 +57,47 @@ def with_folder_keys(part: Part, path: str) -> Part:
 
 
 @dataclass(frozen=True)
-class Partition:
-    """A column in the file itself goes before a key of the same name, unless a user named it."""
+class Partition(PartWrapper):
+    """A part with added constant columns, `keys`.
 
-    part: Part
+    A column in the file takes precedence over a key of the same name, unless the user named the key
+    (`is_named`).
+    """
+
     keys: dict[str, str]
     is_named: bool = False
 
-    @property
-    def size(self) -> int | None:
-        return self.part.size
-
     def names(self, wanted: Sequence[str]) -> Sequence[str]:
-        own = self.part.names(wanted)
-        return [*own, *(key for key in self.keys if not matches(key, own))]
-
-    def shares(self) -> Sequence[Part]:
-        return [replace(self, part=share) for share in shares_of(self.part)]
+        in_file = self.part.names(wanted)
+        return [*in_file, *(key for key in self.keys if not matches(key, in_file))]
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         keys, values = list(self.keys), list(self.keys.values())
-        constants = {name: values[found[0]] for name in columns if (found := matches(name, keys))}
-        own = self.part.names(columns) if constants and not self.is_named else []
-        constants = {name: value for name, value in constants.items() if not matches(name, own)}
-        if len(constants) == len(columns) and not (own := self.part.names(columns)):
+        constants = {
+            name: values[positions[0]] for name in columns if (positions := matches(name, keys))
+        }
+        if constants and not self.is_named:
+            in_file = self.part.names(columns)
+            constants = {name: x for name, x in constants.items() if not matches(name, in_file)}
+        to_read = [name for name in columns if name not in constants]
+        if not to_read:
+            # One column is still read, to count the rows.
+            to_read = list(self.part.names(columns)[:1])
+        if not to_read:
             yield no_rows(constants=constants)
             return
-        # With no other column wanted, one is still read, to count the rows.
-        for piece in self.part.pieces(
-            [name for name in columns if name not in constants] or own[:1]
-        ):
+        for piece in self.part.pieces(to_read):
             yield piece._replace(batches=functools.partial(_with_constants, piece, constants))
+
+
+def path_keys(part: Part) -> dict[str, str]:
+    """The values that a part takes from its path, by column."""
+    keys: dict[str, str] = {}
+    while isinstance(part, PartWrapper):
+        if isinstance(part, Partition):
+            keys |= part.keys
+        part = part.part
+    return keys
 
 
 def _with_constants(piece: Piece, constants: dict[str, str]) -> Iterator[Batch]:

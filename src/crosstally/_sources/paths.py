@@ -71,12 +71,12 @@ def parts_at(
     """The parts, where each came from, and the real paths of their files."""
     if paths.count("-") > 1:
         raise InputError(f"{STANDARD_INPUT} is given twice. Name it once.")
-    found = [
+    matched = [
         _Files([], []) if is_pipe(path) else _files(os.path.expanduser(path)) for path in paths
     ]
-    files = _each_once(paths, found)
+    files = _each_once(paths, matched)
     read = [file for logs in files for file in logs]
-    _check_unread(paths, found, read)
+    _check_unread(paths, matched, read)
     kinds = [_extensions(file.name)[0] for file in read]
     if len(paths) == len(read) == 1 and not read[0].size and _FORMATS.get(kinds[0]) == "delimited":
         raise InputError(f"{read[0].name} is empty.")
@@ -111,15 +111,16 @@ def _files(path: str) -> _Files:
     store, inner = open_store(path) if path.startswith(SCHEME) else (LocalStore(), path)
     logs: list[File] = []
     unread: list[Found] = []
-    for found in find_files(store, inner) if path else ():
-        extension = _extensions(found.file.name)[0]
-        if os.path.basename(found.file.name).startswith("~$") and found.file.name != path:
+    entries = list(find_files(store, inner)) if path else []
+    for entry in entries:
+        extension = _extensions(entry.file.name)[0]
+        if os.path.basename(entry.file.name).startswith("~$") and entry.file.name != path:
             continue  # Excel's lock on a workbook that is open.
-        if not found.is_hidden and (found.is_named or extension in _FORMATS):
-            logs.append(found.file)
-        elif not found.is_hidden or extension in (*_FORMATS, *_WORKBOOKS, _extensions(path)[0]):
-            unread.append(found)
-    visible = [found.file for found in unread if not found.is_hidden]
+        if not entry.is_hidden and (entry.is_named or extension in _FORMATS):
+            logs.append(entry.file)
+        elif not entry.is_hidden or extension in (*_FORMATS, *_WORKBOOKS, _extensions(path)[0]):
+            unread.append(entry)
+    visible = [entry.file for entry in unread if not entry.is_hidden]
     # Beside other logs, a workbook may be a copy or a summary of them.
     logs = logs or [file for file in visible if _extensions(file.name)[0] in _WORKBOOKS]
     if not logs:
@@ -131,16 +132,16 @@ def _files(path: str) -> _Files:
 
 
 def _identity(file: File) -> Hashable:
-    """The same for every link to a file."""
+    """A value that is the same for every link to a file."""
     return (file.stamp.device, file.stamp.inode) if file.stamp and file.stamp.inode else file.path
 
 
-def _each_once(paths: Sequence[str], found: Sequence[_Files]) -> list[list[File]]:
+def _each_once(paths: Sequence[str], matched: Sequence[_Files]) -> list[list[File]]:
     """Each path's files. Globs that overlap mean each file once, and other repeats are errors."""
     first_names: dict[Hashable, str] = {}
     spelled_out: set[Hashable] = set()
     files: list[list[File]] = []
-    for path, (logs, _) in zip(paths, found, strict=True):
+    for path, (logs, _) in zip(paths, matched, strict=True):
         files.append([])
         for file in logs:
             identity = _identity(file)
@@ -162,10 +163,10 @@ def _each_once(paths: Sequence[str], found: Sequence[_Files]) -> list[list[File]
     return files
 
 
-def _check_unread(paths: Sequence[str], found: Sequence[_Files], read: Sequence[File]) -> None:
-    """A file that is passed over must not be one whose rows could belong to the log."""
+def _check_unread(paths: Sequence[str], matched: Sequence[_Files], read: Sequence[File]) -> None:
+    """Refuse an unread file that may belong to the log, and warn of any other."""
     identities = set(map(_identity, read))
-    for path, (logs, unread) in zip(paths, found, strict=True):
+    for path, (logs, unread) in zip(paths, matched, strict=True):
         others = [other for other in unread if _identity(other.file) not in identities]
         doubtful = [other for other in others if other.is_hidden or _may_be_log(other.file, logs)]
         if doubtful:

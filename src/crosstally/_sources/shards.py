@@ -12,13 +12,14 @@ import pyarrow as pa
 
 from crosstally._errors import InputError, listing, shown
 from crosstally._sources.names import MissingColumn, folded, matches
-from crosstally._sources.parts import Batch, Part, Piece, shares_of
+from crosstally._sources.parts import Batch, Part, PartWrapper, Piece, shares_of
 
 # Each of a worker's tasks carries these, so a log of many files cannot send them all.
 _MOST_SENT = 32
 
 
 def as_shards(parts: list[Part], allows_missing: bool) -> list[Part]:
+    """Wrap the parts of a log that has several, so that each knows of the others."""
     if len(parts) < 2:
         return parts
     # A pipe has no size, and cannot be looked into while it is being read.
@@ -44,17 +45,11 @@ class _Siblings:
 
 
 @dataclass(frozen=True)
-class Shard:
-    part: Part
+class Shard(PartWrapper):
+    """A part that gives nulls for a column which only other parts of its log have."""
+
     siblings: _Siblings
     allows_missing: bool  # Whether --invalid says what to do with missing cells.
-
-    @property
-    def size(self) -> int | None:
-        return self.part.size
-
-    def names(self, wanted: Sequence[str]) -> Sequence[str]:
-        return self.part.names(wanted)
 
     def shares(self) -> Sequence[Part]:
         largest = _Siblings(self.siblings.parts[:_MOST_SENT])
@@ -87,6 +82,6 @@ class Shard:
 
 
 def _are_alike(names: Sequence[str], sibling_names: Sequence[str]) -> bool:
-    """A file that has no column in common with the log, nor one of errors, is no shard of it."""
+    """Whether a file belongs to the log: it shares a column with it, or has an error column."""
     known = set(map(folded, sibling_names))
     return bool(known) and any(name in known or "error" in name for name in map(folded, names))

@@ -37,15 +37,15 @@ class Source:
         return sum(part.size for part in self.parts)
 
     def column_names(self, wanted: Sequence[str]) -> list[str]:
-        """Those that any part has. A stream tells only by its first table."""
+        """The names of the columns that any part has. For a stream, those of its first table."""
         parts = self.parts
         if not isinstance(parts, list):
             rest = iter(parts)
             parts = list(itertools.islice(rest, 1))
             self.parts = itertools.chain(parts, rest)
         names: list[str] = []
-        for own in dict.fromkeys(tuple(part.names(wanted)) for part in parts):
-            names += [name for name in own if not matches(name, names)]
+        for part_names in dict.fromkeys(tuple(part.names(wanted)) for part in parts):
+            names += [name for name in part_names if not matches(name, names)]
         return names
 
 

@@ -99,8 +99,8 @@ class Records:
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         paths = fields.record_paths(self.records, columns)
         names = list(map(name_of, paths))
-        own = {name: paths[find_column(name, names, self.origin)] for name in columns}
-        table = {name: fields.cells_at(self.records, path) for name, path in own.items()}
+        path_of = {name: paths[find_column(name, names, self.origin)] for name in columns}
+        table = {name: fields.cells_at(self.records, path) for name, path in path_of.items()}
         return MemoryTable(table, self.origin).pieces(columns)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._sources.parts import Batch, Part, Piece, shares_of
+from crosstally._sources.parts import Batch, Part, PartWrapper, Piece
 
 # A tab at the end marks a real number among text. See `cells_to_arrow`.
 _GROUPED = r"^\s*[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)? *$"
@@ -19,18 +19,8 @@ def without_thousands_points(part: Part, thousands: str | None) -> Part:
 
 
 @dataclass(frozen=True)
-class Ungrouped:
-    part: Part
-
-    @property
-    def size(self) -> int | None:
-        return self.part.size
-
-    def names(self, wanted: Sequence[str]) -> Sequence[str]:
-        return self.part.names(wanted)
-
-    def shares(self) -> Sequence[Part]:
-        return [Ungrouped(share) for share in shares_of(self.part)]
+class Ungrouped(PartWrapper):
+    """A part whose numbers have their thousands points removed."""
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Piece]:
         for piece in self.part.pieces(columns):

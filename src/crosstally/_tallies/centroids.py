@@ -51,14 +51,14 @@ class CentroidSums:
             raise NotFinite
         places = sizes.nonzero()[0]
         parsed, keep = parse_keys(keys.with_codes(numbering.keys(places)))
-        found = cls(parsed, sizes, anchors, sums)
+        centroids = cls(parsed, sizes, anchors, sums)
         if len(places) < len(sizes):
-            found = cls(parsed, sizes[places], anchors[places], sums[places])
-        return found if keep.all() else found.take(keep)
+            centroids = cls(parsed, sizes[places], anchors[places], sums[places])
+        return centroids if keep.all() else centroids.take(keep)
 
     @classmethod
     def merge(cls, parts: Sequence["CentroidSums"]) -> "CentroidSums":
-        """Also joins the entries of one part that are the same cluster, such as 4 and 4.0."""
+        """Add the parts. Entries of one part that are one cluster, such as 4 and 4.0, merge too."""
         parts = [part for part in parts if len(part.sizes)] or parts[:1]
         if len(widths := {part.anchors.shape[1] for part in parts}) > 1:
             raise InputError(f"The batches differ in their number of features: {sorted(widths)}.")
@@ -74,7 +74,7 @@ class CentroidSums:
     def __len__(self) -> int:
         return self.anchors.size // 8  # What a merge costs, as a number of cells.
 
-    def take(self, clusters: Codes | slice) -> "CentroidSums":
+    def take(self, clusters: Codes | Mask | slice) -> "CentroidSums":
         keys = self.keys.take(clusters)
         return CentroidSums(keys, self.sizes[clusters], self.anchors[clusters], self.sums[clusters])
 
@@ -84,6 +84,7 @@ class CentroidSums:
 
     @cached_property
     def offsets(self) -> Array:
+        """Each centroid minus its cluster's anchor."""
         offsets: Floats = self.sums / self.sizes[:, None]
         return offsets
 
@@ -102,14 +103,14 @@ class CentroidSums:
         ids, codes = distinct_rows([key.codes for key in both.columns])
         position = np.full(len(codes[0]), -1)
         position[ids[: len(self.sizes)]] = np.arange(len(self.sizes))
-        found: Array = position[ids[len(self.sizes) :]]
-        if (found < 0).any():
-            cluster = keys.axes["cluster"][found < 0].tolist()[0]
+        positions: Array = position[ids[len(self.sizes) :]]
+        if (positions < 0).any():
+            cluster = keys.axes["cluster"][positions < 0].tolist()[0]
             raise InputError(
                 f"The cluster {shown(cluster)} was not in the first pass. "
                 "Both passes must see the same rows."
             )
-        return found
+        return positions
 
 
 @dataclass
@@ -170,7 +171,7 @@ class ScatterSums:
         return len(self.sizes)
 
     def spreads(self, centroids: CentroidSums) -> Array:
-        """Each cluster's q-th power mean of distances."""
+        """Each cluster's power mean of distances to its centroid: (Σ dᵢ^q / n)^(1/q)."""
         if len(differing := (self.sizes != centroids.sizes).nonzero()[0]):
             at = differing[0]
             raise InputError(

@@ -18,7 +18,7 @@ _BLANK = b"0" * 64
 
 
 def write_container(path: Any, kind: str, header: dict[str, Any], table: pa.Table) -> None:
-    """Whatever happens, the path holds either its old contents or all of the new."""
+    """Write a tally atomically: the path holds either its old contents or all of the new."""
     sink = pa.BufferOutputStream()
     text = json.dumps({"version": VERSION, "kind": kind, **header})
     with pq.ParquetWriter(sink, table.schema, store_schema=False, compression="zstd") as writer:
@@ -31,7 +31,7 @@ def write_container(path: Any, kind: str, header: dict[str, Any], table: pa.Tabl
 
 
 class Header:
-    """Part of a saved header. A key that is absent, or of another type, blames the file."""
+    """Part of a saved header. A missing or mistyped entry is an `InputError` about the file."""
 
     def __init__(self, entries: dict[str, Any], path: Any) -> None:
         self.entries, self.path = entries, path
@@ -59,6 +59,7 @@ class Header:
 
 
 def read_container(path: Any) -> tuple[Header, pa.Table]:
+    """Read a saved tally, after checking its format version and its checksum."""
     try:
         data = Path(path).expanduser().read_bytes()
     except OSError as error:

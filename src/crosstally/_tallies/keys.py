@@ -11,15 +11,15 @@ from crosstally._kernels.numbering import distinct_rows
 
 
 class Keys(NamedTuple):
-    """Entry i of each column belongs to cell i."""
+    """The key columns of some cells. Entry i of each column belongs to cell i."""
 
     groups: tuple[Coded, ...] = ()
     unit: Coded | None = None
-    axes: Mapping[str, Coded] = {}  # A kind's own, such as truth and predicted.
+    axes: Mapping[str, Coded] = {}  # Added by the kind, such as truth and predicted.
 
     @property
     def columns(self) -> list[Coded]:
-        """In the order by which cells are sorted."""
+        """All key columns, in the order by which cells are sorted."""
         columns = [*self.groups, *self.axes.values()]
         return columns if self.unit is None else [*columns, self.unit]
 
@@ -37,7 +37,9 @@ class Keys(NamedTuple):
 
     def with_codes(self, codes: Sequence[Codes]) -> "Keys":
         pairs = zip(codes, self.columns, strict=True)
-        return self.with_columns([Coded(own, column.values) for own, column in pairs])
+        return self.with_columns(
+            [Coded(column_codes, column.values) for column_codes, column in pairs]
+        )
 
     def with_group(self, positions: Codes) -> "Keys":
         return self._replace(groups=(Coded(positions),))
@@ -70,16 +72,16 @@ class Cells(Protocol):
     def where(self, keep: Mask | slice) -> Self: ...
 
     def with_keys(self, keys: Keys) -> Self:
-        """Under other codes for the same keys."""
+        """The same cells, with other codes for the same keys."""
 
     def regrouped(self, keys: Keys) -> Self:
-        """Under other keys, sorted by their codes. Cells that then share their keys are added."""
+        """The cells under new keys, sorted by code. Cells that then share keys are added."""
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self: ...
 
     def to_columns(self) -> dict[str, Array]:
-        """All but the keys, for saving."""
+        """Every array but the keys, by name, for saving."""
 
     @classmethod
     def from_columns(cls, keys: Keys, columns: Mapping[str, Any]) -> Self: ...

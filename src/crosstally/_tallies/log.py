@@ -20,6 +20,8 @@ MOST_KEYS = 5_000_000
 
 @dataclass
 class LogCells:
+    """The cells of each subject, with the row account and what a merge must check."""
+
     kind: str
     # By keyword, the options that tallies must share for their sum to mean something.
     options: Mapping[str, Any]
@@ -29,10 +31,8 @@ class LogCells:
     notes: CellNotes
     joined: dict[str, Mask] = field(default_factory=dict)  # By fingerprint, the rows in use.
     joins_truth: bool = False
-    runs: tuple[str, ...] = ()
-    inputs: tuple[
-        tuple[str, str], ...
-    ] = ()  # Fingerprints of the files, each with its file's name.
+    tally_ids: tuple[str, ...] = ()  # A UUID for each scoring call whose rows are in the tally.
+    inputs: tuple[tuple[str, str], ...] = ()  # (fingerprint, name) of each file that was read.
     named_runs: tuple[str, ...] = ()  # Of `compare`: runs that are known, though they have no row.
     completed_joins: tuple[str, ...] = ()  # Joined tables whose unanswered rows count as wrong.
     # Whether some rows were tallied by a release that did not refuse ambiguous cells.
@@ -49,7 +49,7 @@ class LogCells:
             RowAccount.merge([part.account for part in parts]),
             CellNotes.merge([part.notes for part in parts]),
             joins_truth=any(part.joins_truth for part in parts),
-            runs=tuple(run for part in parts for run in part.runs),
+            tally_ids=tuple(tally_id for part in parts for tally_id in part.tally_ids),
             inputs=tuple(file for part in parts for file in part.inputs),
             named_runs=tuple(dict.fromkeys(run for part in parts for run in part.named_runs)),
             has_unchecked_rows=any(part.has_unchecked_rows for part in parts),
@@ -65,6 +65,11 @@ class LogCells:
                 total.joined[table] = used | total.joined.get(table, np.False_)
         total._check_limits()
         return total
+
+    @property
+    def runs(self) -> tuple[str, ...]:
+        """`tally_ids`, under the name that `LogTally` gives them."""
+        return self.tally_ids
 
     def __len__(self) -> int:
         return sum(map(len, self.cells.values()))
@@ -82,15 +87,18 @@ class LogCells:
 
 
 def _refuse_ids(by: Sequence[str], parts: Sequence[Cells]) -> None:
-    """Before their merge, which takes several times the memory of this check."""
+    """Refuse a group column of ids before the merge, which needs far more memory."""
     cells = sum(map(len, parts))
-    for at, name in enumerate(by if cells > MOST_KEYS else ()):
+    if cells <= MOST_KEYS:
+        return
+    for at, name in enumerate(by):
         keys = [part.keys.groups[at] for part in parts]
         if sum(len(key.values) for key in keys) > max(MOST_KEYS, 0.99 * cells):
             check_distinct(concatenate(keys), name, is_label=False)
 
 
 def check_distinct(column: Coded, name: str, is_label: bool) -> None:
+    """Refuse a column with more distinct labels, groups or units than the limit."""
     limit, what = (MOST_LABELS, "labels") if is_label else (MOST_KEYS, "groups or units")
     bound = len(column if column.values is None else column.values)
     if bound > limit and Numbering([column.codes]).count() > limit:

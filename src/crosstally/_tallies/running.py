@@ -20,9 +20,10 @@ if hasattr(os, "register_at_fork"):
 
 
 class RunningSum(Generic[_Tally]):
-    """Parts wait until they outweigh the total, so that a large total is rarely rebuilt.
+    """A sum of tallies that merges its parts only when they outweigh the total so far.
 
-    When they are merged depends only on the parts, so float sums do not depend on timing.
+    A large total is thus rarely rebuilt. The moment of a merge depends only on the parts, so float
+    sums do not depend on timing.
     """
 
     def __init__(self, merge: Callable[[Sequence[_Tally]], _Tally]) -> None:
@@ -35,7 +36,7 @@ class RunningSum(Generic[_Tally]):
         return bool(self._parts)
 
     def add(self, part: _Tally) -> None:
-        """If the merge fails, the sum stays as it was."""
+        """Add a part. If the merge fails, the sum stays as it was."""
         parts, waiting = [*self._parts, part], self._waiting + len(part)
         total = len(parts[0])
         least = max(total, _SMALL_TOTAL)

@@ -30,6 +30,7 @@ _STORAGES: dict[str, type[Cells]] = {
 
 
 def store_log(tally: LogCells) -> Stored:
+    """The header and the table to save. The table has a row for each cell of each subject."""
     tables, subjects = [], []
     for subject, cells in tally.cells.items():
         names = {"subject": subject.name, "versus": subject.versus, "part": subject.part}
@@ -45,7 +46,7 @@ def store_log(tally: LogCells) -> Stored:
         "options": tally.options,
         "by": tally.by,
         "subjects": subjects,
-        "runs": tally.runs,
+        "runs": tally.tally_ids,
         "inputs": tally.inputs,
         "named_runs": tally.named_runs,
         "has_unchecked_rows": tally.has_unchecked_rows,
@@ -67,6 +68,7 @@ def store_log(tally: LogCells) -> Stored:
 
 
 def restore_log(header: Header, table: pa.Table) -> LogCells:
+    """Rebuild a tally from a saved header and table, of any format version."""
     header, table = migrated(header, table)
     options, rows = header.part("options"), header.part("rows")
     by, has_unit = header.get("by", list), options.get("unit", str | None) is not None
@@ -82,19 +84,19 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
             _STORAGES[storage], columns, by, has_unit, entry.get("axes", list)
         )
     return LogCells(
-        header.get("scoring", str),
-        options.entries,
-        tuple(by),
-        cells,
-        _restore_account(rows),
-        restore_notes(header.part("notes")),
-        {table: _restore_mask(used) for table, used in header.parts("joined").items()},
-        header.get("joins_truth", bool),
-        tuple(header.get("runs", list)),
-        tuple(map(tuple, header.get("inputs", list))),
-        tuple(header.get("named_runs", list)),
-        tuple(header.get("completed_joins", list)),
-        header.get("has_unchecked_rows", bool),
+        kind=header.get("scoring", str),
+        options=options.entries,
+        by=tuple(by),
+        cells=cells,
+        account=_restore_account(rows),
+        notes=restore_notes(header.part("notes")),
+        joined={table: _restore_mask(used) for table, used in header.parts("joined").items()},
+        joins_truth=header.get("joins_truth", bool),
+        tally_ids=tuple(header.get("runs", list)),
+        inputs=tuple(map(tuple, header.get("inputs", list))),
+        named_runs=tuple(header.get("named_runs", list)),
+        completed_joins=tuple(header.get("completed_joins", list)),
+        has_unchecked_rows=header.get("has_unchecked_rows", bool),
     )
 
 

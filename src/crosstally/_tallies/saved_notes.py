@@ -30,21 +30,21 @@ def store_notes(notes: CellNotes) -> dict[str, Any]:
 def restore_notes(notes: Header) -> CellNotes:
     label_type = notes.get("label_type", str | None)
     return CellNotes(
-        label_type and FirstLabel(label_type, f"Each label of {notes.path}"),
-        restore_orders(notes),
-        set(notes.get("mapped", list)),
-        set(map(tuple, notes.get("spellings", list))),
-        Counter(notes.get("clipped", dict)),
-        {
+        first_label=label_type and FirstLabel(label_type, f"Each label of {notes.path}"),
+        orders=restore_orders(notes),
+        mapped=set(notes.get("mapped", list)),
+        spellings=set(map(tuple, notes.get("spellings", list))),
+        clipped=Counter(notes.get("clipped", dict)),
+        far={
             name: FarValues(far.get("rows", int), far.get("example", float))
             for name, far in notes.parts("far").items()
         },
-        {
+        spans={
             name: Span(x.get("low", float), x.get("high", float), x.get("has_fractions", bool))
             for name, x in notes.parts("spans").items()
         },
-        Counter(notes.get("improper", dict)),
-        set(notes.get("truths", list)),
-        set(notes.get("caveats", list)),
-        set(notes.get("single_precision", list)),
+        improper=Counter(notes.get("improper", dict)),
+        truths=set(notes.get("truths", list)),
+        caveats=set(notes.get("caveats", list)),
+        single_precision=set(notes.get("single_precision", list)),
     )

@@ -27,7 +27,7 @@ _MARKS = {text: mark for mark, text in _MARK_TEXT.items()}
 
 
 class Columns(dict[str, Any]):
-    """A saved table's columns, by name. One that is absent blames the file."""
+    """A saved table's columns, by name. A missing one is an `InputError` about the file."""
 
     def __init__(self, columns: Mapping[str, Any], header: Header) -> None:
         super().__init__(columns)
@@ -35,7 +35,7 @@ class Columns(dict[str, Any]):
 
     @classmethod
     def of_table(cls, table: pa.Table, header: Header) -> "Columns":
-        """Numbers, and lists of them, become arrays."""
+        """Convert the columns of numbers, and of lists of numbers, to NumPy arrays."""
         return cls({name: _restore_array(table[name]) for name in table.column_names}, header)
 
     def __missing__(self, name: str) -> Any:
@@ -114,7 +114,7 @@ def _restore_array(column: Any) -> Any:
 
 
 def _store_labels(column: Coded) -> pa.Array:
-    """As JSON text, which keeps 1, "1", 1.5 and true apart, and integers of any size whole."""
+    """Encode labels as JSON, which keeps 1, "1", 1.5 and true apart, and big integers exact."""
     compact = column.compact()
     texts = [_MARK_TEXT.get(label) or json.dumps(label) for label in compact.listed()]
     return pa.array(texts, pa.string()).take(compact.codes)

@@ -111,9 +111,9 @@ def _checked(
             return []
         return [list(map(read_cell, row)) for row in rows if len(row) == len(header.names)]
 
-    own, *below = rows_in(lines[at:]) or [[]]
-    if any(_is_like(row, below or [own]) for row in rows_in(lines[:at])) and _is_like(
-        own, below or [own]
+    header_cells, *below = rows_in(lines[at:]) or [[]]
+    if any(_is_like(row, below or [header_cells]) for row in rows_in(lines[:at])) and _is_like(
+        header_cells, below or [header_cells]
     ):
         raise InputError(
             f"{origin} seems to have no header: line {at + 1} holds the names that you gave, but "
@@ -121,14 +121,19 @@ def _checked(
             f"{dialect.columns_flag}."
         )
     if not numbers:
-        below = [row for row in below if row != own]  # The header again, as `cat` gives.
+        below = [row for row in below if row != header_cells]  # The header again, as `cat` gives.
     # pandas names unnamed columns 0, 1, 2 and so on, after a blank for its index.
-    is_numbered = own in (list(range(len(own))), ["", *range(len(own) - 1)])
+    is_numbered = header_cells in (
+        list(range(len(header_cells))),
+        ["", *range(len(header_cells) - 1)],
+    )
     # A word that the user asked for, and that no cell below holds, is a name.
     cells_below = {cell for row in below for cell in row}
     asked = (read_cell(header.names[at]) for name in wanted for at in matches(name, header.names))
     has_name = any(isinstance(cell, str) and cell not in cells_below for cell in asked)
-    return header._replace(looks_like_data=not (is_numbered or has_name) and _is_like(own, below))
+    return header._replace(
+        looks_like_data=not (is_numbered or has_name) and _is_like(header_cells, below)
+    )
 
 
 def _is_like(row: list[object], others: list[list[object]]) -> bool:

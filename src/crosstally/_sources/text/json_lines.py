@@ -251,8 +251,8 @@ def _find_late_fields(lines: Lines, columns: Sequence[str], fields: dict[str, Pa
     missing = [name for name in columns if not matches(name, list(fields))]
     tree = _Tree(paths := [path for name in missing for path in _readings(name)])
     for block in _blocks(lines, tree):
-        found = [block.spans[1][tree.node(path)].nonzero()[0] for path in paths]
-        records = (block.record(rows[0]) for rows in found if len(rows))
+        rows_with_path = [block.spans[1][tree.node(path)].nonzero()[0] for path in paths]
+        records = (block.record(rows[0]) for rows in rows_with_path if len(rows))
         fields |= {name_of(path): path for path in record_paths(records, columns)}
         if all(matches(name, list(fields)) for name in missing):
             return
