@@ -10,11 +10,12 @@ from crosstally._commands.recipe import Recipe
 from crosstally._destinations import check_destination, write_atomically
 from crosstally._errors import InputError, MissingPackage, requiring
 from crosstally._report import records
+from crosstally._report.named_tables import selection_of
 from crosstally._results.outcome import Outcome
 
 
 class Results:
-    """Result rows, one for each figure, and what became of the log's rows.
+    """Result rows, one for each value, and what became of the log's rows.
 
     A row has the keys `group`, `summary`, `subject`, `versus`, `metric`, `label`, `value`, `n`,
     `low`, `high`, `method` and `note`. An undefined value is None, and its note says why.
@@ -40,7 +41,7 @@ class Results:
 
         It comes with whether it is `confirmed`, and the rows in its `smallest` cluster.
         """
-        return records.selection_of(self._outcome)
+        return selection_of(self._outcome)
 
     @property
     def passed(self) -> bool | None:
@@ -97,19 +98,34 @@ class Results:
         frame.attrs["rows"] = self.rows
         return frame
 
-    def to_json(self) -> str:
-        """The text of `--format json`."""
-        return self._text(records.write_json)
+    def to_json(self, *, table: str | None = None) -> str:
+        """The text of `--format json`.
 
-    def to_csv(self) -> str:
-        """The text of `--format csv`."""
-        return self._text(records.write_csv)
+        Parameters
+        ----------
+        table : the name of the one table to write, as for `--table`. It is a list of rows.
+        """
+        return self._text(records.write_json, table)
 
-    def to_markdown(self) -> str:
-        """The text of `--format markdown`."""
+    def to_csv(self, *, table: str | None = None) -> str:
+        """The text of `--format csv`.
+
+        Parameters
+        ----------
+        table : the name of the one table to write, as for `--table`.
+        """
+        return self._text(records.write_csv, table)
+
+    def to_markdown(self, *, table: str | None = None) -> str:
+        """The text of `--format markdown`.
+
+        Parameters
+        ----------
+        table : the name of the one table to write, as for `--table`.
+        """
         from crosstally._report.markdown import write_markdown
 
-        return self._text(write_markdown)
+        return self._text(write_markdown, table)
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write the page of `--html`, which needs no network. Needs `crosstally[report]`.
@@ -139,11 +155,11 @@ class Results:
         return notebook_results(self._outcome)
 
     def __repr__(self) -> str:
-        from crosstally._report.terminal import write_table
+        from crosstally._report.terminal import write_terminal
 
-        return self._text(write_table).rstrip("\n")
+        return self._text(write_terminal, None).rstrip("\n")
 
-    def _text(self, write: Callable[[Outcome, TextIO], None]) -> str:
+    def _text(self, write: Callable[[Outcome, TextIO, str | None], None], table: str | None) -> str:
         out = io.StringIO()
-        write(self._outcome, out)
+        write(self._outcome, out, table)
         return out.getvalue()

@@ -31,6 +31,11 @@ _OUTPUT_OPTIONS = {
         "The format of the output, by default a table. json and csv have every result in full.",
         Format,
     ),
+    "table": Option(
+        OUTPUT,
+        "NAME",
+        "Write only this table, such as metrics, classes, pairs, confusion or changes.",
+    ),
     "html": Option(OUTPUT, "FILE", "Also write a report, as one self-contained page."),
 }
 

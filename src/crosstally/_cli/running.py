@@ -52,7 +52,7 @@ def run(function: str, options: dict[str, Any]) -> int:
 
 def _call_and_write(function: str, options: dict[str, Any]) -> int:
     source, html = options.pop("source"), options.pop("html", None)
-    output_format = options.pop("format", Format.TABLE)
+    output_format, table = options.pop("format", Format.TABLE), options.pop("table", None)
     if owns_process and "scheduler" not in options:
         _keep_pandas_from_arrow()
     if html is not None:
@@ -64,10 +64,14 @@ def _call_and_write(function: str, options: dict[str, Any]) -> int:
         results = getattr(crosstally, function)(source, **options)
     for message in dict.fromkeys(_with_flags(warning.message) for warning in caught):
         _say(f"Warning: {message}")
+    if table is not None:
+        from crosstally._report.named_tables import table_named
+
+        table_named(results._outcome, table)  # Refuse an unknown name before writing the report.
     if html is not None:
         results.to_html(html)
     try:
-        _write(results._outcome, output_format)
+        _write(results._outcome, output_format, table)
     except OSError as error:
         exit_without_output(error)
     return int(results.passed is False)
@@ -106,7 +110,7 @@ class _NoPandas:
             raise ModuleNotFoundError(name)
 
 
-def _write(outcome: Outcome, output_format: Format) -> None:
+def _write(outcome: Outcome, output_format: Format, table: str | None) -> None:
     from crosstally._report import records
 
     out = sys.stdout
@@ -114,21 +118,22 @@ def _write(outcome: Outcome, output_format: Format) -> None:
         encoding = out.encoding if output_format is Format.TABLE else "utf-8"
         out.reconfigure(encoding=encoding, errors="backslashreplace")
     if output_format is Format.TABLE:
-        from crosstally._report.terminal import write_table
+        from crosstally._report.terminal import write_terminal
 
-        write_table(outcome, out, shutil.get_terminal_size((120, 24)).columns)
+        write_terminal(outcome, out, table, shutil.get_terminal_size((120, 24)).columns)
     elif output_format is Format.MARKDOWN:
         from crosstally._report.markdown import write_markdown
 
-        write_markdown(outcome, out)
+        write_markdown(outcome, out, table)
     elif output_format is Format.JSON:
-        records.write_json(outcome, out)
+        records.write_json(outcome, out, table)
     else:
-        records.write_csv(outcome, out)
-        from crosstally._report import verdict
+        records.write_csv(outcome, out, table)
+    if output_format is Format.CSV or table is not None:
+        from crosstally._report.verdict import verdict_lines
 
-        # CSV has no place for the verdict.
-        for line in verdict.verdict_lines(outcome):
+        # The output has no place for the verdict.
+        for line in verdict_lines(outcome):
             _say(line)
     out.flush()
 

@@ -12,7 +12,7 @@ _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 def visible(text: str) -> str:
     """Show control characters as escapes, in place of obeying them."""
-    return _HIDDEN.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def shortened(text: str, width: int) -> str:
@@ -28,7 +28,7 @@ def for_markdown(text: str) -> str:
 
 def for_spreadsheet(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _PLAIN_NUMBER.fullmatch(
-        text
-    )
-    return "'" * is_formula + "\n".join(map(visible, text.split("\n")))
+    escaped = "\n".join(map(visible, text.split("\n")))
+    if text.lstrip().startswith(("=", "+", "-", "@")) and not _PLAIN_NUMBER.fullmatch(text):
+        return f"'{escaped}"
+    return escaped

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crosstally._formulas.metric import Metric
-from crosstally._report.figures import cell_text, row_name
+from crosstally._report.formatting import cell_text, row_name
 from crosstally._report.leaderboard import runs_in_order, verdict_of
 from crosstally._report.rater_pairs import odd_one_out
 from crosstally._report.sheet import rows_with_text

@@ -1,61 +1,71 @@
-"""The sheets of `compare`: runs in order, each beside one other, and the worst changes."""
+"""Subjects in the order of their ranks, and the verdict on a pair of subjects."""
 
-import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from crosstally._formulas.runs import RANK
-from crosstally._results.outcome import Comparison
+from crosstally._formulas.metric import Metric
+from crosstally._formulas.runs import P_HOLM, RANK, P
+from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Block, Section
 
+RANKED_METRIC = "mean"  # The metric that ranks and verdicts are about.
+_NOT_RANKED = -2  # A place that is next to no real place.
 
-def rank_blocks(section: Section) -> list[Block]:
-    return [block for block in section.blocks if block.metric is RANK]
+
+def is_ranked(section: Section) -> bool:
+    return section.block(RANK.name) is not None
 
 
-def runs_in_order(section: Section) -> dict[int, list[str]]:
-    """By group, best first. A run with no rank comes last."""
-    entries = [
-        (group, np.inf if np.isnan(rank) else rank, at, block.subject)
-        for at, block in enumerate(rank_blocks(section))
-        for group, rank in zip(block.group.tolist(), block.value.tolist(), strict=True)
-    ]
-    return {
-        group: [entry[-1] for entry in own]
-        for group, own in itertools.groupby(sorted(entries), key=lambda entry: entry[0])
-    }
+def significance_level(outcome: Outcome) -> float:
+    """The alpha under which a `p_holm` is a clear difference."""
+    return 1 - (outcome.level or 0.95)
+
+
+def ranks_in_order(section: Section) -> Block:
+    """A ranked section's ranks: by group, then best first, with undefined ranks last."""
+    ranks = section.block(RANK.name)
+    assert ranks is not None
+    return ranks.take(np.lexsort((ranks.subject, ranks.value, ranks.group)))
 
 
 def with_neighbours_only(section: Section) -> Section:
-    """Of all the pairs, only those of a run and the next below it."""
-    neighbours: dict[frozenset[str | None], list[int]] = {}
-    for group, runs in runs_in_order(section).items():
-        for pair in itertools.pairwise(runs):
-            neighbours.setdefault(frozenset(pair), []).append(group)
+    """Keep only the pairs of a subject and the next in rank, if all pairs were compared."""
+    if section.baseline is not None or not is_ranked(section):
+        return section
+    ranks = ranks_in_order(section)
+    place = np.full((section.groups.count, len(section.names)), _NOT_RANKED)
+    place[ranks.group, ranks.subject] = np.arange(len(ranks))
+    blocks = []
+    for block in section.blocks:
+        if block.versus is not None:
+            distance = place[block.group, block.subject] - place[block.group, block.versus]
+            block = block.take(abs(distance) == 1)
+        blocks.append(block)
+    return section.with_blocks(blocks)
 
-    def kept() -> Iterator[Block]:
-        for block in section.blocks:
-            if block.versus is None:
-                yield block
-            elif groups := neighbours.get(frozenset([block.subject, block.versus])):
-                yield block.take(np.isin(block.group, groups))
 
-    return section.with_blocks(list(kept()))
+def tested_metric(section: Section) -> Metric | None:
+    """The ranked metric, if the section has the differences and tests that a verdict needs."""
+    differences = section.block(RANKED_METRIC, is_paired=True)
+    if differences is None or section.block(P_HOLM.name, is_paired=True) is None:
+        return None
+    return differences.metric
 
 
-def verdict_of(cells: dict[str, Any], comparison: Comparison, is_low_best: bool) -> str:
-    """In words, from a pair's rows by metric."""
-    mean, p = cells["mean"]["value"], cells["p_holm"]["value"]
-    if mean is None:
+def verdict_of(rows: dict[str, Any], metric: Metric, alpha: float) -> str:
+    """The verdict in words, from a pair's rows by metric. It is empty if there was no test."""
+    if metric.name not in rows or P_HOLM.name not in rows:
+        return ""
+    difference, p_holm = rows[metric.name]["value"], rows[P_HOLM.name]["value"]
+    if difference is None:
         return "nothing in common"
-    if p is None or p >= comparison.alpha:
+    if p_holm is None or p_holm >= alpha:
         return "no clear difference"
-    return "better" if (mean > 0) != is_low_best else "worse"
+    return "better" if (difference > 0) != (metric.best == "low") else "worse"
 
 
-def is_lost_to_correction(cells: dict[str, Any], comparison: Comparison) -> bool:
-    """Whether the pair would be clear if it were the only one."""
-    p, corrected = cells["p"]["value"], cells["p_holm"]["value"]
-    return p is not None and bool(p < comparison.alpha <= corrected)
+def is_lost_to_correction(rows: dict[str, Any], alpha: float) -> bool:
+    """Whether a pair's difference is significant before Holm's correction, but not after."""
+    p, p_holm = (rows.get(metric.name, {}).get("value") for metric in (P, P_HOLM))
+    return p is not None and p_holm is not None and bool(p < alpha <= p_holm)

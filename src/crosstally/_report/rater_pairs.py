@@ -1,5 +1,6 @@
 """The kappas of all pairs of raters, as a matrix and as a sentence."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -21,22 +22,26 @@ class PairKappas(NamedTuple):
 
 
 def pair_kappas(outcome: Outcome) -> PairKappas | None:
-    whole = next((x for x in outcome.sections if not x.groups.keys), None)
-    blocks = [block for block in whole.blocks if block.metric.option == "pairs"] if whole else []
-    if not blocks:
+    pooled = next((section for section in outcome.sections if not section.groups.keys), None)
+    block = pooled.block("kappa", is_paired=True) if pooled else None
+    if pooled is None or block is None or block.versus is None or not block.metric.is_paired:
         return None
-    raters = list(dict.fromkeys(str(x) for b in blocks for x in (b.subject, b.versus)))
+    raters = np.union1d(block.subject, block.versus)
+    first, second = raters.searchsorted(block.subject), raters.searchsorted(block.versus)
     kappas, items = np.full((2, len(raters), len(raters)), np.nan)
-    for block in blocks:
-        pair = [raters.index(block.subject), raters.index(str(block.versus))]
-        kappas[pair, pair[::-1]], items[pair, pair[::-1]] = block.value[0], block.n[0]
+    kappas[first, second] = kappas[second, first] = block.value
+    items[first, second] = items[second, first] = block.n
     means = ratio(np.nansum(kappas * items, axis=1), np.nansum(items * ~np.isnan(kappas), axis=1))
     order = means.argsort(kind="stable")
-    names = [raters[at] for at in order]
-    return PairKappas(names, kappas[np.ix_(order, order)], means[order], blocks[0].metric.title)
+    names = [pooled.names[rater] for rater in raters[order]]
+    # Only the metric's definition says which weights `--weighting` chose.
+    weights = re.search(r" with \w+ weights", block.metric.definition)
+    title = f"kappa{weights[0]}" if weights else "kappa"
+    return PairKappas(names, kappas[np.ix_(order, order)], means[order], title)
 
 
 def odd_one_out(outcome: Outcome) -> list[str]:
+    """A sentence on the rater who agrees least with the others, if there is one."""
     pairs = pair_kappas(outcome)
     if pairs is None or np.isfinite(pairs.means).sum() < 3:
         return []

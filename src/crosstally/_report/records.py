@@ -1,4 +1,4 @@
-"""Every result row, for programs: JSON, CSV and Arrow."""
+"""Result rows and named tables, for programs: JSON, CSV and Arrow."""
 
 import csv
 import functools
@@ -6,7 +6,7 @@ import io
 import itertools
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 import numpy as np
@@ -16,8 +16,9 @@ from crosstally._destinations import CHANGE_FIELDS
 from crosstally._encoding.coded import Coded
 from crosstally._kernels.pool import map_in_order
 from crosstally._report.escape import for_spreadsheet
+from crosstally._report.named_tables import MetricTable, selection_of, table_named
 from crosstally._results.outcome import Outcome
-from crosstally._results.rows import FIELDS, Section
+from crosstally._results.rows import FIELDS, Section, as_list
 
 _NUMERIC = {"value": pa.float64(), "n": pa.int64(), "low": pa.float64(), "high": pa.float64()}
 
@@ -26,20 +27,20 @@ def result_dicts(outcome: Outcome) -> Iterator[dict[str, Any]]:
     return itertools.chain.from_iterable(section.dicts() for section in outcome.sections)
 
 
-def selection_of(outcome: Outcome) -> dict[str, Any] | None:
-    """The one row of the table `selection`, or None if nothing was selected."""
-    table = outcome.table("selection")
-    return next(iter(table.dicts()), None) if table else None
-
-
-def write_json(outcome: Outcome, out: TextIO) -> None:
-    """One result row on each line, written as it is made."""
+def write_json(outcome: Outcome, out: TextIO, table: str | None = None) -> None:
+    """Write the whole outcome, or a list of the rows of one table. Each row has its own line."""
+    if table is not None:
+        _write_json_rows(table_named(outcome, table).dicts(), out)
+        out.write("\n")
+        return
     out.write('{"results": ')
     _write_json_rows(result_dicts(outcome), out)
     out.write(f',\n "rows": {json.dumps(outcome.rows)},\n "level": {json.dumps(outcome.level)}')
     out.write(',\n "gates": [')
-    for at, gate in enumerate(outcome.gates):
-        out.write(f'{", " * bool(at)}{json.dumps(gate.summary())[:-1]}, "failures": ')
+    for position, gate in enumerate(outcome.gates):
+        if position:
+            out.write(", ")
+        out.write(json.dumps(gate.summary()).removesuffix("}") + ', "failures": ')
         _write_json_rows(gate.dicts(), out)
         out.write("}")
     selection = selection_of(outcome)
@@ -48,23 +49,40 @@ def write_json(outcome: Outcome, out: TextIO) -> None:
     out.write(f',\n "warnings": {json.dumps(list(outcome.warnings))}}}\n')
 
 
-def _write_json_rows(rows: Iterator[dict[str, Any]], out: TextIO) -> None:
+def _write_json_rows(rows: Iterable[dict[str, Any]], out: TextIO) -> None:
     encode = json.JSONEncoder(allow_nan=False).encode
     out.write("[")
-    for at, row in enumerate(rows):
-        if row["value"] in (math.inf, -math.inf):
-            row["value"] = str(row["value"])
-        out.write(f"{',' * bool(at)}\n  {encode(row)}")
+    separator = ""
+    for row in rows:
+        try:
+            text = encode(row)
+        except ValueError:  # JSON has no infinity, so it is written as text.
+            infinite = {key: str(x) for key, x in row.items() if x in (math.inf, -math.inf)}
+            text = encode(row | infinite)
+        out.write(f"{separator}\n  {text}")
+        separator = ","
     out.write("]")
 
 
-def write_csv(outcome: Outcome, out: TextIO) -> None:
+def write_csv(outcome: Outcome, out: TextIO, table: str | None = None) -> None:
+    """Write every result row, or the rows of one table."""
+    chosen = None if table is None else table_named(outcome, table)
+    if chosen is None or isinstance(chosen, MetricTable):
+        results = result_dicts(outcome) if chosen is None else chosen.dicts()
+        rows = ((*map(row.pop("group").get, outcome.by), *row.values()) for row in results)
+        _write_csv_rows(_column_names(outcome), rows, out)
+    else:
+        columns = chosen.columns()
+        lists = [as_list(column, len(column)) for column in columns.values()]
+        _write_csv_rows(columns, zip(*lists, strict=True), out)
+
+
+def _write_csv_rows(header: Iterable[str], rows: Iterable[Iterable[Any]], out: TextIO) -> None:
     escaped = functools.lru_cache(4096)(for_spreadsheet)
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(escaped, _column_names(outcome)))
-    for row in result_dicts(outcome):
-        cells = (*map(row.pop("group").get, outcome.by), *row.values())
-        writer.writerow([escaped(cell) if type(cell) is str else cell for cell in cells])
+    writer.writerow(map(escaped, header))
+    for row in rows:
+        writer.writerow([escaped(cell) if type(cell) is str else cell for cell in row])
 
 
 def changes_text(changes: list[dict[str, Any]], path: str) -> str:
@@ -75,10 +93,7 @@ def changes_text(changes: list[dict[str, Any]], path: str) -> str:
         return json.dumps(changes, indent=1) + "\n"
     out = io.StringIO()
     header = changes[0] if changes else CHANGE_FIELDS
-    for row in (header, *(change.values() for change in changes)):
-        csv.writer(out, lineterminator="\n").writerow(
-            [for_spreadsheet(x) if type(x) is str else x for x in row]
-        )
+    _write_csv_rows(header, (change.values() for change in changes), out)
     return out.getvalue()
 
 

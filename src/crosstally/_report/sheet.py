@@ -1,42 +1,52 @@
-"""One table for people."""
+"""A sheet: one table, laid out for people."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from crosstally._report.figures import row_name, with_text
+from crosstally._report.formatting import row_name, with_text
 from crosstally._results.rows import Section
 
 EVERYTHING = "--format csv or json has every row."
+SHORT_SHEET = 100  # A limit of fewer lines than this is for a terminal or a notebook.
 _MOST_NOTES = 8
+
+
+class Line(NamedTuple):
+    keys: list[str]
+    cells: list[dict[str, Any] | None]  # For each heading, a result row with its text, or None.
 
 
 @dataclass
 class Sheet:
     title: str
     keys: list[str]  # The leading columns, which say what a line is about.
-    headings: list[tuple[str, ...]]  # Of the figures: the metric, and then any more words.
-    # Each line has a text for each key, and a result row with its text, or None, for each figure.
-    lines: list[tuple[list[str], list[dict[str, Any] | None]]]
+    headings: list[tuple[str, ...]]  # Of the value columns: the metric, then any more words.
+    lines: list[Line]
     remarks: list[str] = field(default_factory=list)
 
     @property
     def constant_keys(self) -> list[int]:
         """The positions of the keys that are the same on every line."""
-        columns = zip(*(keys for keys, _ in self.lines), strict=True)
-        return [at for at, column in enumerate(columns) if len(set(column)) == 1]
+        columns = zip(*(line.keys for line in self.lines), strict=True)
+        return [position for position, column in enumerate(columns) if len(set(column)) == 1]
 
     def split(self, room: float, width_of: Callable[[int], float]) -> Iterator["Sheet"]:
-        """Figures that do not fit beside each other go on in another table."""
-        runs: list[list[int]] = [[]]
-        for at in range(len(self.headings)):
-            if runs[-1] and sum(map(width_of, [*runs[-1], at])) > room:
-                runs.append([])
-            runs[-1].append(at)
-        for run in runs if self.lines else ():
-            lines = [(keys, [rows[at] for at in run]) for keys, rows in self.lines]
-            headings = [self.headings[at] for at in run]
-            yield replace(self, headings=headings, lines=[x for x in lines if any(x[1])])
+        """Split the value columns into sheets that fit the room. Each repeats the keys."""
+        if not self.lines:
+            return
+        parts: list[list[int]] = [[]]
+        for column in range(len(self.headings)):
+            if parts[-1] and sum(map(width_of, [*parts[-1], column])) > room:
+                parts.append([])
+            parts[-1].append(column)
+        for columns in parts:
+            lines = [Line(keys, [cells[column] for column in columns]) for keys, cells in self.lines]
+            yield replace(
+                self,
+                headings=[self.headings[column] for column in columns],
+                lines=[line for line in lines if any(line.cells) or not columns],
+            )
 
 
 def rows_with_text(sections: Iterable[Section]) -> list[dict[str, Any]]:

@@ -1,209 +1,78 @@
-"""Result rows as tables for people: a line for each group and subject, a column for each metric."""
+"""The named tables of an outcome as sheets, which are tables laid out for people."""
 
-import functools
-import itertools
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from crosstally._formulas.metric import Metric
 from crosstally._report.cluster_sheet import sheet_by_k
-from crosstally._report.figures import figure_text, key_shown
-from crosstally._report.leaderboard import (
-    is_lost_to_correction,
-    runs_in_order,
-    verdict_of,
-    with_neighbours_only,
-)
-from crosstally._report.rater_pairs import odd_one_out
-from crosstally._report.sheet import EVERYTHING, Sheet, notes_of, rows_with_text
-from crosstally._report.worst import by_importance, worst_classes, worst_groups, worst_pairs
-from crosstally._results.classes import SYMMETRIC_METRICS
-from crosstally._results.outcome import Comparison, Outcome
-from crosstally._results.rows import Section
+from crosstally._report.formatting import key_shown, number_text
+from crosstally._report.metric_sheet import metric_sheet
+from crosstally._report.named_tables import MetricTable, has_selection, named_tables, table_named
+from crosstally._report.sheet import SHORT_SHEET, Line, Sheet
+from crosstally._results.outcome import Outcome, Table
+from crosstally._results.rows import as_list
 
-_FEW_CHANGES, _MANY_CHANGES = 5, 50
+_FEW_ROWS, _MANY_ROWS = 5, 50
 
 
 def sheets_of(outcome: Outcome, most_lines: int | None) -> list[Sheet]:
     """With `most_lines`, a sheet keeps the worst groups and classes, and says what it left out."""
-    sheets, every, comparison = [], outcome.sections, outcome.comparison
-    if comparison and comparison.baseline is None:
-        every = list(map(with_neighbours_only, every))
+    tables = named_tables(outcome)
+    sheets = []
     if by_k := sheet_by_k(outcome, most_lines):
-        sheets, every = [by_k], [every[0].only(False, True)]
-    subgroups = dict.fromkeys(section.subgroup for section in every)
-    for subgroup, versus, per_class in itertools.product(subgroups, (False, True), (False, True)):
-        sections = [x.only(versus, per_class) for x in every if x.subgroup == subgroup]
-        if not per_class and not outcome.is_macro:
-            sections = [_with_both_classes(x, versus) for x in every if x.subgroup == subgroup]
-        if sections := [section for section in sections if section.blocks]:
-            sheets.append(_sheet(outcome, sections, most_lines))
-    if comparison:
-        sheets[0].remarks += comparison.remarks
-        if comparison.changed:
-            sheets.append(
-                _changes_sheet(
-                    comparison, _FEW_CHANGES if (most_lines or 0) < 100 else _MANY_CHANGES
-                )
-            )
+        sheets.append(by_k)
+        tables = {name: table for name, table in tables.items() if name not in ("metrics", "pairs")}
+    first_rows = _FEW_ROWS if (most_lines or 0) < SHORT_SHEET else _MANY_ROWS
+    for table in tables.values():
+        if isinstance(table, MetricTable):
+            sheets.append(metric_sheet(outcome, table, most_lines))
+        elif table.is_printed:
+            # The baseline is the `versus` of every row, and the sheets above have named it.
+            hidden = ["versus"] if outcome.sections[0].baseline else []
+            if (sheet := _plain_sheet(table, first_rows, hidden)).lines:
+                sheets.append(sheet)
+    if sheets and not has_selection(outcome):  # A selection is explained in the verdict.
+        sheets[0].remarks += outcome.remarks
     return sheets
 
 
-def _with_both_classes(section: Section, versus: bool) -> Section:
-    """The headline of two classes has each one's value, in place of their mean."""
-    headline = section.only(versus, False)
-    if len(section.labels) != 2 or section.has_positive:
-        return headline
-    classes = {(b.subject, b.versus, b.metric): b for b in section.only(versus, True).blocks}
-    blocks = []
-    for block in headline.blocks:
-        if not block.metric.has_class_mean or block.metric.name in SYMMETRIC_METRICS:
-            blocks.append(block)
+def sheet_named(outcome: Outcome, name: str) -> Sheet:
+    """One table, with no limit on its lines."""
+    table = table_named(outcome, name)
+    if isinstance(table, MetricTable):
+        return metric_sheet(outcome, table, None)
+    return _plain_sheet(table, None)
+
+
+def _plain_sheet(table: Table, most_rows: int | None, hidden: Collection[str] = ()) -> Sheet:
+    """The first rows of a table. Columns that do not hold numbers are shown as keys."""
+    keys: dict[str, list[str]] = {}
+    numbers: dict[str, list[Any]] = {}
+    row_count = 0
+    for name, column in table.columns().items():
+        if name in hidden:
             continue
-        both = classes[block.subject, block.versus, block.metric]
-        for position, label in enumerate(section.labels.tolist()):
-            metric = _of_class(block.metric, str(label))
-            one = both.take(np.asarray(both.label) == position)
-            blocks.append(replace(one, metric=metric, label=None, support=None))
-    return headline.with_blocks(blocks)
-
-
-@functools.lru_cache(64)
-def _of_class(metric: Metric, label: str) -> Metric:
-    return replace(metric, name=f"{metric.name}[{label}]", per_class=False)
-
-
-def _changes_sheet(comparison: Comparison, most: int) -> Sheet:
-    changes, figures = comparison.changes(most), ["value", "baseline_value", "difference"]
-    keys = [name for name in changes[0] if name not in (*figures, "versus")]
-    lines: list[tuple[list[str], list[dict[str, Any] | None]]] = [
-        (
-            [key_shown(change[key]) for key in keys],
-            [
-                {"value": change[x], "text": figure_text(change[x]), "interval": "", "note": None}
-                for x in figures
-            ],
-        )
-        for change in changes
-    ]
-    sheet = Sheet(
-        "Changes from the baseline, worst first",
-        [key.split(".", 1)[-1] for key in keys],
-        [(name,) for name in figures],
-        lines,
-    )
-    if comparison.changed > most:
-        sheet.remarks.append(
-            f"Left out: {comparison.changed - most:,} more. --changes FILE has them all."
-        )
-    return sheet
-
-
-def _sheet(outcome: Outcome, sections: list[Section], most_lines: int | None) -> Sheet:
-    first = sections[0].blocks[0]
-    has_versus, per_class = first.versus is not None, first.label is not None
-    part = "cluster" if outcome.selection else "class"
-    title = f"Per {part}" if per_class else "Figures"
-    if has_versus:
-        others = {block.versus for block in sections[0].blocks}
-        title += (
-            f", minus those of {first.versus}" if len(others) == 1 else ": subject minus versus"
-        )
-        title = "Pairs" if all(b.metric.is_paired for b in sections[0].blocks) else title
-    if outcome.comparison and not per_class:
-        other = "the baseline" if outcome.comparison.baseline else "the next"
-        title = f"Each run against {other}" if has_versus else "Leaderboard"
-    if subgroup := sections[0].subgroup:
-        title = f"{title}, by {subgroup}"
-    by = list(sections[0].groups.keys)
-    fields = {"subject": "subject"}  # By heading.
-    if has_versus:
-        fields["versus"] = "versus"
-    if per_class:
-        fields[part] = "label"
-    keys = [*by, *fields, "n"]
-    metrics = list(dict.fromkeys(b.metric.name for section in sections for b in section.blocks))
-    if outcome.comparison and has_versus and outcome.level and (most_lines or 100) < 100:
-        # On a terminal the interval stands for the error, so that a pair fits on one line.
-        metrics = [name for name in metrics if name != "stderr"]
-    means = {b.metric.name for b in sections[0].blocks if b.metric.has_class_mean}
-    if per_class or sections[0].has_positive:
-        means = set()
-    headings: list[tuple[str, ...]] = [
-        (name, "macro") if name in means else (name,) for name in metrics
-    ]
-    sheet = Sheet(title, keys, headings, [])
-    if most_lines is not None:
-        sections = list(_within(sections, most_lines, sheet.remarks))
-        if sheet.remarks:
-            sheet.remarks.append(EVERYTHING)
-    rows = rows_with_text(sections)
-    lines: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for row in rows:
-        groups = [row["group"].get(name) for name in by]
-        names = [f"({row['summary']})" if key is None else key_shown(key) for key in groups]
-        names += [str(row[field]) for field in fields.values()]
-        identity = (row["summary"], *groups, type(row["label"]), *names, f"{row['n']:,}")
-        lines.setdefault(identity, {})[row["metric"]] = row
-    for identity, cells in lines.items():
-        sheet.lines.append((list(identity[-len(keys) :]), [cells.get(name) for name in metrics]))
-    if outcome.comparison and not per_class:
-        _as_leaderboard(sheet, outcome, outcome.comparison, list(lines.values()))
-    if first.metric.is_paired and not subgroup:
-        sheet.remarks += odd_one_out(outcome)
-    sheet.remarks += notes_of(rows)
-    return sheet
-
-
-def _as_leaderboard(
-    sheet: Sheet, outcome: Outcome, comparison: Comparison, cells: list[dict[str, Any]]
-) -> None:
-    """Put each group's lines in the order of their ranks, and give each pair its verdict."""
-    places: dict[tuple[Any, ...], int] = {}
-    for section in outcome.sections:
-        for group, runs in runs_in_order(section).items():
-            for run in runs:
-                places[section.summary, *section.groups.named(group).values(), run] = len(places)
-    firsts = [next(iter(own.values())) for own in cells]
-    if firsts[0]["versus"] is not None:
-        is_low_best = outcome.sections[0].blocks[0].metric.best == "low"
-        sheet.keys.insert(-1, "verdict")
-        for (keys, _), own in zip(sheet.lines, cells, strict=True):
-            keys.insert(-1, verdict_of(own, comparison, is_low_best))
-        if any(is_lost_to_correction(own, comparison) for own in cells):
-            sheet.remarks.append(
-                "A verdict follows p_holm, which allows for the number of pairs. Intervals do not."
-            )
-    order = [places[row["summary"], *row["group"].values(), row["subject"]] for row in firsts]
-    sheet.lines = [
-        line for _, line in sorted(zip(order, sheet.lines, strict=True), key=lambda x: x[0])
-    ]
-
-
-def _within(sections: list[Section], most_lines: int, remarks: list[str]) -> Iterator[Section]:
-    for section in sections:
-        metric = by_importance(section)[0]
-        blocks = [block for block in section.blocks if block.metric == metric]
-        lines, groups = sum(len(block.value) for block in blocks), section.groups.count
-        which = f"{section.summary} " if section.summary else ""
-        if lines <= most_lines or (
-            blocks[0].label is None and groups == 1 and not metric.is_paired
-        ):
-            yield section
-            continue
-        if metric.is_paired and len(blocks) > most_lines // 2:
-            count = most_lines // 2
-            left_out = f"{lines - count:,} of {lines:,} {which}lines of pairs"
-            yield worst_pairs(section, metric, count)
-        elif blocks[0].label is None:
-            count = max(most_lines // 2 // len(blocks), 1)
-            left_out = f"{groups - count:,} of {groups:,} {which}groups"
-            yield worst_groups(section, metric, count)
+        row_count = len(column)
+        values = as_list(column[:most_rows], row_count)
+        if name not in table.keys and isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
+            numbers[name] = values
         else:
-            count = most_lines // 6
-            left_out = f"{lines - count:,} of {lines:,} {which}lines of classes"
-            yield worst_classes(section, metric, count)
-        remarks.append(f"Left out: {left_out}. Those shown have the worst {metric.name}.")
+            keys[name] = ["n/a" if value is None else key_shown(str(value)) for value in values]
+    lines = [
+        Line(
+            [column[row] for column in keys.values()],
+            [_number_cell(column[row]) for column in numbers.values()],
+        )
+        for row in range(min(row_count, most_rows or row_count))
+    ]
+    key_names = [name.split(".", 1)[-1] for name in keys]  # Without `group.` or `id.`.
+    sheet = Sheet(table.title, key_names, [(name,) for name in numbers], lines)
+    if left_out := row_count - len(lines):
+        flag = f"--{table.file_option} FILE" if table.file_option else f"--table {table.name}"
+        sheet.remarks.append(f"Left out: {left_out:,} more. {flag} has them all.")
+    return sheet
+
+
+def _number_cell(value: float | None) -> dict[str, Any]:
+    return {"value": value, "text": number_text(value), "interval": "", "note": ""}

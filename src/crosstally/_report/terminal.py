@@ -1,61 +1,79 @@
 """Sheets as aligned text."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import TextIO
 
-from rich import box
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from crosstally._report.escape import shortened, visible
-from crosstally._report.figures import cell_text
+from crosstally._report.formatting import cell_text
 from crosstally._report.sheet import Sheet
-from crosstally._report.sheets import sheets_of
+from crosstally._report.sheets import sheet_named, sheets_of
 from crosstally._report.verdict import verdict_lines
 from crosstally._results.outcome import Outcome
 
 _MOST_LINES = 60
 _WIDEST_KEY = 32
-_GAP = 2
-# No line is ever cut or folded: `_tables` has already made each one fit, where it can.
-_UNLIMITED = 10_000
-_UNDERLINED_HEAD = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+_GAP = "  "
+_ZERO_WIDTH_CATEGORIES = ("Mn", "Mc", "Me", "Cf")  # Combining marks and format characters.
+
+_Column = list[str]  # The heading, which may have several lines, and then the cells.
 
 
-def write_table(outcome: Outcome, out: TextIO, width: int = 120) -> None:
-    console = Console(width=_UNLIMITED, color_system=None, force_jupyter=False)
-    for at, sheet in enumerate(sheets_of(outcome, _MOST_LINES)):
-        if at:
-            out.write(f"{sheet.title}\n")
-        for table in _tables(sheet, width):
-            lines = console.render_lines(table, pad=False)
-            out.writelines("".join(part.text for part in line).rstrip() + "\n" for line in lines)
-            out.write("\n")
-        out.writelines(f"{visible(remark)}\n" for remark in sheet.remarks)
-        out.write("\n" * bool(sheet.remarks))
+def write_terminal(
+    outcome: Outcome, out: TextIO, table: str | None = None, width: int = 120
+) -> None:
+    """Write every sheet and the verdict, or only the table with this name."""
+    if table is not None:
+        _write_sheet(sheet_named(outcome, table), out, width)
+        return
+    for position, sheet in enumerate(sheets_of(outcome, _MOST_LINES)):
+        if position:
+            out.write(f"{visible(sheet.title)}\n")
+        _write_sheet(sheet, out, width)
     out.writelines(f"{visible(line)}\n" for line in verdict_lines(outcome))
 
 
-def _tables(sheet: Sheet, width: int) -> Iterator[Table]:
-    room = width + _GAP - sum(map(_width, _keys(sheet)))
-    widths = list(map(_width, _figures(sheet)))
-    return (_table(_keys(part), _figures(part)) for part in sheet.split(room, widths.__getitem__))
+def _write_sheet(sheet: Sheet, out: TextIO, width: int) -> None:
+    """No line is cut or folded. Columns that do not fit go on in another table."""
+    room = width + len(_GAP) - sum(_width(column) + len(_GAP) for column in _key_columns(sheet))
+    widths = [_width(column) + len(_GAP) for column in _value_columns(sheet)]
+    for part in sheet.split(room, widths.__getitem__):
+        out.writelines(f"{line.rstrip()}\n" for line in _aligned_lines(part))
+        out.write("\n")
+    if sheet.remarks:
+        out.writelines(f"{visible(remark)}\n" for remark in sheet.remarks)
+        out.write("\n")
 
 
-def _keys(sheet: Sheet) -> list[list[str]]:
-    columns = zip(sheet.keys, *(keys for keys, _ in sheet.lines), strict=True)
+def _aligned_lines(sheet: Sheet) -> Iterator[str]:
+    """The headings, a rule, and the lines. The last key and the values are aligned right."""
+    columns = [*_key_columns(sheet), *_value_columns(sheet)]
+    heading_height = max(column[0].count("\n") + 1 for column in columns)
+    padded_columns = []
+    for position, column in enumerate(columns):
+        heading = column[0].split("\n")
+        texts = [""] * (heading_height - len(heading)) + heading + column[1:]
+        width, is_left = _width(column), position < len(sheet.keys) - 1
+        padded = [_padded(text, width, is_left) for text in texts]
+        padded_columns.append(padded)
+    lines = [_GAP.join(cells) for cells in zip(*padded_columns, strict=True)]
+    yield from lines[:heading_height]
+    yield "-" * _text_width(lines[0])
+    yield from lines[heading_height:]
+
+
+def _key_columns(sheet: Sheet) -> list[_Column]:
+    columns = zip(sheet.keys, *(line.keys for line in sheet.lines), strict=True)
     return [list(map(_fitted, column)) for column in columns]
 
 
-def _figures(sheet: Sheet) -> list[list[str]]:
+def _value_columns(sheet: Sheet) -> list[_Column]:
     return [
         [
-            "\n".join([metric.replace("_", "\n", 1), *map(_fitted, words)]),
-            *(cell_text(rows[at]) for _, rows in sheet.lines),
+            "\n".join([visible(metric).replace("_", "\n", 1), *map(_fitted, words)]),
+            *(cell_text(line.cells[position]) for line in sheet.lines),
         ]
-        for at, (metric, *words) in enumerate(sheet.headings)
+        for position, (metric, *words) in enumerate(sheet.headings)
     ]
 
 
@@ -63,15 +81,21 @@ def _fitted(text: str) -> str:
     return shortened(visible(text), _WIDEST_KEY)
 
 
-def _width(column: list[str]) -> int:
-    return _GAP + max(cell_len(line) for text in column for line in text.split("\n"))
+def _padded(text: str, width: int, is_left: bool) -> str:
+    padding = " " * (width - _text_width(text))
+    return text + padding if is_left else padding + text
 
 
-def _table(keys: list[list[str]], figures: list[list[str]]) -> Table:
-    table = Table(box=_UNDERLINED_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    columns = [*keys, *figures]
-    for at, column in enumerate(columns):
-        table.add_column(Text(column[0]), justify="left" if at < len(keys) - 1 else "right")
-    for line in list(zip(*columns, strict=True))[1:]:
-        table.add_row(*map(Text, line))
-    return table
+def _width(column: _Column) -> int:
+    return max(_text_width(line) for text in column for line in text.split("\n"))
+
+
+def _text_width(text: str) -> int:
+    """The number of terminal cells. A wide character, such as a Chinese one, takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
+        for character in text
+        if unicodedata.category(character) not in _ZERO_WIDTH_CATEGORIES
+    )

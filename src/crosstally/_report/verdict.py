@@ -4,20 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from crosstally._errors import listing
-from crosstally._report.figures import figure_text, metric_text, row_name
+from crosstally._report.display import display_of
+from crosstally._report.formatting import number_text, metric_text, row_name
 from crosstally._report.glossary import METHODS
+from crosstally._report.named_tables import has_selection
 from crosstally._results.gates import Gate, Rule
 from crosstally._results.outcome import Outcome
 
 _MOST_FAILURES = 50
 _SKIPPED = {"empty": "empty", "header": "of headers", "totals": "of totals"}
-_RATING_FATES = ("used", "blank", "invalid")
+_RATING_STATUSES = ("used", "blank", "invalid")
 
 
 def verdict_lines(outcome: Outcome) -> list[str]:
     lines = account_lines(outcome)
-    if outcome.selection:
-        lines.append(outcome.selection.explanation)
+    if has_selection(outcome):
+        lines += outcome.remarks
     lines += interval_lines(outcome)
     return lines + [line for gate in outcome.gates for line in gate_lines(gate)]
 
@@ -26,14 +28,15 @@ def interval_lines(outcome: Outcome) -> list[str]:
     if not outcome.level:
         return []
     blocks = (block for section in outcome.sections for block in section.blocks)
-    methods = "; ".join(sorted({METHODS[x].name for block in blocks for x in block.methods}))
+    names = {METHODS[method].name for block in blocks for method in block.methods}
+    methods = "; ".join(sorted(names))
     return [f"Intervals: {outcome.level * 100:g}%, by {methods}."] if methods else []
 
 
 def gate_lines(gate: Gate) -> Iterator[str]:
     failed, rule = gate.failed, gate.rule
-    if gate.objection is not None:
-        yield f"PASSED {rule.text}." if gate.passed else f"FAILED {rule.text}: {gate.objection}."
+    if gate.error is not None:
+        yield f"PASSED {rule.text}." if gate.passed else f"FAILED {rule.text}: {gate.error}."
         return
     checked = f"{gate.checked:,}"
     if gate.left_out:
@@ -49,39 +52,39 @@ def gate_lines(gate: Gate) -> Iterator[str]:
 
 
 def _shortfall(rule: Rule, row: dict[str, Any]) -> str:
-    found = row[rule.field]
-    if found is None:
+    """A failing row's value, and how far it is from the limit."""
+    value = row[rule.field]
+    if value is None:
         return str(row["note"])
-    found = abs(found) if rule.is_absolute else found
-    if rule.metric.is_count or rule.metric.is_p_value:
-        return f"{metric_text(found, rule.metric)}, against a limit of {rule.limit:g}"
+    if rule.is_absolute:
+        value = abs(value)
+    display = display_of(rule.metric)
+    if display.is_count or display.is_p_value:
+        return f"{metric_text(value, rule.metric)}, against a limit of {rule.limit:g}"
     side = "under" if ">" in rule.sign else "over"
-    return f"{figure_text(found)}, which is {figure_text(abs(found - rule.limit))} {side} the limit"
+    return f"{number_text(value)}, which is {number_text(abs(value - rule.limit))} {side} the limit"
 
 
 def account_lines(outcome: Outcome) -> list[str]:
-    """What became of the rows. Subjects that fared alike share a line."""
-    rows = outcome.rows
-    if outcome.comparison and any(
-        used + rows["invalid"][x] + rows.get("filtered", 0) != rows["read"]
-        for x, used in rows["used"].items()
-    ):
-        totals = {fate: sum(rows[fate].values()) for fate in ("used", "wrong")}
-        invalid = rows["read"] - rows.get("filtered", 0) - totals["used"]
-        rows = rows | {fate: {"all runs": n} for fate, n in (totals | {"invalid": invalid}).items()}
+    """What became of the rows. Subjects with the same counts share a line."""
+    rows = _with_runs_summed(outcome.rows)
     alike: dict[str, list[str]] = {}
     for subject, used in rows["used"].items():
         blank = rows.get("blank", {}).get(subject, 0)
-        text = _fates(rows, used, rows["invalid"][subject] - blank, rows["wrong"][subject], blank)
+        invalid = rows["invalid"][subject] - blank
+        text = _row_counts(rows, used, invalid, rows["wrong"][subject], blank)
         alike.setdefault(text, []).append(subject)
     lines = [f"Rows of {', '.join(subjects)}: {text}." for text, subjects in alike.items()]
     if len(alike) == 1 and len(rows["used"]) > 3:
         lines = [f"Rows of every subject: {next(iter(alike))}."]
     if (baseline := rows.get("baseline")) and baseline["invalid"] + baseline["wrong"]:
-        lines.append(f"Rows of the baseline: {_fates(rows, **baseline)}.")
+        lines.append(f"Rows of the baseline: {_row_counts(rows, **baseline)}.")
     if ratings := rows.get("ratings"):
-        fates = (f"{sum(x[fate] for x in ratings.values()):,} {fate}" for fate in _RATING_FATES)
-        lines.append(f"Ratings in {listing(ratings)}: {', '.join(fates)}.")
+        totals = (
+            f"{sum(counts[status] for counts in ratings.values()):,} {status}"
+            for status in _RATING_STATUSES
+        )
+        lines.append(f"Ratings in {listing(ratings)}: {', '.join(totals)}.")
     if once := rows.get("rated_once"):
         lines.append(f"Items with one rating, which say nothing of agreement: {once:,}.")
     if clipped := [f"{n:,} of {name}" for name, n in rows.get("clipped", {}).items() if n]:
@@ -95,7 +98,21 @@ def account_lines(outcome: Outcome) -> list[str]:
     return lines
 
 
-def _fates(rows: dict[str, Any], used: int, invalid: int, wrong: int, blank: int = 0) -> str:
+def _with_runs_summed(rows: dict[str, Any]) -> dict[str, Any]:
+    """Where each row belongs to at most one subject, account for all subjects together.
+
+    A row with a blank run name is in no subject's counts, so the invalid rows are those left over.
+    """
+    kept = rows["read"] - rows.get("filtered", 0)
+    counts = [used + rows["invalid"][subject] for subject, used in rows["used"].items()]
+    if all(count == kept for count in counts) or sum(counts) > kept:
+        return rows
+    used, wrong = sum(rows["used"].values()), sum(rows["wrong"].values())
+    totals = {"used": used, "wrong": wrong, "invalid": kept - used}
+    return rows | {status: {"all runs": total} for status, total in totals.items()}
+
+
+def _row_counts(rows: dict[str, Any], used: int, invalid: int, wrong: int, blank: int = 0) -> str:
     filtered = f"{rows['filtered']:,} filtered out, " if "filtered" in rows else ""
     unrated = f"{blank:,} not rated, " if blank else ""
     text = f"{rows['read']:,} read, {filtered}{used:,} used, {unrated}{invalid:,} invalid"

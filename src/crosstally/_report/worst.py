@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crosstally._arrays import Array
+from crosstally._arrays import Floats, Integers
 from crosstally._formulas.metric import Metric
+from crosstally._report.display import display_of
 from crosstally._results.gates import Rule
 from crosstally._results.rows import Block, Section
 
@@ -17,9 +18,9 @@ def by_importance(section: Section) -> list[Metric]:
     """The section's metrics. The first is the one by which groups are called worst."""
 
     def importance(metric: Metric) -> int:
-        return (
-            0 if metric.needs_order and len(section.labels) > _LONGEST_SCALE else metric.importance
-        )
+        if metric.needs_order and len(section.labels) > _LONGEST_SCALE:
+            return 0
+        return display_of(metric).importance
 
     defined = [block.metric for block in section.blocks if not np.isnan(block.value).all()]
     return sorted(
@@ -27,55 +28,69 @@ def by_importance(section: Section) -> list[Metric]:
     )
 
 
-def worst_groups(section: Section, metric: Metric, count: int) -> Section:
-    """A group is as bad as its worst subject. Undefined values come last."""
-    lowest = np.full(section.groups.count, np.nan)
-    for block in section.blocks:
-        if block.metric == metric:
-            np.fmin.at(lowest, block.group, _merit(block))
-    groups = lowest.argsort(kind="stable")[:count]
-    return section.with_blocks([b.take(np.isin(b.group, groups)) for b in section.blocks])
+def most_important_block(section: Section) -> Block:
+    """The rows of the first metric `by_importance`, in a section with one block a metric."""
+    metric = by_importance(section)[0]
+    return next(block for block in section.blocks if block.metric is metric)
 
 
-def worst_classes(section: Section, metric: Metric, count: int) -> Section:
-    """Of a section of per-class blocks, in which a subject's blocks have the same entries."""
-    kept: dict[str, list[int]] = {block.subject: [] for block in section.blocks}
-    for block, at in worst_entries([b for b in section.blocks if b.metric == metric], count):
-        kept[block.subject].append(at)
-    return section.with_blocks(
-        [block.take(np.array(sorted(kept[block.subject]), int)) for block in section.blocks]
-    )
+def count_subjects(block: Block) -> int:
+    """The number of distinct subjects, or of distinct pairs."""
+    return len(np.unique(_subject_or_pair(block)))
 
 
-def worst_pairs(section: Section, metric: Metric, count: int) -> Section:
-    """Of a section in which every block has an entry for each group."""
-    worst = worst_entries([block for block in section.blocks if block.metric == metric], count)
-    return section.with_blocks(
-        [
-            block.take(slice(at, at + 1))
-            for pair, at in worst
-            for block in section.blocks
-            if (block.subject, block.versus) == (pair.subject, pair.versus)
-        ]
-    )
-
-
-def worst_entries(
-    blocks: Sequence[Block], count: int, rules: Sequence[Rule] = ()
-) -> list[tuple[Block, int]]:
-    """Those that break a rule come first, and among the rest undefined values come last."""
-    keys = [np.concatenate(list(map(_merit, blocks)))]
+def worst_rows(block: Block, count: int, rules: Sequence[Rule] = ()) -> Integers:
+    """Positions of the worst rows. Those that break a rule are first, and undefined ones last."""
+    keys = [_subject_or_pair(block), _merit(block)]
     if rules:
-        holds = [np.all([rule.holds(block) for rule in rules], axis=0) for block in blocks]
-        keys.append(np.concatenate(holds))
-    order = np.lexsort(keys)[:count]
-    starts = np.cumsum([0, *(len(block.value) for block in blocks)])
-    owners = starts.searchsorted(order, "right") - 1
-    return [(blocks[b], int(at - starts[b])) for b, at in zip(owners, order, strict=True)]
+        keys.append(np.all([rule.holds(block) for rule in rules], axis=0))
+    return np.lexsort(keys)[:count]
 
 
-def _merit(block: Block) -> Array:
-    """Higher is better."""
+def worst_groups(section: Section, by: Block, count: int) -> Section:
+    """Keep the worst groups. A group is as bad as its worst subject."""
+    lowest = np.full(section.groups.count, np.nan)
+    np.fmin.at(lowest, by.group, _merit(by))
+    is_kept = np.zeros(section.groups.count, np.bool_)
+    is_kept[lowest.argsort(kind="stable")[:count]] = True
+    return section.with_blocks([block.take(is_kept[block.group]) for block in section.blocks])
+
+
+def worst_classes(section: Section, by: Block, count: int) -> Section:
+    """Keep the worst classes, of a section whose blocks are all per class."""
+
+    def class_line(block: Block) -> Integers:
+        return section.line_of(block) * len(section.labels) + np.asarray(block.label)
+
+    kept = class_line(by.take(worst_rows(by, count)))
+    return section.with_blocks(
+        [block.take(np.isin(class_line(block), kept)) for block in section.blocks]
+    )
+
+
+def worst_pairs(section: Section, by: Block, count: int) -> list[Section]:
+    """A section for each of the worst pairs: by group, and worst first within a group."""
+    worst = by.take(worst_rows(by, count))
+    lines = section.line_of(worst)[worst.group.argsort(kind="stable")]
+    kept = with_lines(section, lines)
+    return [with_lines(kept, line) for line in lines[:, None]]
+
+
+def with_lines(section: Section, lines: Integers) -> Section:
+    """Keep the rows whose `Section.line_of` is among these."""
+    return section.with_blocks(
+        [block.take(np.isin(section.line_of(block), lines)) for block in section.blocks]
+    )
+
+
+def _subject_or_pair(block: Block) -> Integers:
+    """For each row, a number that orders rows by subject and then by `versus`."""
+    subject = block.subject.astype(np.int64)
+    return subject if block.versus is None else (subject << 32) + block.versus
+
+
+def _merit(block: Block) -> Floats:
+    """The values, signed so that higher is better."""
     if block.metric.best == "zero":
         return -np.abs(block.value)
     return -block.value if block.metric.best == "low" else block.value

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from crosstally._report.charts.shapes import Dot, DotPlot
-from crosstally._report.figures import key_shown
+from crosstally._report.formatting import key_shown
 from crosstally._report.worst import worst_entries
 from crosstally._results.gates import Rule
 from crosstally._results.rows import Block, Groups, Section

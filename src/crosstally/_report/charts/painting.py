@@ -19,7 +19,7 @@ from crosstally._report.charts.shapes import (
     UnitSquare,
 )
 from crosstally._report.escape import shortened, visible
-from crosstally._report.figures import figure_text
+from crosstally._report.formatting import number_text
 
 _BLUE, _RED, _GREY, _FAINT = "#23629f", "#c0392b", "#555c66", "#e6e9ed"
 _LINE_INCHES = 0.21
@@ -83,7 +83,7 @@ def _dots(chart: DotPlot, axes: Any) -> None:
         if dot.is_selected:
             axes.plot(dot.value, at, **_RING | {"markersize": 11})
         place = {"xycoords": ("axes fraction", "data"), "va": "center", "annotation_clip": False}
-        text = figure_text(None if math.isnan(dot.value) else dot.value)
+        text = number_text(None if math.isnan(dot.value) else dot.value)
         axes.annotate(text, (1.02, at), color=_RED if dot.fails else _GREY, **place)
     limits = {limit for dot in chart.dots for limit in dot.limits}
     for limit in sorted(limits):

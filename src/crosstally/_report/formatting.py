@@ -1,11 +1,12 @@
-"""Figures, and what they are about, as text for people."""
+"""Values, and what they are about, as text for people."""
 
 from typing import Any
 
 from crosstally._formulas.metric import Metric
+from crosstally._report.display import display_of
 
 
-def figure_text(value: float | None) -> str:
+def number_text(value: float | None) -> str:
     if value is None:
         return "n/a"
     if isinstance(value, int):
@@ -14,9 +15,10 @@ def figure_text(value: float | None) -> str:
 
 
 def metric_text(value: float | None, metric: Metric) -> str:
-    if metric.is_p_value and value == 0:
+    display = display_of(metric)
+    if display.is_p_value and value == 0:
         return "<1e-300"  # No p is 0, but a float cannot hold it.
-    return figure_text(round(value) if metric.is_count and value is not None else value)
+    return number_text(round(value) if display.is_count and value is not None else value)
 
 
 def with_text(row: dict[str, Any], metric: Metric) -> dict[str, Any]:
@@ -37,6 +39,9 @@ def key_shown(key: str) -> str:
 def row_name(row: dict[str, Any]) -> str:
     """Such as `item 3, svm`."""
     parts = [f"{column} {key_shown(key)}" for column, key in row["group"].items()]
-    parts += [row["summary"]] if row["summary"] else []
-    parts.append(row["subject"] + (f" vs {row['versus']}" if row["versus"] else ""))
-    return ", ".join(parts + ([] if row["label"] is None else [f"class {row['label']}"]))
+    if row["summary"]:
+        parts.append(row["summary"])
+    parts.append(f"{row['subject']} vs {row['versus']}" if row["versus"] else row["subject"])
+    if row["label"] is not None:
+        parts.append(f"class {row['label']}")
+    return ", ".join(parts)
