@@ -55,9 +55,9 @@ def definitions(outcome: Outcome) -> dict[str, str]:
     blocks = [block for section in outcome.sections for block in section.blocks]
     terms = {}
     for metric in (block.metric for block in blocks):
-        terms[metric.name] = metric.definition + (
-            _MEAN_OVER_CLASSES if metric.has_class_mean else ""
-        )
+        terms[metric.name] = metric.definition
+        if metric.has_class_mean:
+            terms[metric.name] += _MEAN_OVER_CLASSES
     summaries = (section.summary for section in outcome.sections if section.blocks)
     terms |= {f"({summary})": _SUMMARIES[summary] for summary in summaries if summary}
     return terms | dict(METHODS[method] for block in blocks for method in block.methods)

@@ -1,25 +1,27 @@
 """What a reader of the page should know first: the verdict, and the weakest spots."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from crosstally._formulas.metric import Metric
+import numpy as np
+
+from crosstally._report import leaderboard
 from crosstally._report.formatting import cell_text, row_name
-from crosstally._report.leaderboard import runs_in_order, verdict_of
+from crosstally._report.named_tables import has_selection, selection_of
 from crosstally._report.rater_pairs import odd_one_out
 from crosstally._report.sheet import rows_with_text
-from crosstally._report.worst import by_importance, worst_entries
-from crosstally._results.outcome import Comparison, Outcome
+from crosstally._report.worst import most_important_block, worst_rows
+from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Block, Section
+
+_CONFIRMATIONS = {True: ", and confirmed", False: ", but not confirmed", None: ""}
 
 
 def headline(outcome: Outcome) -> str:
     gates, failed = len(outcome.gates), sum(not gate.passed for gate in outcome.gates)
-    if not gates and (selection := outcome.selection):
-        ending = {True: ", and confirmed", False: ", but not confirmed", None: ""}[
-            selection.confirmed
-        ]
-        return f"{selection.subject or 'Nothing'} is selected{ending}"
+    if not gates and has_selection(outcome):
+        if (selection := selection_of(outcome)) is None:
+            return "Nothing is selected"
+        return f"{selection['subject']} is selected{_CONFIRMATIONS[selection['confirmed']]}"
     if not gates:
         return "Results, with no gate to pass"
     if gates == 1:
@@ -28,69 +30,91 @@ def headline(outcome: Outcome) -> str:
 
 
 def highlights(outcome: Outcome) -> list[str]:
-    if outcome.selection:
-        return [outcome.selection.explanation]
-    if outcome.comparison:
-        return [*_of_runs(outcome, outcome.comparison), *outcome.comparison.remarks]
-    return [*_of_scores(outcome), *odd_one_out(outcome)]
+    if has_selection(outcome):
+        return list(outcome.remarks)
+    if leaderboard.is_ranked(outcome.sections[0]):
+        return [*_best_and_weakest(outcome), *outcome.remarks]
+    return [*_weakest_spots(outcome), *odd_one_out(outcome), *outcome.remarks]
 
 
-def _of_scores(outcome: Outcome) -> Iterator[str]:
-    sections = [
-        x.with_blocks([b for b in x.blocks if b.subject not in outcome.seconds and not b.versus])
-        for x in outcome.sections
-    ]
-    own = sections[0].only(False, False)
-    if not own.blocks:
+def _weakest_spots(outcome: Outcome) -> Iterator[str]:
+    sections = list(map(_without_second_raters, outcome.sections))
+    groups = sections[0].only(is_paired=False, per_class=False)
+    if not groups.blocks:
         return
-    metric = by_importance(own)[0]
-    is_single = len(own.only(False, False, metric)) == 1
-    if (
-        not is_single
-        and (pooled := sections[-1].only(False, False, metric)).summary
-        and len(pooled) == 1
-    ):
-        yield f"All groups pooled: {_described(pooled, pooled.blocks[0], 0)}."
-    yield from _weakest("Overall" if is_single else "Weakest", own, metric, outcome)
-    if is_single and (classes := sections[0].only(False, True)).blocks:
-        yield from _weakest("Weakest class", classes, by_importance(classes)[0], outcome)
-    for section in (x.only(False, False) for x in sections if x.subgroup):
-        particular = [block.metric for block in section.blocks if block.metric.option == "subgroup"]
-        yield from _weakest("Weakest subgroup", section, (*particular, metric)[0], outcome)
+    block = most_important_block(groups)
+    is_single = len(block) == 1
+    if not is_single and (pooled := _pooled_section(sections)).summary:
+        pooled_block = pooled.block(block.metric.name)
+        if pooled_block is not None and len(pooled_block) == 1:
+            yield f"All groups pooled: {_described(pooled, pooled_block)}."
+    yield from _weakest("Overall" if is_single else "Weakest", groups, block, outcome)
+    if is_single and (classes := sections[0].only(is_paired=False, per_class=True)).blocks:
+        yield from _weakest("Weakest class", classes, most_important_block(classes), outcome)
+    for section in (x.only(is_paired=False, per_class=False) for x in sections if x.subgroup):
+        # A metric that exists only for subgroups says most about them.
+        candidates = [x for x in section.blocks if x.metric.option == "subgroup"]
+        candidates += [x for x in section.blocks if x.metric is block.metric]
+        if candidates:
+            yield from _weakest("Weakest subgroup", section, candidates[0], outcome)
 
 
-def _weakest(what: str, section: Section, metric: Metric, outcome: Outcome) -> Iterator[str]:
-    """Among the rows that are large enough to be gated."""
-    blocks = [block for block in section.blocks if block.metric is metric]
-    for gate in outcome.gates[:1]:
-        blocks = [block.take(~gate.rule.is_small(block)) for block in blocks]
-    for block, at in worst_entries(blocks, 1):
-        yield f"{what}: {_described(section, block, at)}."
+def _pooled_section(sections: list[Section]) -> Section:
+    """The section of all groups pooled, or that of the groups if there is no such summary."""
+    return next((section for section in sections if section.summary == "pooled"), sections[0])
 
 
-def _described(section: Section, block: Block, at: int) -> str:
-    [row] = rows_with_text([section.with_blocks([block.take(slice(at, at + 1))])])
+def _without_second_raters(section: Section) -> Section:
+    is_second = np.array(
+        [name in section.references and name != section.baseline for name in section.names]
+    )
+    if not is_second.any():
+        return section
+    return section.with_blocks([block.take(~is_second[block.subject]) for block in section.blocks])
+
+
+def _weakest(what: str, section: Section, block: Block, outcome: Outcome) -> Iterator[str]:
+    """A sentence on the worst of the rows that are large enough to be gated."""
+    if outcome.gates:
+        block = block.take(~outcome.gates[0].rule.is_small(block))
+    if len(block):
+        yield f"{what}: {_described(section, block.take(worst_rows(block, 1)))}."
+
+
+def _described(section: Section, single_row: Block) -> str:
+    [row] = rows_with_text([section.with_blocks([single_row])])
     name = row_name(row | {"summary": None})
     return f"{name}, with {row['metric']} {cell_text(row)} and n = {row['n']:,}"
 
 
-def _of_runs(outcome: Outcome, comparison: Comparison) -> Iterator[str]:
-    whole = outcome.sections[-1]
-    mean, runs = whole.blocks[0].metric, runs_in_order(whole).get(0, [])
-    means = {block.subject: block for block in whole.only(False, False, mean).blocks}
-    where = ", all groups pooled" * bool(whole.summary)
-    for what, run in zip(("Best", "Weakest"), runs[:1] + runs[1:][-1:], strict=False):
-        yield f"{what}{where}: {_described(whole, means[run], 0)}."
-    others = [run for run in runs if run != comparison.baseline]
-    pair = runs[:2] if comparison.baseline is None else [*others[-1:], comparison.baseline]
-    own = whole.with_blocks(
-        [b for b in whole.blocks if {b.subject, b.versus} == {*pair} and b.label is None]
+def _best_and_weakest(outcome: Outcome) -> Iterator[str]:
+    """The two ends of the pooled leaderboard, and the pair that matters most."""
+    section = _pooled_section(outcome.sections)
+    ranked = leaderboard.ranks_in_order(section).subject.tolist()
+    values = section.block(leaderboard.RANKED_METRIC) or leaderboard.ranks_in_order(section)
+    where = ", all groups pooled" if section.summary else ""
+    yield f"Best{where}: {_described(section, values.take(values.subject == ranked[0]))}."
+    if len(ranked) < 2:
+        return
+    yield f"Weakest{where}: {_described(section, values.take(values.subject == ranked[-1]))}."
+
+    pair = ranked[:2]
+    if section.baseline is not None:
+        baseline = section.names.index(section.baseline)
+        pair = [next(subject for subject in reversed(ranked) if subject != baseline), baseline]
+    blocks = [
+        block.take(np.isin(block.subject, pair) & np.isin(np.asarray(block.versus), pair))
+        for block in section.only(is_paired=True, per_class=False).blocks
+    ]
+    section = section.with_blocks(blocks)
+    if (metric := leaderboard.tested_metric(section)) is None:
+        return
+    rows = {row["metric"]: row for row in rows_with_text([section])}
+    verdict = leaderboard.verdict_of(rows, metric, leaderboard.significance_level(outcome))
+    counts = ""
+    if "wins" in rows and "losses" in rows:
+        counts = f", {rows['wins']['text']} wins and {rows['losses']['text']} losses"
+    yield (
+        f"{row_name(rows[metric.name] | {'summary': None})}: {verdict}, with a difference of "
+        f"{cell_text(rows[metric.name])}{counts}."
     )
-    cells: dict[str, Any] = {row["metric"]: row for row in rows_with_text([own])}
-    if cells:
-        verdict = verdict_of(cells, comparison, mean.best == "low")
-        yield (
-            f"{row_name(cells['mean'] | {'summary': None})}: {verdict}, with a difference of "
-            f"{cell_text(cells['mean'])}, {cells['wins']['text']} wins and "
-            f"{cells['losses']['text']} losses."
-        )

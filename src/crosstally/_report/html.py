@@ -12,6 +12,7 @@ from crosstally._report.charts.shapes import ConfusedPairs, HeatMap
 from crosstally._report.escape import shortened, visible
 from crosstally._report.glossary import definitions
 from crosstally._report.highlights import headline, highlights
+from crosstally._report.named_tables import has_selection
 from crosstally._report.sheet import Sheet
 from crosstally._report.sheets import sheets_of
 from crosstally._results.outcome import Outcome
@@ -30,13 +31,13 @@ _ROOM, _MARGINS, _WIDEST_KEY = 128, 2.5, 22
 def _tables(sheet: Sheet) -> Iterator[Sheet]:
     """Long keys wrap, headings wrap at each word, and an interval lies under its value."""
 
-    def width_of(at: int) -> float:
-        words = " ".join(sheet.headings[at]).replace("_", "_ ").split()
-        rows = list(filter(None, (own[at] for _, own in sheet.lines)))
+    def width_of(column: int) -> float:
+        words = " ".join(sheet.headings[column]).replace("_", "_ ").split()
+        rows = list(filter(None, (line.cells[column] for line in sheet.lines)))
         widths = [max(len(row["text"]), 0.8 * len(row["interval"])) for row in rows]
         return _MARGINS + max(*widths, *(min(len(word), _WIDEST_KEY) for word in words), 0)
 
-    keys = zip(sheet.keys, *(keys for keys, _ in sheet.lines), strict=True)
+    keys = zip(sheet.keys, *(line.keys for line in sheet.lines), strict=True)
     used = sum(_MARGINS + min(max(map(len, column)), _WIDEST_KEY) for column in keys)
     return sheet.split(_ROOM - used, functools.cache(width_of))
 
@@ -68,6 +69,7 @@ def page(outcome: Outcome, recipe: Recipe) -> str:
         gates=[(gate.passed, *verdict.gate_lines(gate)) for gate in outcome.gates],
         facts=[*verdict.account_lines(outcome), *verdict.interval_lines(outcome)],
         galleries=galleries_of(outcome),
+        has_charts_in_pairs=has_selection(outcome),
         svg_of=svg_of,
         sheets=sheets_of(outcome, _LINES_ON_A_PAGE),
         definitions=definitions(outcome),

@@ -41,7 +41,9 @@ class Sheet:
                 parts.append([])
             parts[-1].append(column)
         for columns in parts:
-            lines = [Line(keys, [cells[column] for column in columns]) for keys, cells in self.lines]
+            lines = [
+                Line(keys, [cells[column] for column in columns]) for keys, cells in self.lines
+            ]
             yield replace(
                 self,
                 headings=[self.headings[column] for column in columns],

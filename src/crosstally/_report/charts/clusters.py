@@ -1,114 +1,136 @@
-"""The plots of `clusters`: Davies-Bouldin and kappa in each split."""
+"""The plots of clusterings: their metrics in each split, and the selected one's centroids."""
 
-import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from crosstally._commands.clusters.plan import k_in_name, method_in_name
+from crosstally._formulas.cluster_names import k_in_name, method_in_name
 from crosstally._formulas.clustering import CLUSTER_KAPPA
-from crosstally._report.charts.dots import dot_of, group_names
+from crosstally._report.charts.dots import MOST_DOTS, dot_of, group_names, subjects_of
 from crosstally._report.charts.shapes import Bars, Chart, Curves, DotPlot, Gallery, Grid
-from crosstally._report.worst import worst_entries
-from crosstally._results.outcome import Outcome, SelectedClusters, Selection
+from crosstally._report.display import display_of
+from crosstally._report.named_tables import selected_subject, selection_rule
+from crosstally._report.worst import worst_rows
+from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Block, Section
 
 _MOST_SPLITS = 6
 _MOST_LINES = 10
-_MOST_DOTS = 40
 _MOST_CLUSTERS, _MOST_FEATURES = 14, 30
 
 
 def cluster_galleries(outcome: Outcome) -> list[Gallery]:
-    own, selection = outcome.sections[0], outcome.selection
-    own = own.with_blocks([block for block in own.blocks if block.label is None])
-    assert selection is not None
-    splits = sorted(range(own.groups.count), key=lambda split: split != selection.train)
+    section, rule = outcome.sections[0], selection_rule(outcome)
+    selected = selected_subject(outcome)
+    splits = sorted(range(section.groups.count), key=lambda split: split != rule["train"])
     caption = "A lower Davies-Bouldin index fits better, and a higher kappa agrees better. "
-    if selection.subject is not None:
-        caption += f"The ring marks {selection.subject}. "
+    if selected is not None:
+        caption += f"The ring marks {selected}. "
     if len(splits) > _MOST_SPLITS:
         caption += f"Left out: {len(splits) - _MOST_SPLITS:,} of {len(splits):,} splits."
     gallery = Gallery("Fit and agreement", caption)
     for split in splits[:_MOST_SPLITS]:
-        for metric in dict.fromkeys(block.metric for block in own.blocks):
-            rows = own.with_blocks([block for block in own.blocks if block.metric == metric])
-            limits = {g.rule.text: g.rule.limit for g in outcome.gates if g.rule.metric == metric}
+        for block in (block for block in section.blocks if block.label is None):
+            metric = block.metric
+            rules = [gate.rule for gate in outcome.gates if gate.rule.metric == metric]
+            limits = {gated.text: gated.limit for gated in rules}
             if metric is CLUSTER_KAPPA:  # Partners must agree this well.
-                limits[f"min_kappa {selection.min_kappa:g}"] = selection.min_kappa
-            if rows.blocks:
-                has_k = all(k_in_name(block.subject) is not None for block in rows.blocks)
-                title = ", ".join([metric.title or metric.name, *group_names(own.groups, split)])
-                chart = (_curves if has_k else _dots)(title, rows, split, limits, selection)
-                gallery.charts.append(chart)
+                limits[f"min_kappa {rule['min_kappa']:g}"] = rule["min_kappa"]
+            name = display_of(metric).title or metric.name
+            title = ", ".join([name, *group_names(section.groups, split)])
+            has_k = all(k_in_name(section.names[x]) is not None for x in np.unique(block.subject))
+            draw = _curves if has_k else _dots
+            gallery.charts.append(draw(title, section, block, split, limits, selected))
     galleries = [gallery] if gallery.charts else []
-    if selection.clusters:
-        galleries.append(_selected(str(selection.subject), selection.clusters))
+    centroids = outcome.table("centroids")
+    if selected is not None and centroids is not None and (rows := centroids.dicts()):
+        galleries.append(_centroid_gallery(selected, rows))
     return galleries
 
 
-def _selected(name: str, clusters: SelectedClusters) -> Gallery:
-    by_size = (-clusters.sizes).argsort(kind="stable")
-    # Where there are too many, the smallest matter as much as the largest.
-    shown = np.delete(by_size, np.s_[_MOST_CLUSTERS // 2 : -_MOST_CLUSTERS // 2])
-    ids, centroids = [str(clusters.ids[at]) for at in shown], clusters.centroids[shown].T
-    features = np.sort((-np.ptp(centroids, axis=1)).argsort(kind="stable")[:_MOST_FEATURES])
-    more = len(by_size) - len(shown), len(centroids) - len(features)
-    middling = [f"Left out: {more[0]:,} clusters of middling size."] if more[0] else []
-    alike = [f"Left out: {more[1]:,} features that differ less."] if more[1] else []
-    sizes = {f"cluster {x}": float(n) for x, n in zip(ids, clusters.sizes[shown], strict=True)}
-    names, values = [clusters.features[at] for at in features], centroids[features]
-    charts = [
-        Bars("Sizes", middling, sizes),
-        Grid("Centroids", middling + alike, names, ids, values, values, decimals=1),
-    ]
+def _centroid_gallery(subject: str, rows: list[dict[str, Any]]) -> Gallery:
+    """`rows` has a row for each cluster and feature."""
+    size_of = {row["cluster"]: row["size"] for row in rows}
+    value_of = {(row["cluster"], row["feature"]): row["value"] for row in rows}
+    features = list(dict.fromkeys(row["feature"] for row in rows))
+    clusters = sorted(size_of, key=lambda cluster: -size_of[cluster])
+    cluster_remarks, feature_remarks = [], []
+    if (left_out := len(clusters) - _MOST_CLUSTERS) > 0:
+        # The smallest clusters matter as much as the largest.
+        del clusters[_MOST_CLUSTERS // 2 : -_MOST_CLUSTERS // 2]
+        cluster_remarks.append(f"Left out: {left_out:,} clusters of middling size.")
+    if (left_out := len(features) - _MOST_FEATURES) > 0:
+        feature_remarks.append(f"Left out: {left_out:,} features that differ less.")
+    values = np.array(
+        [[value_of[cluster, feature] for cluster in clusters] for feature in features], np.float64
+    )
+    shown = np.sort((-np.ptp(values, axis=1)).argsort(kind="stable")[:_MOST_FEATURES])
+    sizes = {f"cluster {cluster}": float(size_of[cluster]) for cluster in clusters}
+    grid = Grid(
+        "Centroids",
+        cluster_remarks + feature_remarks,
+        rows=[features[feature] for feature in shown],
+        columns=list(map(str, clusters)),
+        values=values[shown],
+        shades=values[shown],
+        decimals=1,
+    )
     caption = (
         "In the split on which it was selected, largest first. A centroid is a column, in standard "
         "deviations from each feature's mean: blue is above it, and red below."
     )
-    return Gallery(f"The clusters of {name}", caption, charts)
+    charts = [Bars("Sizes", cluster_remarks, sizes), grid]
+    return Gallery(f"The clusters of {subject}", caption, charts)
 
 
 def _curves(
-    title: str, rows: Section, split: int, limits: dict[str, float], selection: Selection
+    title: str,
+    section: Section,
+    block: Block,
+    split: int,
+    limits: dict[str, float],
+    selected: str | None,
 ) -> Chart:
+    """A line over k for each method, or for each pair of methods."""
+    in_split = block.take(block.group == split)
     lines: dict[str, dict[int, float]] = {}
-    selected = []
-    for block in rows.blocks:
-        k, value = k_in_name(block.subject) or 0, float(block.value[split])
-        name = " vs ".join(sorted(map(method_in_name, _columns(block))))
-        # Names such as a_3 and a3 would otherwise hide each other.
-        name = " vs ".join(_columns(block)) if k in lines.get(name, ()) else name
+    rings = []
+    for row, value in enumerate(in_split.value.tolist()):
+        subjects = subjects_of(section, in_split, row)
+        k = k_in_name(subjects[0]) or 0
+        name = " vs ".join(sorted(map(method_in_name, subjects)))
+        if k in lines.get(name, ()):  # Names such as a_3 and a3 would hide each other.
+            name = " vs ".join(subjects)
         lines.setdefault(name, {})[k] = value
-        if selection.subject in _columns(block):
-            selected.append((k, value))
+        if selected in subjects:
+            rings.append((k, value))
     remarks = []
     if len(lines) > _MOST_LINES:
         remarks.append(f"Left out: {len(lines) - _MOST_LINES:,} more lines.")
-    if lost := sum(not math.isfinite(block.value[split]) for block in rows.blocks):
-        remarks.append(f"Not drawn: {lost:,} infinite or undefined.")
-    values = np.concatenate([*(block.value for block in rows.blocks), list(limits.values())])
+    if not_drawn := np.count_nonzero(~np.isfinite(in_split.value)):
+        remarks.append(f"Not drawn: {not_drawn:,} infinite or undefined.")
+    values = np.concatenate([block.value, list(limits.values())])
     values = values[np.isfinite(values)]
     span = (values.min(), values.max()) if len(values) else None
-    return Curves(title, remarks, dict(list(lines.items())[:_MOST_LINES]), limits, selected, span)
+    return Curves(title, remarks, dict(list(lines.items())[:_MOST_LINES]), limits, rings, span)
 
 
 def _dots(
-    title: str, rows: Section, split: int, limits: dict[str, float], selection: Selection
+    title: str,
+    section: Section,
+    block: Block,
+    split: int,
+    limits: dict[str, float],
+    selected: str | None,
 ) -> Chart:
-    """For columns whose names give no k."""
-    blocks = [block.take(slice(split, split + 1)) for block in rows.blocks]
-    dots = [
-        dot_of(" vs ".join(_columns(block)), block, 0, ())._replace(
-            limits=tuple(limits.values()), is_selected=selection.subject in _columns(block)
-        )
-        for block, _ in worst_entries(blocks, len(blocks))[::-1][:_MOST_DOTS]
-    ]
+    """A dot for each clustering, best first, where the names give no k."""
+    in_split = block.take(block.group == split)
+    dots = []
+    for row in worst_rows(in_split, len(in_split))[::-1][:MOST_DOTS]:
+        subjects = subjects_of(section, in_split, row)
+        dot = dot_of(" vs ".join(subjects), in_split, row, ())
+        dots.append(dot._replace(limits=tuple(limits.values()), is_selected=selected in subjects))
     remarks = [f"Dashed: {name}" for name in limits]
-    if len(blocks) > len(dots):
-        remarks.append(f"The best {len(dots)}. Left out: {len(blocks) - len(dots):,} more.")
+    if len(in_split) > len(dots):
+        remarks.append(f"The best {len(dots)}. Left out: {len(in_split) - len(dots):,} more.")
     return DotPlot(title, remarks, dots)
-
-
-def _columns(block: Block) -> Sequence[str]:
-    return [block.subject] if block.versus is None else [block.subject, block.versus]

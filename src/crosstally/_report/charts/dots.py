@@ -5,45 +5,57 @@ from collections.abc import Sequence
 
 from crosstally._report.charts.shapes import Dot, DotPlot
 from crosstally._report.formatting import key_shown
-from crosstally._report.worst import worst_entries
+from crosstally._report.worst import count_subjects, worst_rows
 from crosstally._results.gates import Rule
+from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Block, Groups, Section
 
-_MOST_DOTS = 40
+MOST_DOTS = 40
 
 
-def dot_plot(title: str, rows: Section, rules: Sequence[Rule]) -> DotPlot:
-    """A dot for each group and subject. `rules` are those about these rows."""
-    has_one_subject = len(rows.blocks) == 1 and rows.groups.count > 1
-    dots, noted = [], 0
-    for block, at in worst_entries(rows.blocks, _MOST_DOTS, rules):
-        names = group_names(rows.groups, block.group[at])
+def dot_plot(title: str, section: Section, block: Block, rules: Sequence[Rule]) -> DotPlot:
+    """A dot for each group and subject. `rules` are those about the block's rows."""
+    has_one_subject = count_subjects(block) == 1 and section.groups.count > 1
+    shown = block.take(worst_rows(block, MOST_DOTS, rules))
+    dots = []
+    for row in range(len(shown)):
+        names = group_names(section.groups, shown.group[row])
         if not has_one_subject:
-            is_pair = block.metric.is_paired
-            names.append(f"{block.subject} vs {block.versus}" if is_pair else block.subject)
-        dots.append(dot_of(", ".join(names), block, at, rules))
-        noted += block.note is not None and block.note[at] is not None
+            subjects = subjects_of(section, shown, row)
+            names.append(" vs ".join(subjects) if block.metric.is_paired else subjects[0])
+        dots.append(dot_of(", ".join(names), shown, row, rules))
     remarks = rule_remarks(rules)
-    if noted:
+    if shown.note is not None and (noted := sum(note is not None for note in shown.note)):
         remarks.append(f"{noted} of these have a note, under their table.")
-    if len(rows) > len(dots):
-        remarks.append(f"The worst {len(dots)}. Left out: {len(rows) - len(dots):,} more.")
+    if len(block) > len(dots):
+        remarks.append(f"The worst {len(dots)}. Left out: {len(block) - len(dots):,} more.")
     return DotPlot(title, remarks, dots)
 
 
-def dot_of(name: str, block: Block, at: int, rules: Sequence[Rule]) -> Dot:
-    entry = block.take(slice(at, at + 1))
-    rules = [rule for rule in rules if rule.applies_to(entry)[0]]
-    low, high = (math.nan if end is None else float(end[0]) for end in (entry.low, entry.high))
-    limits = tuple(
-        x for rule in rules for x in {rule.limit, -rule.limit if rule.is_absolute else rule.limit}
-    )
-    fails = not all(rule.holds(entry)[0] for rule in rules)
-    return Dot(name, float(entry.value[0]), low, high, limits, fails)
+def dot_of(name: str, block: Block, row: int, rules: Sequence[Rule]) -> Dot:
+    single_row = block.take(slice(row, row + 1))
+    limits = []
+    for rule in rules:
+        if not rule.is_small(single_row)[0]:
+            limits += [rule.limit, -rule.limit] if rule.is_absolute else [rule.limit]
+    low, high = (math.nan if end is None else float(end[row]) for end in (block.low, block.high))
+    fails = not all(rule.holds(single_row)[0] for rule in rules)
+    return Dot(name, float(block.value[row]), low, high, tuple(limits), fails)
+
+
+def subjects_of(section: Section, block: Block, row: int) -> list[str]:
+    """The name of a row's subject, and then that of its `versus` if it has one."""
+    return [
+        section.names[codes[row]] for codes in (block.subject, block.versus) if codes is not None
+    ]
 
 
 def rule_remarks(rules: Sequence[Rule]) -> list[str]:
     return [f"Dashed: {rule.text}" for rule in rules]
+
+
+def interval_caption(outcome: Outcome) -> str:
+    return f"Lines are {outcome.level * 100:g}% intervals. " if outcome.level else ""
 
 
 def group_names(groups: Groups, group: int) -> list[str]:

@@ -61,7 +61,9 @@ def paint(chart: Chart, panel: Any) -> None:
         case DotPlot():
             _dots(chart, axes)
         case ConfusedPairs():
-            names = (f"{_fit(truth, 12)} → {_fit(said, 12)}" for truth, said, _ in chart.pairs)
+            names = (
+                f"{_fit(truth, 12)} → {_fit(predicted, 12)}" for truth, predicted, _ in chart.pairs
+            )
             _bars(names, [amount for *_, amount in chart.pairs], "truth → predicted", axes)
         case Bars():
             _bars(chart.amounts, list(chart.amounts.values()), "rows", axes)
@@ -102,7 +104,7 @@ def _bars(names: Iterable[str], amounts: list[float], label: str, axes: Any) -> 
     bars = axes.barh(range(len(amounts)), amounts, color=_BLUE, height=0.7)
     axes.bar_label(bars, list(map(amount_text, amounts)), padding=3, color=_GREY)
     _name_lines(axes, names)
-    axes.set(xticks=[], xmargin=0.2, xlabel=label * bool(amounts))
+    axes.set(xticks=[], xmargin=0.2, xlabel=label if amounts else "")
     axes.spines["bottom"].set_visible(False)
 
 

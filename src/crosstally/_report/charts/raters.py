@@ -1,4 +1,4 @@
-"""The plot of `raters`: the kappa of each two."""
+"""The matrix of the kappas of all pairs of raters."""
 
 from crosstally._report.charts.shapes import Gallery, Grid
 from crosstally._report.rater_pairs import PairKappas
@@ -13,4 +13,5 @@ def pair_gallery(pairs: PairKappas, is_pooled: bool) -> Gallery:
     remarks = [f"Left out: {more:,} more raters."] if more > 0 else []
     kappas = pairs.kappas[shown, shown]
     matrix = Grid.of_pairs(pairs.title, remarks, pairs.raters[shown], kappas, _DARKEST * kappas)
-    return Gallery("Pairs of raters" + ", all groups pooled" * is_pooled, caption, [matrix])
+    title = "Pairs of raters, all groups pooled" if is_pooled else "Pairs of raters"
+    return Gallery(title, caption, [matrix])

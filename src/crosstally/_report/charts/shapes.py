@@ -30,7 +30,7 @@ class DotPlot(Chart):
 
 @dataclass
 class Curves(Chart):
-    """Figures over k, the number of clusters."""
+    """A metric over k, the number of clusters."""
 
     lines: dict[str, dict[int, float]]
     limits: dict[str, float]
@@ -58,7 +58,7 @@ class HeatMap(Chart):
 
 @dataclass
 class Grid(Chart):
-    """A figure in each cell. A shade is blue above 0 and red below, up to 2.5."""
+    """A number in each cell. A shade is blue above 0 and red below, up to 2.5."""
 
     rows: list[str]
     columns: list[str]
