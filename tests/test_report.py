@@ -1,6 +1,7 @@
 """The page of `--html`, in a real browser, and plots and tables in a notebook."""
 
 import io
+import json
 import shlex
 import shutil
 import sys
@@ -287,3 +288,92 @@ def test_a_p_that_no_float_holds_is_not_shown_as_0(report):
     results.to_html(report)
     assert str(results).count("<1e-300") == 3
     assert "new vs old: better, with a difference of 1.000" in report.read_text()
+
+
+_TWO_ENGINES = {
+    "site": ["北京", "北京", "Oslo", "Oslo"],
+    "human": ["a", "b", "a", "c"],
+    "new": ["a", "b", "b", "c"],
+    "old": ["a", "a", "b", "c"],
+}
+_THREE_RUNS = {
+    "question": [*range(8)] * 3,
+    "run": ["low"] * 8 + ["top"] * 8 + ["mid"] * 8,
+    "right": [0] * 8 + [1] * 8 + [1] * 7 + [0],
+}
+
+
+def two_engines(**options):
+    return ct.score(_TWO_ENGINES, truth="human", predicted="new", **options)
+
+
+def three_runs(**options):
+    return ct.compare(_THREE_RUNS, id="question", run="run", value="right", **options)
+
+
+def test_the_metric_tables_together_hold_every_result_row():
+    results = two_engines(baseline="old", subgroup="site", metrics="accuracy,sensitivity")
+    shapes = ["metrics", "classes", "pairs", "class_pairs"]
+    names = [*shapes, *(f"{shape}_by_site" for shape in shapes)]
+    rows = [row for name in names for row in json.loads(results.to_json(table=name))]
+    assert sorted(map(repr, rows)) == sorted(map(repr, results.to_dicts()))
+    with pytest.raises(ct.InputError, match=", ".join([*names, "confusion"])):
+        results.to_csv(table="matrix")
+
+
+def test_one_table_in_each_format():
+    results = two_engines()
+    cells = [("a", "a"), ("a", "b"), ("b", "b"), ("c", "c")]
+    assert json.loads(results.to_json(table="confusion")) == [
+        {"subject": "new", "truth": truth, "predicted": predicted, "amount": 1}
+        for truth, predicted in cells
+    ]
+    assert results.to_csv(table="confusion").startswith("subject,truth,predicted,amount\nnew,a,a,1")
+    assert results.to_markdown(table="confusion").splitlines()[2] == "| new | a | a | 1 |"
+
+
+def test_the_flag_table_keeps_the_verdict_off_the_output(tmp_path, capsys):
+    from crosstally._cli.app import _run
+
+    pd.DataFrame(_TWO_ENGINES).to_csv(log := tmp_path / "log.csv", index=False)
+    flags = ["score", str(log), "--truth", "human", "--predicted", "new", "--table"]
+    assert _run([*flags, "confusion", "--format", "json", "--require", "accuracy>=0.9"]) == 1
+    out, err = capsys.readouterr()
+    assert len(json.loads(out)) == 4
+    assert "FAILED accuracy>=0.9" in err
+    assert _run([*flags, "matrix"]) == 2
+
+
+def test_wide_characters_take_two_cells():
+    lines = repr(two_engines(by="site", metrics="accuracy")).splitlines()
+    assert "Oslo      new      2     0.500" in lines
+    assert "北京      new      2     1.000" in lines
+
+
+def test_mcnemar_p_is_printed_beside_p_only_if_it_is_gated():
+    assert "mcnemar_p" not in two_engines(baseline="old").to_markdown(table="pairs")
+    gated = two_engines(baseline="old", require="mcnemar_p<0.5")
+    assert "mcnemar_p" in gated.to_markdown(table="pairs")
+
+
+def test_a_leaderboard_pairs_each_run_with_the_next():
+    lines = three_runs().to_markdown(table="pairs").splitlines()[2:4]
+    assert [line.split(" | ")[:3] for line in lines] == [
+        ["| top", "mid", "no clear difference"],
+        ["| mid", "low", "better"],
+    ]
+
+
+@pytest.mark.parametrize("metrics", ["rank", "mean", "sd", "wins"])
+def test_any_selection_of_metrics_is_reported(metrics, report):
+    results = three_runs(metrics=metrics)
+    assert metrics in repr(results)
+    results.to_html(report)
+    assert f"<dt>{metrics}</dt>" in report.read_text()
+
+
+def test_rows_with_a_blank_run_name_are_counted_as_invalid():
+    log = {name: [*column, column[0]] for name, column in _THREE_RUNS.items()}
+    log["run"][-1] = ""
+    results = ct.compare(log, id="question", run="run", value="right")
+    assert "Rows of all runs: 25 read, 24 used, 1 invalid." in repr(results)

@@ -17,8 +17,13 @@ def sheet_by_k(outcome: Outcome, most_lines: int | None) -> Sheet | None:
     section = section.with_blocks([block for block in section.blocks if block.label is None])
     if not has_selection(outcome) or not section.blocks or section.groups.count > _MOST_COLUMNS:
         return None
-    training_split = section.groups.named(max(selection_rule(outcome)["train"], 0))
-    rows = sorted(rows_with_text([section]), key=lambda row: row["group"] != training_split)
+    train = selection_rule(outcome)["train"]
+    # The order of the rows sets that of the columns: by split, training first, then by metric.
+    rows = rows_with_text(
+        section.with_blocks([block.take(block.group == split)])
+        for split in sorted(range(section.groups.count), key=lambda split: split != train)
+        for block in section.blocks
+    )
 
     cells: dict[tuple[int, tuple[str, ...]], dict[str, Any]] = {}
     for row in rows:

@@ -5,7 +5,7 @@ from typing import Any
 
 from crosstally._errors import listing
 from crosstally._report.display import display_of
-from crosstally._report.formatting import number_text, metric_text, row_name
+from crosstally._report.formatting import metric_text, number_text, row_name
 from crosstally._report.glossary import METHODS
 from crosstally._report.named_tables import has_selection
 from crosstally._results.gates import Gate, Rule
