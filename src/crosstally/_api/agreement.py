@@ -1,5 +1,6 @@
 """The five reference metrics as plain functions."""
 
+import math
 from typing import Any
 
 from crosstally._api.confusion import Average, Confusion, Weighting, kappa_name
@@ -25,13 +26,26 @@ def sensitivity(
 
     Parameters
     ----------
-    truth, predicted : a label for each row, as lists, arrays or Series.
-    positive : the one class whose value is wanted, as a float.
-    labels : every valid label, in order. By default those that occur.
-    sample_weight : a weight for each row.
-    average : None for each class, or "macro" for their mean.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    truth, predicted : array-like of shape (n_rows,)
+        A label for each row, as lists, arrays or Series.
+    positive : label, optional
+        The one class whose value is wanted, as a float.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row.
+    average : {None, "macro"}, default None
+        None for each class, or "macro" for their mean.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    ndarray of shape (n_classes,) or float
+        A value for each class in label order, or one value if a single one was asked for.
+
+    Examples
+    --------
     >>> sensitivity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
     [0.5, 1.0]
     >>> sensitivity([0, 0, 1, 1], [0, 1, 1, 1], positive=1)
@@ -59,13 +73,26 @@ def specificity(
 
     Parameters
     ----------
-    truth, predicted : a label for each row, as lists, arrays or Series.
-    positive : the one class whose value is wanted, as a float.
-    labels : every valid label, in order. By default those that occur.
-    sample_weight : a weight for each row.
-    average : None for each class, or "macro" for their mean.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    truth, predicted : array-like of shape (n_rows,)
+        A label for each row, as lists, arrays or Series.
+    positive : label, optional
+        The one class whose value is wanted, as a float.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row.
+    average : {None, "macro"}, default None
+        None for each class, or "macro" for their mean.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    ndarray of shape (n_classes,) or float
+        A value for each class in label order, or one value if a single one was asked for.
+
+    Examples
+    --------
     >>> specificity([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
     [1.0, 0.5]
     >>> specificity([0, 0, 1, 1], [0, 1, 1, 1], positive=1)
@@ -91,12 +118,24 @@ def balanced_accuracy(
 
     Parameters
     ----------
-    truth, predicted : a label for each row, as lists, arrays or Series.
-    labels : every valid label, in order. By default those that occur.
-    sample_weight : a weight for each row.
-    average : None for each class, or "macro" for their mean.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    truth, predicted : array-like of shape (n_rows,)
+        A label for each row, as lists, arrays or Series.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row.
+    average : {None, "macro"}, default None
+        None for each class, or "macro" for their mean.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    ndarray of shape (n_classes,) or float
+        A value for each class in label order, or one value if a single one was asked for.
+
+    Examples
+    --------
     >>> balanced_accuracy([0, 0, 1, 1], [0, 1, 1, 1], average="macro")
     0.75
     """
@@ -116,15 +155,26 @@ def accuracy(
 
     Parameters
     ----------
-    truth, predicted : a label for each row, as lists, arrays or Series.
-    labels : every valid label, in order. By default those that occur.
-    sample_weight : a weight for each row.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    truth, predicted : array-like of shape (n_rows,)
+        A label for each row, as lists, arrays or Series.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    float
+        The value, or NaN where it is undefined.
+
+    Examples
+    --------
     >>> accuracy(["yes", "no", "no", "no"], ["yes", "no", "no", "yes"])
     0.75
     """
-    return _figure("accuracy", truth, predicted, labels, sample_weight, threads)
+    return _metric_value("accuracy", truth, predicted, labels, sample_weight, threads)
 
 
 def kappa(
@@ -144,25 +194,37 @@ def kappa(
 
     Parameters
     ----------
-    truth, predicted : a label for each row, as lists, arrays or Series.
-    weighting : None, "linear" or "quadratic".
-    labels : every valid label, in order. By default those that occur.
-    sample_weight : a weight for each row.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    truth, predicted : array-like of shape (n_rows,)
+        A label for each row, as lists, arrays or Series.
+    weighting : {None, "linear", "quadratic"}, default None
+        Whether a disagreement counts as 1, by its distance, or by its squared distance.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    float
+        The value, or NaN where it is undefined.
+
+    Examples
+    --------
     >>> kappa([0, 1, 2, 2], [0, 1, 2, 1], weighting="quadratic")
     0.8
     """
-    return _figure(kappa_name(weighting), truth, predicted, labels, sample_weight, threads)
+    return _metric_value(kappa_name(weighting), truth, predicted, labels, sample_weight, threads)
 
 
-def _figure(
+def _metric_value(
     name: str, truth: Any, predicted: Any, labels: Any, weights: Any, threads: int | None
 ) -> float:
     metric = METRICS[name]
     is_plain = labels is None and weights is None and not metric.needs_order
     if is_plain and (margins := count_margins(truth, predicted, threads)):
         value: float = metric.formula(margins).item()
-        if value == value:  # The tally explains a figure that is undefined.
+        if not math.isnan(value):  # Otherwise the full tally gives the reason.
             return value
     return float(Confusion(labels).update(truth, predicted, weights, threads=threads).metric(name))

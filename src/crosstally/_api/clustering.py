@@ -29,9 +29,12 @@ class Centroids:
 
     Parameters
     ----------
-    noise : a cluster id whose rows are left out, or "none" if every id is a cluster. Without it,
-        the id -1 is an `InputError`.
+    noise : label or "none", optional
+        A cluster id whose rows are left out, or "none" if every id is a cluster. Without it, the id
+        -1 is an `InputError`.
 
+    Examples
+    --------
     >>> centroids = Centroids().update([[0], [2]], [0, 0]).update([[10], [14]], [1, 1])
     >>> centroids.centers.tolist(), centroids.distances().tolist()
     ([[1.0], [12.0]], [[0.0, 11.0], [11.0, 0.0]])
@@ -49,15 +52,23 @@ class Centroids:
 
         Parameters
         ----------
-        X : the features, with a row for each case.
-        assignments : each row's cluster id.
-        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        X : array-like of shape (n_rows, n_features)
+            The features, with a row for each case.
+        assignments : array-like of shape (n_rows,)
+            Each row's cluster id.
+        threads : int, optional
+            The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
+        Returns
+        -------
+        self
+            This tally, so that calls can be chained.
         """
         if is_partitioned(X, assignments):
             work = functools.partial(_on_copy, Centroids(noise=self._noise))
-            found = tally_partitions(work, [X, assignments], sum)
+            total = tally_partitions(work, [X, assignments], sum)
             with adding:
-                vars(self).update(vars(self + found))
+                vars(self).update(vars(self + total))
             return self
         rows = ClusteredRows(X, assignments, noise_id(self._noise), threads)
         sums = rows.centroids()
@@ -87,14 +98,16 @@ class Centroids:
     @property
     def labels(self) -> list[Label]:
         """The clusters, sorted: the order of `sizes`, `centers` and `distances`."""
-        return self._sorted().clusters.tolist()
+        return list(self._sorted().clusters.tolist())
 
     @property
     def sizes(self) -> Array:
+        """The number of rows in each cluster."""
         return self._sorted().sizes
 
     @property
     def centers(self) -> Array:
+        """The mean of each cluster, with a row for each cluster and a column for each feature."""
         sums = self._sorted()
         centers: Array = sums.anchors + sums.offsets
         return centers
@@ -104,8 +117,15 @@ class Centroids:
 
         Parameters
         ----------
-        p : the order of the Minkowski distance between centroids.
-        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        p : float, default 2
+            The order of the Minkowski distance between centroids.
+        threads : int, optional
+            The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
+        Returns
+        -------
+        ndarray of shape (n_clusters, n_clusters)
+            The distances, in the order of `labels`.
         """
         sums = self._sorted()
         if len(sums.sizes) > MOST_DENSE_CLASSES:
@@ -120,7 +140,8 @@ class Centroids:
 
         Parameters
         ----------
-        path : the file to write. An existing file must be empty or a saved tally.
+        path : str or path-like
+            The file to write. An existing file must be empty or a saved tally.
         """
         from crosstally._tallies import container, saving
 
@@ -151,9 +172,13 @@ class Scatter:
 
     Parameters
     ----------
-    centroids : those of the first pass over the same rows.
-    q : the power of the mean of distances that is a cluster's spread.
+    centroids : Centroids
+        The result of the first pass over the same rows.
+    q : float, default 1
+        The power of the mean of distances that is a cluster's spread.
 
+    Examples
+    --------
     >>> X, assignments = [[0], [2], [10], [14]], [0, 0, 1, 1]
     >>> Scatter(Centroids().update(X, assignments)).update(X, assignments).davies_bouldin()
     0.2727272727272727
@@ -172,16 +197,24 @@ class Scatter:
 
         Parameters
         ----------
-        X : the features, with a row for each case.
-        assignments : each row's cluster id.
-        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        X : array-like of shape (n_rows, n_features)
+            The features, with a row for each case.
+        assignments : array-like of shape (n_rows,)
+            Each row's cluster id.
+        threads : int, optional
+            The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
+        Returns
+        -------
+        self
+            This tally, so that calls can be chained.
         """
         if is_partitioned(X, assignments):
             blank = copy.copy(self)
             blank._sums = ScatterSums.empty(self._centroids, self._sums.q)
-            found = tally_partitions(functools.partial(_on_copy, blank), [X, assignments], sum)
+            total = tally_partitions(functools.partial(_on_copy, blank), [X, assignments], sum)
             with adding:
-                self._sums = (self + found)._sums
+                self._sums = (self + total)._sums
             return self
         rows = ClusteredRows(X, assignments, noise_id(self._noise), threads)
         _check_names(rows.features.names, self._names)
@@ -212,7 +245,8 @@ class Scatter:
 
         Parameters
         ----------
-        path : the file to write. An existing file must be empty or a saved tally.
+        path : str or path-like
+            The file to write. An existing file must be empty or a saved tally.
         """
         from crosstally._tallies import container, saving
 
@@ -227,8 +261,15 @@ class Scatter:
 
         Parameters
         ----------
-        p : the order of the Minkowski distance between centroids.
-        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        p : float, default 2
+            The order of the Minkowski distance between centroids.
+        threads : int, optional
+            The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
+        Returns
+        -------
+        float
+            The index, from 0 to infinity.
         """
         separation = _separation(self._centroids, p, threads)
         spreads = self._sums.spreads(self._centroids)
@@ -262,14 +303,27 @@ def davies_bouldin(
 
     Parameters
     ----------
-    X : the features, with a row for each case.
-    assignments : each row's cluster id.
-    noise : a cluster id whose rows are left out, or "none" if every id is a cluster. Without it,
-        the id -1 is an `InputError`.
-    p : the order of the Minkowski distance between centroids.
-    q : the power of the mean of distances that is a cluster's spread.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    X : array-like of shape (n_rows, n_features)
+        The features, with a row for each case.
+    assignments : array-like of shape (n_rows,)
+        Each row's cluster id.
+    noise : label or "none", optional
+        A cluster id whose rows are left out, or "none" if every id is a cluster. Without it, the id
+        -1 is an `InputError`.
+    p : float, default 2
+        The order of the Minkowski distance between centroids.
+    q : float, default 1
+        The power of the mean of distances that is a cluster's spread.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    float
+        The index, from 0 to infinity.
+
+    Examples
+    --------
     >>> davies_bouldin([[0], [2], [10], [14]], [0, 0, 1, 1])
     0.2727272727272727
     """

@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -32,6 +32,14 @@ Weighting = Literal["linear", "quadratic"] | None
 _KAPPAS = {None: "kappa", "linear": "linear_kappa", "quadratic": "quadratic_kappa"}
 
 
+class _Observed(NamedTuple):
+    """All batches so far, merged and arranged by class."""
+
+    counts: Counts
+    classes: Classes
+    table: Table
+
+
 class Confusion:
     """A confusion matrix that takes batches of rows, and adds to others with `+`.
 
@@ -42,8 +50,11 @@ class Confusion:
 
     Parameters
     ----------
-    labels : every valid label, in order. By default those that occur.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
 
+    Examples
+    --------
     >>> tally = Confusion().update([0, 1, 2], [0, 1, 1]).update([2], [2])
     >>> tally.counts.tolist()
     [[1, 0, 0], [0, 1, 0], [0, 1, 1]]
@@ -58,7 +69,7 @@ class Confusion:
         self._label_set = label_set
         self._sum = RunningSum(Counts.merge)
         self._types: set[str] = set()
-        self._view: tuple[Counts, Classes, Table] | None = None
+        self._view: _Observed | None = None
         if counts is not None:
             self._sum.add(counts)
             self._types = types_in(counts.keys.columns) | {
@@ -67,7 +78,7 @@ class Confusion:
         return self
 
     def __getstate__(self) -> tuple[LabelSet, Counts]:
-        return self._label_set, self._observed()[0]
+        return self._label_set, self._observed().counts
 
     def __setstate__(self, state: tuple[LabelSet, Counts]) -> None:
         self._reset(*state)
@@ -78,9 +89,18 @@ class Confusion:
 
         Parameters
         ----------
-        matrix : counts, or sums of weights.
-        labels : every valid label, in order. By default those that occur.
+        matrix : array-like of shape (n_classes, n_classes)
+            Counts, or sums of weights.
+        labels : sequence, optional
+            The label of each row and column of the matrix.
 
+        Returns
+        -------
+        Confusion
+            A new tally with these counts.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[20, 5], [10, 15]]).kappa()
         0.4
         """
@@ -107,9 +127,17 @@ class Confusion:
 
         Parameters
         ----------
-        truth, predicted : a label for each row, as lists, arrays or Series.
-        sample_weight : a weight for each row.
-        threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+        truth, predicted : array-like of shape (n_rows,)
+            A label for each row, as lists, arrays or Series.
+        sample_weight : array-like of shape (n_rows,), optional
+            A weight for each row.
+        threads : int, optional
+            The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
+
+        Returns
+        -------
+        self
+            This tally, so that calls can be chained.
         """
         if is_partitioned(truth, predicted, sample_weight):
             work = functools.partial(_count_partition, self._label_set)
@@ -125,12 +153,12 @@ class Confusion:
         counts = count_arrays(columns, read, sample_weight, threads)
         if not len(counts):
             return self
-        kinds = types_in(counts.keys.columns)
+        label_types = types_in(counts.keys.columns)
         with adding:
             if allowed is None:
-                check_one_type(columns, kinds, self._types)
+                check_one_type(columns, label_types, self._types)
             self._sum.add(counts)
-            self._types |= kinds
+            self._types |= label_types
             self._label_set = self._label_set.with_orders(map(category_order, columns.values()))
             self._view = None
         return self
@@ -145,7 +173,7 @@ class Confusion:
                 "One tally's labels are numbers and the other's are text. Do not mix the two, "
                 "or declare them all in labels=."
             )
-        counts = Counts.merge([self._observed()[0], other._observed()[0]])
+        counts = Counts.merge([self._observed().counts, other._observed().counts])
         return Confusion()._reset(label_set, counts)
 
     def __radd__(self, other: int) -> "Confusion":
@@ -160,7 +188,7 @@ class Confusion:
     @property
     def labels(self) -> list[Label]:
         """The classes, in the order of `counts` and of per-class results."""
-        return self._observed()[1].labels.tolist()  # type: ignore[no-any-return]
+        return list(self._observed().classes.labels.tolist())
 
     @property
     def counts(self) -> Array:
@@ -171,14 +199,16 @@ class Confusion:
     @property
     def total(self) -> int | float:
         """The number of rows, or the sum of their weights."""
-        return self._observed()[0].amounts.sum().item()  # type: ignore[no-any-return]
+        total: int | float = self._observed().counts.amounts.sum().item()
+        return total
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `crosstally.load`, atomically.
 
         Parameters
         ----------
-        path : the file to write. An existing file must be empty or a saved tally.
+        path : str or path-like
+            The file to write. An existing file must be empty or a saved tally.
         """
         from crosstally._tallies import container, saving
 
@@ -188,6 +218,11 @@ class Confusion:
         """A Matplotlib figure: a heat map, or past 12 classes the most confused pairs.
 
         Needs `crosstally[report]`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The chart.
         """
         from crosstally._report.charts.drawing import figure_of
 
@@ -198,9 +233,18 @@ class Confusion:
 
         Parameters
         ----------
-        name : a metric, such as "kappa".
-        average : None for each class, or "macro" for their mean.
+        name : str
+            A metric, such as "kappa".
+        average : {None, "macro"}, default None
+            None for each class, or "macro" for their mean.
 
+        Returns
+        -------
+        float or ndarray of shape (n_classes,)
+            An array for a per-class metric without `average`, and otherwise a float.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[20, 5], [10, 15]]).metric("sensitivity", average="macro")
         0.7
         """
@@ -240,12 +284,24 @@ class Confusion:
 
         Parameters
         ----------
-        name : a metric, such as "kappa".
-        level : the share of samples in which the interval should cover the true value.
-        average : None for each class, or "macro" for their mean.
-        resamples, seed : of a bootstrap.
-        interval : "robust", or "textbook" to match published digits.
+        name : str
+            A metric, such as "kappa".
+        level : float, default 0.95
+            The share of samples in which the interval should cover the true value.
+        average : {None, "macro"}, default None
+            None for each class, or "macro" for their mean.
+        resamples, seed : int
+            The number of bootstrap resamples, and their random seed.
+        interval : {"robust", "textbook"}, default "robust"
+            "robust", or "textbook" to match published digits.
 
+        Returns
+        -------
+        low, high : float or ndarray of shape (n_classes,)
+            Arrays for a per-class metric without `average`, and otherwise floats.
+
+        Examples
+        --------
         >>> tally = Confusion.from_counts([[20, 5], [10, 15]])
         >>> [round(end, 3) for end in tally.interval("kappa", interval="textbook")]
         [0.151, 0.649]
@@ -253,18 +309,19 @@ class Confusion:
         from crosstally._results.evaluation import estimate  # It needs pyarrow.
 
         metric, _ = self._checked(name, average)
-        kinds, threads = ("robust", "textbook"), thread_count(None)
-        intervals = Intervals.checked(level, interval, resamples, seed, threads, kinds, "level")
-        if self._observed()[0].weights is not None:
+        methods, threads = ("robust", "textbook"), thread_count(None)
+        intervals = Intervals.checked(level, interval, resamples, seed, threads, methods, "level")
+        if self._observed().counts.weights is not None:
             raise InputError(NO_WEIGHTS)
-        statistics = ConfusionStats.for_one_group(*self._observed()[:2])
+        observed = self._observed()
+        statistics = ConfusionStats.for_one_group(observed.counts, observed.classes)
         estimand = Estimand(metric, metric.per_class and average is None)
         block = estimate(statistics, estimand)
         intervals.add_to_groups(statistics, [(estimand, block)])
         assert block.low is not None
         assert block.high is not None
-        if block.note is not None and (lost := np.isnan(block.low)).any():
-            warn(f"The interval of {name} is NaN ({block.note[lost][0]}).")
+        if block.note is not None and (is_missing := np.isnan(block.low)).any():
+            warn(f"The interval of {name} is NaN ({block.note[is_missing][0]}).")
         if estimand.per_class:
             return block.low, block.high
         return float(block.low[0]), float(block.high[0])
@@ -274,9 +331,18 @@ class Confusion:
 
         Parameters
         ----------
-        positive : the one class whose value is wanted, as a float.
-        average : None for each class, or "macro" for their mean.
+        positive : label, optional
+            The one class whose value is wanted, as a float.
+        average : {None, "macro"}, default None
+            None for each class, or "macro" for their mean.
 
+        Returns
+        -------
+        ndarray of shape (n_classes,) or float
+            A value for each class in label order, or one value if a single one was asked for.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[20, 5], [10, 15]]).sensitivity().tolist()
         [0.8, 0.6]
         """
@@ -289,9 +355,18 @@ class Confusion:
 
         Parameters
         ----------
-        positive : the one class whose value is wanted, as a float.
-        average : None for each class, or "macro" for their mean.
+        positive : label, optional
+            The one class whose value is wanted, as a float.
+        average : {None, "macro"}, default None
+            None for each class, or "macro" for their mean.
 
+        Returns
+        -------
+        ndarray of shape (n_classes,) or float
+            A value for each class in label order, or one value if a single one was asked for.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[20, 5], [10, 15]]).specificity().tolist()
         [0.6, 0.8]
         """
@@ -305,8 +380,16 @@ class Confusion:
 
         Parameters
         ----------
-        average : None for each class, or "macro" for their mean.
+        average : {None, "macro"}, default None
+            None for each class, or "macro" for their mean.
 
+        Returns
+        -------
+        ndarray of shape (n_classes,) or float
+            A value for each class in label order, or one value if a single one was asked for.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[20, 5], [10, 15]]).balanced_accuracy().tolist()
         [0.7, 0.7]
         """
@@ -317,8 +400,16 @@ class Confusion:
 
         Parameters
         ----------
-        average : None for each class, or "macro" for their mean.
+        average : {None, "macro"}, default None
+            None for each class, or "macro" for their mean.
 
+        Returns
+        -------
+        ndarray of shape (n_classes,) or float
+            A value for each class in label order, or one value if a single one was asked for.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[30, 5], [10, 15]]).precision().tolist()
         [0.75, 0.75]
         """
@@ -329,8 +420,16 @@ class Confusion:
 
         Parameters
         ----------
-        average : None for each class, or "macro" for their mean.
+        average : {None, "macro"}, default None
+            None for each class, or "macro" for their mean.
 
+        Returns
+        -------
+        ndarray of shape (n_classes,) or float
+            A value for each class in label order, or one value if a single one was asked for.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[3, 0], [2, 0]]).f1().tolist()
         [0.75, 0.0]
         """
@@ -339,6 +438,13 @@ class Confusion:
     def accuracy(self) -> float:
         """Rows that agree / all rows. Undefined with no rows.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[20, 5], [10, 15]]).accuracy()
         0.7
         """
@@ -351,8 +457,16 @@ class Confusion:
 
         Parameters
         ----------
-        weighting : None, "linear" or "quadratic".
+        weighting : {None, "linear", "quadratic"}, default None
+            Whether a disagreement counts as 1, by its distance, or by its squared distance.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[20, 5], [10, 15]]).kappa()
         0.4
         """
@@ -363,6 +477,13 @@ class Confusion:
 
         Distance is the difference in value for numbers, and in position for ordered text.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion().update([0, 1, 3, 3], [0, 1, 3, 1]).linear_kappa()
         0.6363636363636364
         """
@@ -371,6 +492,13 @@ class Confusion:
     def quadratic_kappa(self) -> float:
         """As `linear_kappa`, with squared distances. Undefined where `kappa` is.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion().update([0, 1, 2, 2], [0, 1, 2, 1]).quadratic_kappa()
         0.8
         """
@@ -381,6 +509,13 @@ class Confusion:
 
         Undefined if either side has only one class.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion.from_counts([[3, 1], [1, 3]]).mcc()
         0.5
         """
@@ -389,6 +524,13 @@ class Confusion:
     def adjacent_agreement(self) -> float:
         """The share of rows at distance 1 or less. Undefined with no rows.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion().update([0, 1, 2, 3], [1, 1, 0, 3]).adjacent_agreement()
         0.75
         """
@@ -397,6 +539,13 @@ class Confusion:
     def correlation(self) -> float:
         """Pearson's r: covariance / product of standard deviations. Undefined if one is constant.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion().update([0, 1, 2], [0, 2, 1]).correlation()
         0.5
         """
@@ -408,6 +557,13 @@ class Confusion:
         Each s² divides by n − 1, and with weights n is their sum. Undefined if both scores are
         constant, or n is at most 1.
 
+        Returns
+        -------
+        float
+            The value, or NaN where it is undefined.
+
+        Examples
+        --------
         >>> Confusion().update([0, 1, 2], [1, 2, 3]).smd()
         1.0
         """
@@ -426,13 +582,14 @@ class Confusion:
         counts, (labels, ranks, _), _ = self._observed()
         return matrix_chart("Confusion", labels, ranks, counts.amounts, len(labels))
 
-    def _observed(self) -> tuple[Counts, Classes, Table]:
+    def _observed(self) -> _Observed:
         with adding:
             if self._view is None:
                 counts = self._sum.total() if self._sum else Counts.empty(["truth", "predicted"])
                 classes = self._label_set.arrange(counts.keys.columns)
                 layout = Layout.for_one_group(classes.ranks, len(classes.labels), classes.scores)
-                self._view = counts, classes, Table.observed(layout, counts.rows, counts.weights)
+                table = Table.observed(layout, counts.rows, counts.weights)
+                self._view = _Observed(counts, classes, table)
             return self._view
 
     def _checked(self, name: str, average: Average) -> tuple[Metric, Table]:
@@ -472,7 +629,7 @@ class Confusion:
 
     def _warn_of_classes(self, metric: Metric, undefined: Mask, consequence: str) -> None:
         if undefined.any():
-            classes = listing(self._observed()[1].labels[undefined].tolist())
+            classes = listing(self._observed().classes.labels[undefined].tolist())
             warn(
                 f"{metric.name} is undefined for class {classes}{consequence}: "
                 f"{metric.undefined_when}."

@@ -17,7 +17,15 @@ from crosstally._tallies.counts import Counts
 
 @dataclass(frozen=True)
 class ClusterMatch:
-    """What `cluster_kappa` found. `mapping` is {id in b: id in a}, for the ids that are paired."""
+    """The result of `cluster_kappa`.
+
+    Attributes
+    ----------
+    kappa : float
+        Cohen's kappa under the best pairing.
+    mapping : dict
+        {id in b: id in a}, for the ids that are paired.
+    """
 
     kappa: float
     mapping: dict[Label, Label]
@@ -33,26 +41,36 @@ def cluster_kappa(
 
     Parameters
     ----------
-    a, b : each row's cluster id in the two clusterings.
-    noise : a cluster id whose rows are left out, or "none" if every id is a cluster. Without it,
-        the id -1 is an `InputError`.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    a, b : array-like of shape (n_rows,)
+        Each row's cluster id in the two clusterings.
+    noise : label or "none", optional
+        A cluster id whose rows are left out, or "none" if every id is a cluster. Without it, the id
+        -1 is an `InputError`.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    ClusterMatch
+        The highest kappa, and the pairing that gives it.
+
+    Examples
+    --------
     >>> cluster_kappa([0, 0, 1, 1], ["y", "y", "x", "x"])
     ClusterMatch(kappa=1.0, mapping={'x': 1, 'y': 0})
     """
     noise = checked_noise(noise)
     if is_partitioned(a, b):
-        counts = tally_partitions(functools.partial(_cross, noise, 1), [a, b], Counts.merge)
+        counts = tally_partitions(functools.partial(_cross_table, noise, 1), [a, b], Counts.merge)
     else:
-        counts = _cross(noise, threads, a, b)
-    kappa, mapping, _ = match_clusters(counts, noise)
+        counts = _cross_table(noise, threads, a, b)
+    kappa, mapping = match_clusters(counts, noise)
     if math.isnan(kappa):
         warn(f"cluster_kappa is undefined: {CLUSTER_KAPPA.undefined_when}.")
     return ClusterMatch(kappa, mapping)
 
 
-def _cross(noise: Label | None, threads: int | None, a: Any, b: Any) -> Counts:
+def _cross_table(noise: Label | None, threads: int | None, a: Any, b: Any) -> Counts:
     columns = {"a": as_column(a, "a"), "b": as_column(b, "b")}
     counts = count_arrays(columns, threads=threads)
     for (name, column), key in zip(columns.items(), counts.keys.columns, strict=True):

@@ -24,17 +24,28 @@ def fleiss_kappa(
 
     Parameters
     ----------
-    ratings : a row for each item and a column for each rater, as lists, an array or a frame. None,
-        NaN and "" are ratings that were not given. A frame that has an id column, or a row for each
+    ratings : array-like of shape (n_items, n_raters)
+        A row for each item and a column for each rater, as lists, an array or a frame. None, NaN
+        and "" are ratings that were not given. A frame that has an id column, or a row for each
         rating, is refused: give that to `raters`.
-    weighting : "linear" or "quadratic", to give near labels part of the credit.
-    labels : every valid label, in order. By default those that occur.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    weighting : {None, "linear", "quadratic"}, default None
+        A weighting gives near labels part of the credit.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    float
+        The value, or NaN where it is undefined.
+
+    Examples
+    --------
     >>> round(fleiss_kappa([[1, 1, 1], [1, 2, None], [2, 2, 2]]), 3)
     0.333
     """
-    return _figure("fleiss_kappa", ratings, Distances(weighting=weighting), labels, threads)
+    return _metric_value("fleiss_kappa", ratings, Distances(weighting=weighting), labels, threads)
 
 
 def gwet_ac(
@@ -47,17 +58,28 @@ def gwet_ac(
 
     Parameters
     ----------
-    ratings : a row for each item and a column for each rater, as lists, an array or a frame. None,
-        NaN and "" are ratings that were not given. A frame that has an id column, or a row for each
+    ratings : array-like of shape (n_items, n_raters)
+        A row for each item and a column for each rater, as lists, an array or a frame. None, NaN
+        and "" are ratings that were not given. A frame that has an id column, or a row for each
         rating, is refused: give that to `raters`.
-    weighting : "linear" or "quadratic", to give near labels part of the credit.
-    labels : every valid label, in order. By default those that occur.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    weighting : {None, "linear", "quadratic"}, default None
+        A weighting gives near labels part of the credit.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    float
+        The value, or NaN where it is undefined.
+
+    Examples
+    --------
     >>> round(gwet_ac([[1, 1], [1, 1], [1, 1], [1, 2]]), 3)
     0.68
     """
-    return _figure("gwet_ac", ratings, Distances(weighting=weighting), labels, threads)
+    return _metric_value("gwet_ac", ratings, Distances(weighting=weighting), labels, threads)
 
 
 def krippendorff_alpha(
@@ -70,20 +92,31 @@ def krippendorff_alpha(
 
     Parameters
     ----------
-    ratings : a row for each item and a column for each rater, as lists, an array or a frame. None,
-        NaN and "" are ratings that were not given. A frame that has an id column, or a row for each
+    ratings : array-like of shape (n_items, n_raters)
+        A row for each item and a column for each rater, as lists, an array or a frame. None, NaN
+        and "" are ratings that were not given. A frame that has an id column, or a row for each
         rating, is refused: give that to `raters`.
-    level : "nominal", "ordinal", "interval" or "ratio", which says how far apart labels are.
-    labels : every valid label, in order. By default those that occur.
-    threads : by default CROSSTALLY_NUM_THREADS, or else every CPU available.
+    level : {"nominal", "ordinal", "interval", "ratio"}, default "nominal"
+        The level of measurement, which sets the distance between labels.
+    labels : sequence, optional
+        Every valid label, in order. By default those that occur.
+    threads : int, optional
+        The number of threads. By default CROSSTALLY_NUM_THREADS, or else every CPU available.
 
+    Returns
+    -------
+    float
+        The value, or NaN where it is undefined.
+
+    Examples
+    --------
     >>> round(krippendorff_alpha([[1, 1], [2, 2], [3, 4], [None, 4]], level="interval"), 3)
     0.878
     """
-    return _figure("krippendorff_alpha", ratings, Distances(level), labels, threads)
+    return _metric_value("krippendorff_alpha", ratings, Distances(level), labels, threads)
 
 
-def _figure(
+def _metric_value(
     name: str, ratings: Any, distances: Distances, labels: Any, threads: int | None
 ) -> float:
     label_set = LabelSet.declared(labels)
@@ -91,10 +124,12 @@ def _figure(
     cells = cells.where(other_than(cells.keys.columns[0], Mark.LEFT_OUT))
     if labels is None and len(types_in(cells.keys.columns)) > 1:
         raise InputError("ratings mixes numbers and text. Use one, or declare them all in labels=.")
-    found, ranks, scores = label_set.arrange(cells.keys.columns)
-    real = found[[label is not Mark.LEFT_OUT for label in found.tolist()]]
-    which, profiles = profiles_of_axes(ranks, len(real))
-    profiles, scores = profiles.take(which).ranked_by(distances.scores(real, scores))
+    classes, ranks, scores = label_set.arrange(cells.keys.columns)
+    valid_classes = classes[[label is not Mark.LEFT_OUT for label in classes.tolist()]]
+    profile_of_cell, profiles = profiles_of_axes(ranks, len(valid_classes))
+    profiles, scores = profiles.take(profile_of_cell).ranked_by(
+        distances.scores(valid_classes, scores)
+    )
     layout = ItemLayout(np.zeros(len(cells), np.int32), 1, profiles, len(label_set.listed), scores)
     value = float(METRICS[name].formula(Ratings(layout, cells.rows[None], distances))[0, 0])
     if math.isnan(value):

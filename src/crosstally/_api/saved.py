@@ -31,7 +31,13 @@ class LogTally:
         return list(self._cells.runs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file `path` for `load` or `merge`, atomically."""
+        """Write a file for `load` or `merge`, atomically.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. An existing file must be empty or a saved tally.
+        """
         write_container(path, "log", *store_log(self._cells))
 
     def __add__(self, other: "LogTally") -> "LogTally":
@@ -53,8 +59,16 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Parameters
     ----------
-    path : a local file that a tally's `save`, or `save=`, wrote.
+    path : str or path-like
+        A local file that a tally's `save`, or `save=`, wrote.
 
+    Returns
+    -------
+    Confusion, Centroids, Scatter or LogTally
+        The saved tally.
+
+    Examples
+    --------
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     Confusion().update([0, 1], [0, 1]).save(f"{folder}/day.tally")
@@ -84,9 +98,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 def tally_entries(source: Any) -> list[Any]:
     """Paths, with globs expanded, and tallies that are already loaded."""
     entries: list[Any] = []
-    for entry in (
-        source if isinstance(source, Iterable) and not isinstance(source, str) else [source]
-    ):
+    is_collection = isinstance(source, Iterable) and not isinstance(source, str)
+    for entry in source if is_collection else [source]:
         if isinstance(entry, str | os.PathLike):
             path = os.path.expanduser(entry)
             entries += [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
@@ -98,7 +111,7 @@ def tally_entries(source: Any) -> list[Any]:
 
 
 def named_tallies(entries: Iterable[Any]) -> Iterator[tuple[str, LogCells]]:
-    """One at a time, so that a year of days is never in memory at once."""
+    """Load the tallies one at a time, so that many files are never in memory at once."""
     for number, entry in enumerate(entries, 1):
         name, tally = (entry, load(entry)) if isinstance(entry, str) else (f"tally {number}", entry)
         if not isinstance(tally, LogTally):

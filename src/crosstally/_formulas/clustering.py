@@ -50,6 +50,7 @@ def check_cluster_count(sizes: Integers, what: str) -> None:
 
 
 def davies_bouldin(separation: Separation, spreads: Floats) -> DaviesBouldin:
+    """The mean over clusters i of the largest (S_i + S_j) / M_ij, for spreads S and distances M."""
     worst = separation.worst_ratios(spreads)
     if np.isinf(worst).any():
         cluster = int(worst.argmax())
@@ -58,12 +59,18 @@ def davies_bouldin(separation: Separation, spreads: Floats) -> DaviesBouldin:
 
 
 def calinski_harabasz(sizes: Integers, anchors: Floats, offsets: Floats, spreads: Floats) -> float:
-    """From root-mean-square spreads. NaN if every row lies on its centroid."""
+    """(Between-cluster sum of squares / (k − 1)) / (within-cluster sum of squares / (n − k)).
+
+    A centroid is its anchor plus its offset, and `spreads` are root-mean-square distances to the
+    centroids. The index is NaN if every row lies on its centroid.
+    """
     centres, n, k = (anchors - anchors[0]) + offsets, sizes.sum(), len(sizes)
-    gaps = centres - np.average(centres, axis=0, weights=sizes)
+    deviations = centres - np.average(centres, axis=0, weights=sizes)
     if not (unit := spreads.max()):
         return math.nan
-    between, within = sizes @ np.square(gaps / unit).sum(axis=1), sizes @ np.square(spreads / unit)
+    # Dividing by the largest spread keeps the squares from overflowing.
+    between = sizes @ np.square(deviations / unit).sum(axis=1)
+    within = sizes @ np.square(spreads / unit)
     return float(between / (k - 1) / (within / (n - k)))
 
 

@@ -1,4 +1,4 @@
-"""Confusion matrices, and the figures of a whole matrix."""
+"""Confusion matrices, and the metrics of a whole matrix."""
 
 import itertools
 import math

@@ -115,11 +115,11 @@ class Averaged:
             return float((values * weights).sum() / total)
         return float(values.sum()) / len(values) if len(values) else math.nan
 
-    def _warn(self, rate: Rate, figures: int) -> None:
+    def _warn(self, rate: Rate, value_count: int) -> None:
         each, counted = (
             ("samples", "labels") if self.average == "samples" else ("labels", "samples")
         )
-        where = "due to" if figures == 1 else f"in {each} with"
+        where = "due to" if value_count == 1 else f"in {each} with"
         warn_undefined(
             f"{rate.name.capitalize()} is ill-defined and being set to 0.0 {where} no "
             f"{rate.lacking} {counted}. Use `zero_division` parameter to control this behavior."

@@ -34,7 +34,7 @@ def davies_bouldin_score(X: Any, labels: Any) -> float:
     first, second = map(shown, centroids.clusters[np.array(coincident)].tolist())
     warn_undefined(
         f"Clusters {first} and {second} have the same centroid. Such pairs are left out, which "
-        "flatters the index: crosstally.davies_bouldin gives inf."
+        "makes the index too low: crosstally.davies_bouldin gives inf."
     )
     return float(separation.worst_ratios(spreads, if_same=0.0).mean())
 

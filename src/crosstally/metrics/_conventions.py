@@ -88,5 +88,5 @@ def require_same_length(*arrays: Any) -> int:
 
 
 def not_finite(name: str, values: Any) -> InputError:
-    found = "NaN" if np.isnan(values).any() else "infinity or a value too large for a float"
-    return InputError(f"Input {name} contains {found}.")
+    problem = "NaN" if np.isnan(values).any() else "infinity or a value too large for a float"
+    return InputError(f"Input {name} contains {problem}.")

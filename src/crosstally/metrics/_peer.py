@@ -1,4 +1,4 @@
-"""The ways to and from scikit-learn itself: its other names, and ours behind its own."""
+"""Fall back on scikit-learn for names that we lack, and patch it with our functions."""
 
 import copy
 import importlib
@@ -29,13 +29,15 @@ def resolve(module: str, name: str) -> Any:
 
 def _public_names(module: str) -> list[str]:
     """For `import *`, which should give a script all that it had before."""
-    own = vars(importlib.import_module(module.replace("sklearn", "crosstally"))).get("_OURS", ())
+    our_names = vars(importlib.import_module(module.replace("sklearn", "crosstally"))).get(
+        "_OURS", ()
+    )
     try:
         theirs = vars(importlib.import_module(module))
     except ImportError:
-        return list(own)
+        return list(our_names)
     public = theirs.get("__all__") or [name for name in theirs if not name.startswith("_")]
-    return list(dict.fromkeys([*own, *public]))
+    return list(dict.fromkeys([*our_names, *public]))
 
 
 def original(name: str, metric: Any) -> Any:

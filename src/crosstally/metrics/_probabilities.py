@@ -53,15 +53,17 @@ def log_loss(
             FutureWarning,
         )
         y_proba = y_pred
-    truth, chances, weights, epsilon = _checked(y_true, y_proba, sample_weight)
-    total = _scored.total_weight(weights, len(chances)) if normalize else 1
+    truth, probabilities, weights, epsilon = _checked(y_true, y_proba, sample_weight)
+    total = _scored.total_weight(weights, len(probabilities)) if normalize else 1
     if truth.type == _inputs.INDICATORS:  # Each entry that is set counts as a sample.
-        rows, columns = _indicators(truth, chances, labels, epsilon).nonzero()
-        classes, chances = np.ones(len(rows), np.uint8), chances[rows, columns][:, None]
+        rows, columns = _indicators(truth, probabilities, labels, epsilon).nonzero()
+        classes, probabilities = np.ones(len(rows), np.uint8), probabilities[rows, columns][:, None]
         weights = None if weights is None else weights[rows]
     else:
-        classes = _classes(truth, chances, labels, epsilon)
-    loss, raised = losses.summed(losses.sum_log_losses, (classes, chances, weights), 2, epsilon)
+        classes = _classes(truth, probabilities, labels, epsilon)
+    loss, raised = losses.summed(
+        losses.sum_log_losses, (classes, probabilities, weights), 2, epsilon
+    )
     if raised:
         warn_undefined(
             f"{raised:,.0f} samples give their true class a probability under {epsilon:.1e}, and "
@@ -98,19 +100,21 @@ def brier_score_loss(
     require_label("pos_label", 1 if pos_label is None else pos_label)
     is_choice = isinstance(scale_by_half, bool | np.bool_) or scale_by_half == "auto"
     require(is_choice, "scale_by_half", "a boolean or 'auto'", scale_by_half)
-    truth, chances, weights, epsilon = _checked(y_true, y_proba, sample_weight)
-    if chances.shape[1] == 1:
+    truth, probabilities, weights, epsilon = _checked(y_true, y_proba, sample_weight)
+    if probabilities.shape[1] == 1:
         classes = _is_positive(truth, pos_label)
-        squares = 2 * losses.summed(losses.sum_briers, (classes, chances, weights), 1)
+        squares = 2 * losses.summed(losses.sum_briers, (classes, probabilities, weights), 1)
     elif truth.type == _inputs.INDICATORS:
-        errors = np.square(_indicators(truth, chances, labels, epsilon) - chances.astype(float))
+        errors = np.square(
+            _indicators(truth, probabilities, labels, epsilon) - probabilities.astype(float)
+        )
         squares = errors if weights is None else weights @ errors
     else:
-        classes = _classes(truth, chances, labels, epsilon)
-        squares = losses.summed(losses.sum_briers, (classes, chances, weights), 1)
-    is_halved = chances.shape[1] <= 2 if scale_by_half == "auto" else scale_by_half
+        classes = _classes(truth, probabilities, labels, epsilon)
+        squares = losses.summed(losses.sum_briers, (classes, probabilities, weights), 1)
+    is_halved = probabilities.shape[1] <= 2 if scale_by_half == "auto" else scale_by_half
     return float(
-        squares.sum() / _scored.total_weight(weights, len(chances)) / (2 if is_halved else 1)
+        squares.sum() / _scored.total_weight(weights, len(probabilities)) / (2 if is_halved else 1)
     )
 
 
@@ -120,16 +124,16 @@ def _checked(
     """The probabilities have two dimensions. Last comes the epsilon of their type."""
     given = np.asarray(_inputs.as_array(y_proba, "y_proba"))
     epsilon = float(np.finfo(given.dtype).eps) if given.dtype.kind == "f" else 0
-    chances, truth = _scored.as_floats(given, "y_proba"), _scored.Truth(y_true)
-    low, high = _scored.finite_range(chances, "y_proba")
+    probabilities, truth = _scored.as_floats(given, "y_proba"), _scored.Truth(y_true)
+    low, high = _scored.finite_range(probabilities, "y_proba")
     if high > 1:
         raise InputError(f"y_prob contains values greater than 1: {high}")
     if low < 0:
-        word = "less" if chances.ndim == 1 else "lower"
+        word = "less" if probabilities.ndim == 1 else "lower"
         raise InputError(f"y_prob contains values {word} than 0: {low}")
-    samples = require_same_length(chances, truth.values)
-    weights = _scored.float_weights(sample_weight, truth.values, chances)
-    return truth, chances.reshape(samples, -1), weights, max(epsilon, losses.EPSILON)
+    samples = require_same_length(probabilities, truth.values)
+    weights = _scored.float_weights(sample_weight, truth.values, probabilities)
+    return truth, probabilities.reshape(samples, -1), weights, max(epsilon, losses.EPSILON)
 
 
 def _is_positive(truth: _scored.Truth, pos_label: Any) -> Codes:
@@ -144,7 +148,7 @@ def _is_positive(truth: _scored.Truth, pos_label: Any) -> Codes:
     return truth.equals(pos_label).view(np.uint8)
 
 
-def _classes(truth: _scored.Truth, chances: Floats, labels: Any, epsilon: float) -> Codes:
+def _classes(truth: _scored.Truth, probabilities: Floats, labels: Any, epsilon: float) -> Codes:
     truth.require("binary", "multiclass")
     classes = truth.labels
     if labels is not None:
@@ -167,23 +171,23 @@ def _classes(truth: _scored.Truth, chances: Floats, labels: Any, epsilon: float)
             f"y_true contains only one label ({classes[0]}). Please provide the list of all "
             "expected class labels explicitly through the labels argument."
         )
-    _check_columns(chances, classes, labels, epsilon)
+    _check_columns(probabilities, classes, labels, epsilon)
     return truth.positions(classes)
 
 
-def _indicators(truth: _scored.Truth, chances: Floats, labels: Any, epsilon: float) -> Floats:
+def _indicators(truth: _scored.Truth, probabilities: Floats, labels: Any, epsilon: float) -> Floats:
     if labels is not None:
         raise InputError("y_true is a matrix of indicators, so it takes no labels.")
-    if chances.shape[1] == 1:
+    if probabilities.shape[1] == 1:
         raise InputError("y_true is a matrix of indicators, so y_prob needs as many columns.")
-    _check_columns(chances, list(range(truth.values.shape[1])), None, epsilon)
+    _check_columns(probabilities, list(range(truth.values.shape[1])), None, epsilon)
     return truth.values == 1  # type: ignore[no-any-return]
 
 
-def _check_columns(chances: Floats, classes: list[Any], labels: Any, epsilon: float) -> None:
-    if chances.shape[1] > 1 and not _scored.sum_to_one(chances, epsilon**0.5):
+def _check_columns(probabilities: Floats, classes: list[Any], labels: Any, epsilon: float) -> None:
+    if probabilities.shape[1] > 1 and not _scored.sum_to_one(probabilities, epsilon**0.5):
         warn("The y_prob values do not sum to one. Make sure to pass probabilities.", UserWarning)
-    if len(classes) == (columns := max(chances.shape[1], 2)):
+    if len(classes) == (columns := max(probabilities.shape[1], 2)):
         return
     if labels is not None:
         raise InputError(

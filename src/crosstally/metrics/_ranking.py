@@ -247,7 +247,7 @@ def _precisions(ranked: Ranking) -> Floats:
 
 
 def _averaged(
-    figure: Callable[[Ranking], Floats],
+    formula: Callable[[Ranking], Floats],
     indicators: Array,
     scores: Array,
     average: str | None,
@@ -259,17 +259,17 @@ def _averaged(
     (samples, columns), shares = scores.shape, None
     if average == "micro":
         repeated = None if weights is None else weights.repeat(columns)
-        return float(figure(ranking(scores.ravel(), is_set.ravel(), repeated))[0])
+        return float(formula(ranking(scores.ravel(), is_set.ravel(), repeated))[0])
     if average == "samples":
         sample, shares = np.arange(samples).repeat(columns), weights
-        values = figure(Ranking(scores.ravel(), is_set.ravel(), None, sample, samples))
+        values = formula(Ranking(scores.ravel(), is_set.ravel(), None, sample, samples))
     else:
         if average == "weighted":
             shares = is_set.sum(axis=0) if weights is None else weights @ is_set
             if not shares.sum():
                 return 0
         rankings = (ranking(scores[:, at], is_set[:, at], weights) for at in range(columns))
-        values = np.concatenate(list(map(figure, rankings)))
+        values = np.concatenate(list(map(formula, rankings)))
     if shares is not None:
         values[shares == 0] = 0  # What has no weight may be undefined.
     return values if average is None else float(np.average(values, weights=shares))
@@ -277,12 +277,12 @@ def _averaged(
 
 def _between_pairs(classes: Codes, scores: Array, is_weighted: bool) -> Any:
     """Hand and Till's mean, over the classes that occur."""
-    members = {own: scores[classes == own] for own in np.unique(classes).tolist()}
+    members = {label: scores[classes == label] for label in np.unique(classes).tolist()}
     areas, sizes = [], []
-    for own, other in itertools.permutations(members, 2):
-        both = np.concatenate([members[own][:, own], members[other][:, own]])
+    for label, other in itertools.permutations(members, 2):
+        both = np.concatenate([members[label][:, label], members[other][:, label]])
         areas += list(
-            _roc_areas(None, ranking(both, np.arange(len(both)) < len(members[own]), None))
+            _roc_areas(None, ranking(both, np.arange(len(both)) < len(members[label]), None))
         )
         sizes.append(len(both))
     return np.average(areas, weights=sizes if is_weighted else None)

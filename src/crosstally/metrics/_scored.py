@@ -158,6 +158,6 @@ def column_weights(sample_weight: Any, *targets: Any) -> Floats | None:
     return float_weights(sample_weight, *targets)
 
 
-def sum_to_one(chances: Array, tolerance: float) -> bool:
-    sums = np.einsum("ij->i", chances, dtype=np.float64)
+def sum_to_one(probabilities: Array, tolerance: float) -> bool:
+    sums = np.einsum("ij->i", probabilities, dtype=np.float64)
     return bool(max(sums.max() - 1, 1 - sums.min()) <= tolerance + 1e-8)

@@ -111,16 +111,16 @@ def _silhouettes(points: Floats, clusters: Codes, metric: str) -> Floats:
     if largest and not _SAFE_SIZES[0] < largest < _SAFE_SIZES[1]:
         points = np.ldexp(points, -np.frexp(largest)[1])  # No silhouette depends on the scale.
     if metric in ("cosine", "sqeuclidean"):
-        own, nearest = _from_centroids(points, clusters, sizes, metric == "cosine", threads)
+        within, nearest = _from_centroids(points, clusters, sizes, metric == "cosine", threads)
     else:
         order, starts = clusters.argsort(kind="stable"), np.append(0, sizes.cumsum())
-        own, nearest = np.empty((2, len(points)))
+        within, nearest = np.empty((2, len(points)))
         in_order = points[order].astype(np.float64, copy=False)
-        own[order], nearest[order] = distances.distance_sums(in_order, starts, threads)
+        within[order], nearest[order] = distances.distance_sums(in_order, starts, threads)
     others = sizes[clusters] - 1
-    own = own / np.maximum(others, 1)
-    larger = np.maximum(own, nearest)
-    return np.divide(nearest - own, larger, out=np.zeros(len(own)), where=others * larger > 0)
+    within = within / np.maximum(others, 1)
+    larger = np.maximum(within, nearest)
+    return np.divide(nearest - within, larger, out=np.zeros(len(within)), where=others * larger > 0)
 
 
 def _from_centroids(
@@ -140,5 +140,5 @@ def _from_centroids(
     spreads = rows.scatter(centroids, 2).spreads(centroids) ** 2
     spreads += np.bincount(clusters, is_zero) / sizes
     centres = centroids.anchors + centroids.offsets
-    own, nearest = distances.mean_squares(points, clusters, centres, spreads, threads)
-    return (own + is_zero) * sizes[clusters] - 2 * is_zero, nearest + is_zero
+    within, nearest = distances.mean_squares(points, clusters, centres, spreads, threads)
+    return (within + is_zero) * sizes[clusters] - 2 * is_zero, nearest + is_zero

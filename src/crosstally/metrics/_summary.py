@@ -43,16 +43,19 @@ def classification_report(
         _check_names(len(listed), len(target_names), labels is not None)
         names = list(target_names)
 
-    def figures(average: str | None) -> tuple[list[Any], Any]:
+    def rates_and_support(average: str | None) -> tuple[list[Any], Any]:
         counted = Averaged.from_targets(targets, labels, average, zero_division)
         return [counted.rate(rate) for rate in (PRECISION, RECALL, f_rate(1))], counted.support
 
-    per_class, support = figures(None)
+    per_class, support = rates_and_support(None)
     classes = list(zip(names, *per_class, support, strict=False))
     is_multilabel = isinstance(targets, IndicatorTargets)
+    average_names = ["micro", "macro", "weighted"]
+    if is_multilabel:
+        average_names.append("samples")
     averages: list[_Line] = [
-        (f"{average} avg", *figures(average)[0], support.sum())
-        for average in ["micro", "macro", "weighted", *["samples"] * is_multilabel]
+        (f"{average} avg", *rates_and_support(average)[0], support.sum())
+        for average in average_names
     ]
     if not is_multilabel and set(listed) >= set(targets.present):
         # With every class counted, the three micro averages are all the accuracy.

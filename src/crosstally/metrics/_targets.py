@@ -179,9 +179,11 @@ class IndicatorTargets:
             chosen = np.asarray(labels)
             if len(chosen) and not 0 <= chosen.min() <= chosen.max() < len(self.present):
                 last = len(self.present) - 1
-                found = f"{chosen.max()} > {last}" if chosen.max() > last else f"{chosen.min()} < 0"
+                problem = (
+                    f"{chosen.max()} > {last}" if chosen.max() > last else f"{chosen.min()} < 0"
+                )
                 raise InputError(
-                    f"All labels must be in [0, n labels) for multilabel targets. Got {found}"
+                    f"All labels must be in [0, n labels) for multilabel targets. Got {problem}"
                 )
             sides = sides[0][:, chosen], sides[1][:, chosen]
         rows, columns = sides[0].shape

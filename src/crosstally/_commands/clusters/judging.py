@@ -1,119 +1,173 @@
-"""The `clusters` job: two passes over the log, the figures, and the selection."""
+"""The `clusters` command: two passes over the log, the shared evaluation, and the selection."""
 
-import functools
-import os
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from crosstally._commands.clusters.figures import Clustering, Crossing, section_of
-from crosstally._commands.clusters.passes import KEPT_BYTES, Budget, Centres, FirstPass, SecondPass
-from crosstally._commands.clusters.plan import CONFIRMED, ClusterPlan, ClusterQuestions
+from crosstally._arrays import Codes, Mask
+from crosstally._commands.clusters.passes import Centres, FirstPass, SecondPass
+from crosstally._commands.clusters.plan import ClusterPlan, Pair
+from crosstally._commands.clusters.reading import TwoPassReader
 from crosstally._commands.clusters.scaling import Scaling
-from crosstally._commands.clusters.selection import Procedure, confirmation
+from crosstally._commands.clusters.selection import CONFIRMED, Procedure, centroid_table
+from crosstally._commands.clusters.statistics import (
+    Clustering,
+    ClusteringStats,
+    PairingStats,
+    for_each_metric,
+)
 from crosstally._commands.inputs import Inputs
-from crosstally._encoding.notes import CellNotes
-from crosstally._encoding.spelling import refuse_lookalikes
+from crosstally._commands.request import Request
+from crosstally._encoding.classes import OPEN
 from crosstally._errors import InputError
-from crosstally._formulas.clustering import CALINSKI_HARABASZ
-from crosstally._kernels.pool import map_in_order
-from crosstally._kinds.mismatches import check_cell_notes
-from crosstally._results.gates import apply_rules
+from crosstally._formulas import clustering
+from crosstally._formulas.metric import Metric
+from crosstally._options import Options
+from crosstally._results.evaluation import Evaluation
+from crosstally._results.gates import apply_rule
+from crosstally._results.groupings import Grouping
 from crosstally._results.groups import rank_groups
 from crosstally._results.outcome import Outcome
-from crosstally._running.runner import Pass, Runner
-from crosstally._sources.sources import Source
-from crosstally._sources.text.files import TextFile
-from crosstally._tallies.keys import Cells
-from crosstally._tallies.running import add_up
+from crosstally._results.rows import Groups, Section
+from crosstally._results.statistics import Statistics
+from crosstally._running.runner import Runner
+from crosstally._tallies.centroids import CentroidSums
+from crosstally._tallies.keys import Cells, Subject
+
+# These are the default metrics. The selection needs them even if they are not reported.
+_SELECTION_METRICS = (clustering.DAVIES_BOULDIN, clustering.CLUSTER_KAPPA)
 
 
-def judge_clusterings(
-    inputs: Inputs, plan: ClusterPlan, procedure: Procedure, asked: ClusterQuestions, runner: Runner
-) -> Outcome:
-    source, stamps = inputs.log, _stamps(inputs.log)
-    is_text = isinstance(source.parts, list) and all(map(_is_text, source.parts))
-    # Features seldom take less room than a third of their text, so a larger log would not fit.
-    keeps = is_text and runner.scheduler is None and (source.size or 0) <= 3 * KEPT_BYTES
-    scored = [*plan.features, *plan.assignments]
-    join = inputs.join([*plan.columns, *plan.row_filter.columns], scored, plan.by, plan.rules)
-    read = functools.partial(Pass, plan.columns, row_filter=plan.row_filter, join=join)
-    sums_of = functools.partial(FirstPass.from_batch, plan, Budget() if keeps else None)
-    first, scan = runner.run(source, read(sums_of, FirstPass.merge, span=(0, 0.5)))
-    first = FirstPass.merge([first])
-    first.account.skipped = scan.skipped
-    rows = first.account.as_dict(plan.assignments, is_filtered=bool(plan.row_filter.conditions))
-    if join:
-        rows["unused_joined"] = int((~join.lookup.rows_in_use(scan.partners)).sum())
-    if not any(rows["used"].values()):
-        raise InputError(f"None of the {rows['read']:,} rows of {source.name} is valid.")
+class _Splits(NamedTuple):
+    """The splits in natural order, and the split of each cell of the first pass."""
 
-    for name, sums in first.centroids.items():
-        check_cell_notes(plan.rules, CellNotes(spellings=first.spellings[name]))
-        if plan.rules.label_set.refuses_lookalikes:
-            refuse_lookalikes(sums.clusters.tolist())
+    groups: Groups
+    of_centroids: dict[str, Codes]
+    of_cross_tables: dict[Pair, Codes]
+    of_features: Codes
 
-    tallies = [(sums.keys.groups, len(sums.sizes)) for sums in first.centroids.values()]
-    others: list[Cells] = [*first.crossed.values(), first.features, first.groups]
-    tallies += [(x.keys.groups, len(x)) for x in others]
-    groups, positions = rank_groups(plan.by, tallies, plan.key_rules)
-    group_of = dict(zip([*first.centroids, *first.crossed], positions, strict=False))
-    train = procedure.training_group(groups)
-    is_chosen = (positions[-2] == train) | (train is None)
-    scaling = Scaling.from_cells(first.features, is_chosen, len(plan.features))
+
+def judge_clusterings(inputs: Inputs, options: Options) -> Outcome:
+    request, procedure = _request_for(options), Procedure.from_options(options)
+    runner = Runner.from_options(options.reading)
+    plan = ClusterPlan.from_options(options, inputs)
+    reported = request.reported_metrics([metric.name for metric in _SELECTION_METRICS])
+
+    reader = TwoPassReader(inputs, plan, runner)
+    first, rows = reader.first_pass()
+    splits = _splits_of(first, plan)
+    train = procedure.training_group(splits.groups)
+    scaling = _checked_scaling(first, plan, splits, train)
     centroids = first.centroids
     if plan.standardizes:
-        whole_log = Scaling.from_cells(first.features, np.ones_like(is_chosen), len(plan.features))
+        centroids = {name: scaling.of_centroids(sums) for name, sums in centroids.items()}
+    columns = {
+        name: Clustering.checked(name, sums, splits.of_centroids[name], splits.groups, plan.noise)
+        for name, sums in centroids.items()
+    }
+    powers = (1, 2) if clustering.CALINSKI_HARABASZ in reported else (1,)
+    centres = Centres(centroids, scaling if plan.standardizes else None, powers)
+    second = reader.second_pass(first, centres)
+
+    evaluated = _evaluate(columns, first, second, splits, reported, request)
+    selection = procedure.select(evaluated, train, columns)
+    tables = [selection.table(), procedure.table(train)]
+    if selection.subject is not None and train is not None:
+        clusters = columns[selection.subject].members[train]
+        standardized = scaling.of_centroids(first.centroids[selection.subject].take(clusters))
+        tables.append(centroid_table(standardized, plan.features))
+
+    # The mean of the clusters' sizes is not a result.
+    section = evaluated.with_blocks(
+        [
+            block
+            for block in evaluated.blocks
+            if block.metric in reported and block.metric.per_class == (block.label is not None)
+        ]
+    )
+    gates = [
+        selection.confirmation() if rule is CONFIRMED else apply_rule(rule, [section])
+        for rule in request.rules
+    ]
+    return Outcome(plan.by, [section], rows, tables, gates, request.level, [selection.explanation])
+
+
+def _request_for(options: Options) -> Request:
+    if (invalid := options.cells.invalid) not in ("error", "drop"):
+        raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
+    request = Request.from_options(options, clustering.METRICS, named_rules=[CONFIRMED])
+    for rule in request.rules:
+        if rule.is_paired and not rule.metric.is_paired:
+            raise rule.refusal("asks for a difference, but clusters has no baseline.")
+    return request
+
+
+def _splits_of(first: FirstPass, plan: ClusterPlan) -> _Splits:
+    tallies = [(sums.keys.groups, len(sums.sizes)) for sums in first.centroids.values()]
+    others: list[Cells] = [*first.crossed.values(), first.features, first.groups]
+    tallies += [(cells.keys.groups, len(cells)) for cells in others]
+    groups, positions = rank_groups(plan.by, tallies, plan.key_rules)
+    remaining = iter(positions)
+    return _Splits(
+        groups,
+        of_centroids={name: next(remaining) for name in first.centroids},
+        of_cross_tables={pair: next(remaining) for pair in first.crossed},
+        of_features=next(remaining),
+    )
+
+
+def _checked_scaling(
+    first: FirstPass, plan: ClusterPlan, splits: _Splits, train: int | None
+) -> Scaling:
+    """The features' means and standard deviations in the training split, or else in all rows."""
+
+    def is_training(split: Codes) -> Mask:
+        return np.ones(len(split), np.bool_) if train is None else np.equal(split, train)
+
+    is_used, width = is_training(splits.of_features), len(plan.features)
+    scaling = Scaling.from_cells(first.features, is_used, width)
+    if plan.standardizes:
+        whole_log = Scaling.from_cells(first.features, np.ones_like(is_used), width)
         scaling.check_constants(plan.features, whole_log)
-        centroids = {name: scaling.of_centroids(own) for name, own in centroids.items()}
     elif plan.standardizes is None:
-        in_training = [
-            sums.take(np.flatnonzero((group_of[name] == train) | (train is None)))
-            for name, sums in centroids.items()
+        in_training: list[CentroidSums] = [
+            sums.take(np.flatnonzero(is_training(splits.of_centroids[name])))
+            for name, sums in first.centroids.items()
         ]
         scaling.check_scales(plan.features, in_training)
-    columns = {
-        x: Clustering.checked(x, own, group_of[x], groups, plan.noise)
-        for x, own in centroids.items()
-    }
-
-    powers = (1, 2) if CALINSKI_HARABASZ in asked.metrics else (1,)
-    centres = Centres(centroids, scaling if plan.standardizes else None, powers)
-    if first.parsed:
-        scatter = functools.partial(SecondPass.from_rows, plan, centres)
-        second = add_up(map_in_order(scatter, first.parsed, runner.threads), SecondPass.merge)
-        if runner.progress:
-            runner.progress(1.0)
-    else:
-        scatter_of = functools.partial(SecondPass.from_batch, plan, centres)
-        second, _ = runner.run(source, read(scatter_of, SecondPass.merge, span=(0.5, 1)))
-    if second.digest != first.digest or (first.parsed and _stamps(source) != stamps):
-        raise InputError(
-            f"{source.name} changed between the two passes, which must see the same rows."
-        )
-
-    pairs = [Crossing(pair, cells, group_of[pair], groups) for pair, cells in first.crossed.items()]
-    every = section_of(columns, second.scatter, pairs, groups, asked, runner.threads)
-    selection = procedure.select(every, train, columns)
-    if selection.subject is not None and train is not None:
-        own = first.centroids[selection.subject]
-        selection.clusters = columns[selection.subject].described(
-            train, own, scaling, plan.features
-        )
-    section = every.with_blocks([b for x in asked.metrics for b in every.blocks if b.metric is x])
-    gates = [
-        confirmation(selection) if rule is CONFIRMED else apply_rules([rule], [section])[0]
-        for rule in asked.rules
-    ]
-    level = asked.intervals.level if asked.intervals else None
-    return Outcome(plan.by, [section], rows, selection, level, gates)
+    return scaling
 
 
-def _is_text(part: Any) -> bool:
-    return _is_text(part.part) if hasattr(part, "part") else isinstance(part, TextFile)
+def _evaluate(
+    columns: Mapping[str, Clustering],
+    first: FirstPass,
+    second: SecondPass,
+    splits: _Splits,
+    reported: Sequence[Metric],
+    request: Request,
+) -> Section:
+    """The result rows of the reported metrics, and of those that the selection needs."""
+    metrics = list(dict.fromkeys([*reported, *_SELECTION_METRICS]))
+    ids = OPEN.arrange([column.centroids.clusters for column in columns.values()])
 
+    def every_statistics() -> Iterator[Statistics]:
+        for column, label_codes in zip(columns.values(), ids.ranks, strict=True):
+            spreads = {
+                power: sums.spreads(column.centroids)
+                for (name, power), sums in second.scatter.items()
+                if name == column.name
+            }
+            statistics = ClusteringStats.of_column(column, label_codes, spreads, request.threads)
+            yield from for_each_metric(statistics, metrics)
+        for pair, cells in first.crossed.items():
+            pairing = PairingStats.of_cross_table(
+                Subject(*pair), cells, splits.of_cross_tables[pair], splits.groups.count
+            )
+            yield from for_each_metric(pairing, metrics)
 
-def _stamps(source: Source) -> list[tuple[int, int, int]]:
-    """Kept features are right for the file that was read, but that may no longer be the log."""
-    found = (os.stat(path) for path in sorted(source.files) if os.path.exists(path))
-    return [(x.st_ino, x.st_size, x.st_mtime_ns) for x in found]
+    intervals = request.intervals if clustering.CLUSTER_KAPPA in reported else None
+    labels = ids.labels if clustering.SIZE in reported else np.empty(0, object)
+    evaluation = Evaluation(metrics, intervals, list(columns), labels)
+    [section] = evaluation.sections(every_statistics(), [Grouping(None, splits.groups, None)])
+    return section

@@ -12,8 +12,8 @@ from crosstally._tallies.counts import Counts
 NO_NOISE = "none"
 
 
-def match_clusters(counts: Counts, noise: Label | None) -> tuple[float, dict[Any, Any], int]:
-    """The best kappa of two clusterings' cross table, its mapping, and the rows it rests on."""
+def match_clusters(counts: Counts, noise: Label | None) -> tuple[float, dict[Any, Any]]:
+    """The best kappa of two clusterings' cross table, and {id in b: id in a}."""
     a, b = counts.keys.axes["a"], counts.keys.axes["b"]
     for name, ids in counts.keys.axes.items():
         check_noise(ids.tolist(), noise, name)
@@ -22,7 +22,7 @@ def match_clusters(counts: Counts, noise: Label | None) -> tuple[float, dict[Any
     kappa, i, j = best_pairing(first.ranks[0], second.ranks[0], counts.rows)
     order = j.argsort()
     pairs = zip(second.labels[j[order]].tolist(), first.labels[i[order]].tolist(), strict=True)
-    return kappa, dict(pairs), int(counts.rows.sum())
+    return kappa, dict(pairs)
 
 
 def noise_id(noise: Label | None) -> Label | None:

@@ -47,8 +47,10 @@ class Budget:
 
 @dataclass
 class FirstPass:
+    """The centroids of each assignment column, and the cross table of each pair of partners."""
+
     account: RowAccount
-    groups: Counts  # Every row's, so that a split with no valid row is seen.
+    groups: Counts  # Counts all rows, so that a split with no valid row is seen.
     digest: int
     features: Moments
     centroids: dict[str, CentroidSums] = field(default_factory=dict)
@@ -65,33 +67,33 @@ class FirstPass:
         with rows:
             if plan.standardizes and not np.isfinite(rows.features).all():
                 raise NotFinite
-            own = Keys(plan.splits(rows.groups))
-            moments = feature_moments(rows.features, own, bool(plan.standardizes))
-            found = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest, moments)
+            valid_splits = Keys(plan.splits(rows.groups))
+            moments = feature_moments(rows.features, valid_splits, bool(plan.standardizes))
+            tally = cls(RowAccount(batch.read, batch.filtered), groups, rows.digest, moments)
             for name, column in rows.assignments.items():
                 cells = Counts.count(rows.keys(cluster=name))
                 keys, keep = plan.parse_keys(cells.keys, notes := CellNotes())
-                found.spellings[name] = notes.spellings
+                tally.spellings[name] = notes.spellings
                 clusters = keys.axes["cluster"]
                 check_distinct(clusters, name, is_label=True)
                 is_valid = other_than(clusters, Mark.LEFT_OUT)
                 invalid = cells.rows[~is_valid].sum() + rows.batch.invalid
-                found.account.record(name, cells.rows[is_valid].sum(), invalid)
-                found.first_labels[name] = first_label_in(
+                tally.account.record(name, cells.rows[is_valid].sum(), invalid)
+                tally.first_labels[name] = first_label_in(
                     rows.batch, [column], [clusters[keep]], plan.rules
                 )
                 sums = CentroidSums.from_rows(
                     rows.features, rows.keys(cluster=name), plan.parse_keys
                 )
-                found.centroids[name] = sums
+                tally.centroids[name] = sums
             for a, b in plan.pairs:
                 cells = Counts.count(rows.keys(a=a, b=b))
                 keys, keep = plan.parse_keys(cells.keys)
-                found.crossed[a, b] = cells.where(keep).regrouped(keys.take(keep))
-        found.parsed = (
+                tally.crossed[a, b] = cells.where(keep).regrouped(keys.take(keep))
+        tally.parsed = (
             [rows.without_text()] if budget and budget.allows(rows.features.nbytes) else None
         )
-        return found
+        return tally
 
     @classmethod
     def merge(cls, parts: Sequence["FirstPass"]) -> "FirstPass":
@@ -129,6 +131,8 @@ class Centres(NamedTuple):
 
 @dataclass
 class SecondPass:
+    """The distances from the rows to their centroids, summed for each cluster."""
+
     scatter: dict[tuple[str, int], ScatterSums]  # By column and power.
     digest: int
 
@@ -189,12 +193,12 @@ class _Rows:
         )
 
     def without_text(self) -> "_Rows":
-        """The same, holding on to nothing but its arrays. They have been checked already."""
+        """Release the batch's text. Only error messages need it, and the rows have been checked."""
         self.batch = Batch({}, self.batch.rows, str)
         return self
 
     def _digest(self) -> int:
-        """A hash of the rows, in any order, by which the passes tell that they saw the same."""
+        """A hash of the rows, in any order, to check that both passes saw the same rows."""
         digests = row_digests(self.features.view(f"u{self.features.itemsize}"))
         for column in (*self.groups, *(column.cells for column in self.assignments.values())):
             numbers = column.codes
@@ -212,15 +216,15 @@ class _Rows:
             if not is_finite.all():
                 bad = (~is_finite).nonzero()[0]
                 cells = encode(taken(self.batch.columns[name], bad))
-                if found := cells.first_row(lambda cell: bool(readings(cell))):
-                    raise self._not_a_feature(int(bad[found[0]]), name)
+                if ambiguous := cells.first_row(lambda cell: bool(readings(cell))):
+                    raise self._not_a_feature(int(bad[ambiguous[0]]), name)
 
     def _not_a_feature(self, row: int, name: str) -> InputError:
-        way_out = "is missing, or is not a finite number. Leave such rows out with --invalid drop."
+        problem = "is missing, or is not a finite number. Leave such rows out with --invalid drop."
         cell = python_value(self.batch.columns[name][row])
         if readings := self._plan.rules.separators.readings(cell):
-            way_out = comma_advice(readings)
-        return InputError(f"{cell_place(self.batch, row, name)} {way_out}")
+            problem = comma_advice(readings)
+        return InputError(f"{cell_place(self.batch, row, name)} {problem}")
 
     def __enter__(self) -> None:
         pass

@@ -1,8 +1,7 @@
-"""What a run of `clusters` reads, and what is asked of it."""
+"""What a run of `clusters` reads."""
 
 import itertools
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,48 +18,16 @@ from crosstally._encoding.labels import Label, Mark, other_than
 from crosstally._encoding.notes import CellNotes
 from crosstally._encoding.rules import WRONG, CellRules
 from crosstally._errors import InputError, shown
-from crosstally._formulas import clustering
-from crosstally._formulas.metric import Metric, metric_named
+from crosstally._formulas.cluster_names import k_in_name
 from crosstally._kinds.given import names_in, one_name
-from crosstally._results.gates import SIZE, Rule, need_bounds, parse_rules
-from crosstally._results.intervals import Intervals
+from crosstally._options import Options
 from crosstally._sources.filter import RowFilter
 from crosstally._sources.names import expand, matches
 from crosstally._tallies.keys import Keys
 
 Pair = tuple[str, str]
-CONFIRMED = Rule("confirmed", replace(SIZE, name="confirmed"), None, None, False, "value", ">=", 1)
+# Options of other commands, which an error message must not advise.
 _LACKED = ("--labels", "--map", "--round", WRONG)
-
-
-@dataclass(frozen=True)
-class ClusterQuestions:
-    metrics: tuple[Metric, ...]
-    rules: tuple[Rule, ...]
-    intervals: Intervals | None
-
-    @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "ClusterQuestions":
-        if (invalid := options["invalid"]) not in ("error", "drop"):
-            raise InputError(f"--invalid must be 'error' or 'drop' for clusters, not {invalid!r}.")
-        texts = [options["require"]] if isinstance(options["require"], str) else options["require"]
-        rules = tuple(map(_rule, texts or ()))
-        chosen = [
-            metric_named(x, clustering.METRICS) for x in names_in(options["metrics"], "--metrics")
-        ]
-        chosen = chosen or [clustering.DAVIES_BOULDIN, clustering.CLUSTER_KAPPA]
-        chosen += [rule.metric for rule in rules if rule.metric.name in clustering.METRICS]
-        intervals = Intervals.if_wanted(options, ["robust"], need_bounds(rules))
-        return cls(tuple(dict.fromkeys(chosen)), rules, intervals)
-
-
-def _rule(text: Any) -> Rule:
-    if str(text).strip() == CONFIRMED.text:
-        return CONFIRMED
-    [rule] = parse_rules([text], clustering.METRICS)
-    if rule.is_paired and not rule.metric.is_paired:
-        raise rule.refusal("asks for a difference, but clusters has no baseline.")
-    return rule
 
 
 @dataclass(frozen=True)
@@ -75,23 +42,27 @@ class ClusterPlan:
     standardizes: bool | None  # None if the user did not say.
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any], inputs: Inputs) -> "ClusterPlan":
+    def from_options(cls, options: Options, inputs: Inputs) -> "ClusterPlan":
+        scoring = options.scoring
         rules = replace(
-            CellRules.from_options(options), lacks=_LACKED, for_fractions="correct the ids"
+            CellRules.from_options(options.cells, scoring),
+            lacks=_LACKED,
+            for_fractions="correct the ids",
         )
-        by = names_in(one_name(options["by"], "--by"), "--by", inputs.column_names)
+        by = names_in(one_name(scoring.by, "--by"), "--by", inputs.column_names)
         if len(by) > 1:
             raise InputError("clusters takes one --by column, which names the splits.")
-        globs = [
-            names_in(options[name], f"--{name}", inputs.column_names, required=True)
-            for name in ("features", "assignments")
-        ]
-        on = names_in(options["on"], "--on", inputs.column_names)
-        wanted = [*globs[0], *globs[1], *by, *on]
+        feature_globs = names_in(scoring.features, "--features", inputs.column_names, required=True)
+        assignment_globs = names_in(
+            scoring.assignments, "--assignments", inputs.column_names, required=True
+        )
+        on = names_in(options.reading.on, "--on", inputs.column_names)
+        wanted = [*feature_globs, *assignment_globs, *by, *on]
         if not inputs.log.column_names(wanted):
             raise InputError(f"{inputs.log.name} has no data rows.")
         names = inputs.column_names(wanted)
-        features, assignments = map(expand, globs, [names] * 2, ["--features", "--assignments"])
+        features = expand(feature_globs, names, "--features")
+        assignments = expand(assignment_globs, names, "--assignments")
         others = [matches(name, names) for name in (*assignments, *by, *on)]
         for name in features:
             if matches(name, names) in others:
@@ -99,10 +70,10 @@ class ClusterPlan:
                     f"Column {shown(name)} matches --features, but is also an assignment, a --by "
                     "column or a key. Narrow the pattern."
                 )
-        noise = None if options["noise"] is None else rules.option_cell(options["noise"])
-        key_rules = KeyRules.from_options(options)
-        row_filter = RowFilter.from_option(options["where"], rules.invalid, key_rules)
-        standardizes = None if options["standardize"] is None else bool(options["standardize"])
+        noise = None if scoring.noise is None else rules.option_cell(scoring.noise)
+        key_rules = KeyRules.from_options(options.cells)
+        row_filter = RowFilter.from_option(scoring.where, rules.invalid, key_rules)
+        standardizes = None if scoring.standardize is None else bool(scoring.standardize)
         return cls(features, assignments, by, noise, rules, key_rules, row_filter, standardizes)
 
     @property
@@ -120,7 +91,7 @@ class ClusterPlan:
         ]
 
     def read(self, value: Any) -> Any:
-        """Noise may be a word among numbers, so it is given no kind."""
+        """Read a cell as an id. Noise is left out first, since it may be a word among numbers."""
         label = self.rules.read(value, is_prediction=False)
         return Mark.LEFT_OUT if label == noise_id(self.noise) else label
 
@@ -129,7 +100,7 @@ class ClusterPlan:
         return tuple(normalized_keys(key, self.key_rules) for key in map(as_keys, columns, self.by))
 
     def parse_keys(self, keys: Keys, notes: CellNotes | None = None) -> tuple[Keys, Mask]:
-        """With groups as text and assignments as labels, and which entries are real clusters."""
+        """The keys with splits as text and ids as labels, and a mask of the real clusters."""
         labels = {
             axis: self.rules.parse(key, is_prediction=False, notes=notes)
             for axis, key in keys.axes.items()
@@ -139,12 +110,3 @@ class ClusterPlan:
             [other_than(key, x) for key in labels.values() for x in unwanted]
         )
         return Keys(self.splits(keys.groups), axes=labels), keep
-
-
-def k_in_name(name: str) -> int | None:
-    number = re.search(r"[0-9]+$", name)
-    return int(number[0]) if number else None
-
-
-def method_in_name(name: str) -> str:
-    return name.rstrip("0123456789").rstrip("_-.= ") or "k"

@@ -22,11 +22,14 @@ _LARGEST = 1e140  # Beyond it, squares could overflow in a merge.
 
 
 def feature_moments(features: Floats, splits: Keys, is_needed: bool) -> Moments:
-    """A cell for each split and feature. Only standardizing is worth an error for huge ones."""
+    """The moments of each feature in each split. Overflow is an error only if `is_needed`."""
     ids, keys, count = splits.distinct(len(features))
     rows, sums = np.zeros(count, np.int64), np.zeros((3, count, features.shape[1]))
     add_features(features, ids, rows, *sums)
-    if not (abs(sums[:2]).max(initial=0) < _LARGEST and sums[2].max(initial=0) < _LARGEST**2):
+    linear_sums, squared_sums = sums[:2], sums[2]
+    if not (
+        abs(linear_sums).max(initial=0) < _LARGEST and squared_sums.max(initial=0) < _LARGEST**2
+    ):
         if is_needed:
             raise InputError(TOO_LARGE)
         sums[:] = 0
@@ -43,25 +46,26 @@ class Scaling(NamedTuple):
 
     @classmethod
     def from_cells(cls, moments: Moments, chosen: Mask, width: int) -> "Scaling":
-        own = moments.where(chosen)
-        if not len(own := own.regrouped(Keys(axes=own.keys.axes))):
+        cells = moments.where(chosen)
+        by_feature = cells.regrouped(Keys(axes=cells.keys.axes))
+        if not len(by_feature):
             return cls(np.zeros(width), np.zeros(width))
-        return cls(own.means[:, 0], np.sqrt(own.products[:, 0] / own.rows))
+        return cls(by_feature.means[:, 0], np.sqrt(by_feature.products[:, 0] / by_feature.rows))
 
     def of_rows(self, features: Floats) -> Floats:
         """A constant feature becomes 0, which leaves it out of every distance."""
         with np.errstate(over="ignore", invalid="ignore"):
-            return self._of_gaps(features - self.means)
+            return self._in_sds(features - self.means)
 
     def of_centroids(self, centroids: CentroidSums) -> CentroidSums:
         if not len(centroids.sizes):
             return centroids
         return replace(
-            centroids, anchors=self.of_rows(centroids.anchors), sums=self._of_gaps(centroids.sums)
+            centroids, anchors=self.of_rows(centroids.anchors), sums=self._in_sds(centroids.sums)
         )
 
-    def _of_gaps(self, gaps: Floats) -> Floats:
-        return gaps / np.where(self.sds > 0, self.sds, np.inf)
+    def _in_sds(self, deviations: Floats) -> Floats:
+        return deviations / np.where(self.sds > 0, self.sds, np.inf)
 
     def check_constants(self, names: Sequence[str], whole_log: "Scaling") -> None:
         """A feature that is constant in the whole log adds nothing to any distance."""

@@ -1,30 +1,58 @@
-"""Choose a clustering by the procedure of Qiao and Jiao (2018)."""
+"""Choose a clustering by the procedure of Qiao and Jiao (2018), and tabulate the choice."""
 
 import math
 import numbers
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crosstally._arrays import Integers
-from crosstally._commands.clusters.figures import Clustering
-from crosstally._commands.clusters.plan import CONFIRMED, k_in_name
+from crosstally._arrays import Integers, Mask
+from crosstally._commands.clusters.statistics import Clustering
+from crosstally._encoding.coded import object_array
 from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import key_text
 from crosstally._errors import InputError, listing, shown, suggestion
+from crosstally._formulas.cluster_names import k_in_name
 from crosstally._formulas.clustering import CLUSTER_KAPPA, DAVIES_BOULDIN
-from crosstally._results.gates import Gate, meets
-from crosstally._results.outcome import Selection
+from crosstally._options import Options
+from crosstally._results.gates import SIZE, Gate, Rule, meets
+from crosstally._results.outcome import Columns, Table
 from crosstally._results.rows import Groups, Section
+from crosstally._tallies.centroids import CentroidSums
 
-_NO_PARTNER = "no two columns end in the same number, so none has a partner"
+CONFIRMED = Rule("confirmed", replace(SIZE, name="confirmed"), ">=", 1)
+
 _DEFAULT_MIN_SIZE = "1%"  # A few outliers in a cluster of their own make Davies-Bouldin fall.
 _SIZE = re.compile(
     r"\s*(?:(?P<rows>[0-9]{1,18})|(?P<percent>[0-9]{1,2}(\.[0-9]*)?|\.[0-9]+)\s*%)\s*"
 )
+
+
+@dataclass(frozen=True)
+class Selection:
+    explanation: str
+    subject: str | None = None  # The selected column.
+    confirmed: bool | None = None  # None if there is no other split.
+    smallest: int | None = None  # The size of its smallest cluster in the training split.
+
+    def table(self) -> Table:
+        """One row, or none if nothing is selected."""
+        row = {"subject": self.subject, "confirmed": self.confirmed, "smallest": self.smallest}
+        length = 0 if self.subject is None else 1
+        columns: Columns = {name: np.full(length, value, object) for name, value in row.items()}
+        return Table("selection", "Selection", columns.copy, ["subject"])
+
+    def confirmation(self) -> Gate:
+        """The verdict of `--require confirmed`."""
+        if self.subject is None:
+            error = "nothing is selected"
+        elif self.confirmed is None:
+            error = "there is no other split"
+        else:
+            error = "" if self.confirmed else "the selection falls short in another split"
+        return Gate(CONFIRMED, 1, [], error=error)
 
 
 @dataclass(frozen=True)
@@ -35,21 +63,22 @@ class Procedure:
     min_percent: float
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "Procedure":
-        train, min_kappa, min_size = options["train"], options["min_kappa"], options["min_size"]
+    def from_options(cls, options: Options) -> "Procedure":
+        scoring = options.scoring
+        train, min_kappa, min_size = scoring.train, scoring.min_kappa, scoring.min_size
         if not (size := _SIZE.fullmatch(_DEFAULT_MIN_SIZE if min_size is None else str(min_size))):
             raise InputError(
                 f"--min-size takes rows or a share, such as 50 or 1%, not {shown(min_size)}."
             )
         if not isinstance(min_kappa, numbers.Real) or not -1 <= float(min_kappa) <= 1:
             raise InputError(f"--min-kappa must be from -1 to 1, not {shown(min_kappa)}.")
-        if train is not None and options["by"] is None:
+        if train is not None and scoring.by is None:
             raise InputError("--train names a value of the --by column, so it needs --by.")
-        least = int(size["rows"] or 0), float(size["percent"] or 0)
-        split = None if train is None else KeyRules.from_options(options).key(key_text(train))
-        return cls(split, float(min_kappa), *least)
+        split = None if train is None else KeyRules.from_options(options.cells).key(key_text(train))
+        return cls(split, float(min_kappa), int(size["rows"] or 0), float(size["percent"] or 0))
 
     def training_group(self, groups: Groups) -> int | None:
+        """The position of the training split, or None if there are splits and none was named."""
         if not groups.keys:
             return 0
         if self.train is None:
@@ -62,62 +91,96 @@ class Procedure:
             )
         return splits.index(self.train)
 
+    def table(self, train: int | None) -> Table:
+        columns: Columns = {
+            "train": np.array([-1 if train is None else train]),
+            "min_kappa": np.array([self.min_kappa]),
+        }
+        return Table("selection_rule", "Selection rule", columns.copy, [])
+
     def select(
         self, section: Section, train: int | None, columns: Mapping[str, Clustering]
     ) -> Selection:
         """The lowest Davies-Bouldin among the columns that agree with all their partners."""
-
-        def nothing(cause: str) -> Selection:
-            return Selection(None, None, f"Nothing is selected: {cause}.", train, self.min_kappa)
-
         if train is None:
-            return nothing("name the training split with --train")
-        index = {
-            b.subject: b.value[train] for b in section.only(False, False, DAVIES_BOULDIN).blocks
-        }
-        sizes = {name: own.sizes[train] for name, own in columns.items()}
-        agrees, bar = self._agreement(section), f"kappa of {self.min_kappa:g}"
-        agreed = [x for x in index if x in agrees and agrees[x][train] and not np.isnan(index[x])]
-        if not agreed:
-            return nothing(
-                f"no column reaches a {bar} with its partners" if agrees else _NO_PARTNER
+            return _nothing("name the training split with --train")
+        if not (agrees := self._agreement(section)):
+            return _nothing("no two columns end in the same number, so none has a partner")
+        index, threshold = _davies_bouldin_in(section, train), f"kappa of {self.min_kappa:g}"
+        agreeing = [name for name in index if name in agrees and agrees[name][train]]
+        if not agreeing:
+            return _nothing(f"no column reaches a {threshold} with its partners")
+        sizes = {name: columns[name].sizes_in(train) for name in agreeing}
+        candidates = [name for name in agreeing if self._is_large_enough(sizes[name])]
+        if not candidates:
+            return _nothing(
+                f"each column that reaches a {threshold} has a cluster under --min-size"
             )
-        if not (candidates := [name for name in agreed if self._is_large_enough(sizes[name])]):
-            return nothing(f"each column that reaches a {bar} has a cluster under --min-size")
+
         lowest = min(index[name] for name in candidates)
         # One partition under other ids sums in another order, so ties are not exact.
         tied = [name for name in candidates if math.isclose(index[name], lowest, rel_tol=1e-12)]
         chosen = min(tied, key=lambda name: k_in_name(name) or len(sizes[name]))
         smallest, rows = int(sizes[chosen].min()), int(sizes[chosen].sum())
-        size = f"{smallest:,} of {rows:,} rows ({100 * smallest / rows:.2g}%)"
-        text = f"Selected {chosen}: the lowest Davies-Bouldin ({lowest:.3f}) that reaches a {bar}."
-        text += f" Its smallest cluster holds {size}."
-        if too_small := [name for name in agreed if name not in candidates]:
-            text += f" --min-size rules out {listing(too_small)}."
-        confirmed, ending = None, "There is no other split to confirm it."
-        if section.groups.count > 1:
-            [split] = section.groups.named(int(agrees[chosen].argmin())).values()
-            confirmed, ending = bool(agrees[chosen].all()), "Confirmed in every other split."
-            ending = ending if confirmed else f"Not confirmed: it falls short in {shown(split)}."
-        return Selection(chosen, confirmed, f"{text} {ending}", train, self.min_kappa, smallest)
+        sentences = [
+            f"Selected {chosen}: the lowest Davies-Bouldin ({lowest:.3f}) that reaches a "
+            f"{threshold}.",
+            f"Its smallest cluster holds {smallest:,} of {rows:,} rows "
+            f"({100 * smallest / rows:.2g}%).",
+        ]
+        if too_small := [name for name in agreeing if name not in candidates]:
+            sentences.append(f"--min-size rules out {listing(too_small)}.")
 
-    def _agreement(self, section: Section) -> dict[str, Any]:
+        confirmed = bool(agrees[chosen].all()) if section.groups.count > 1 else None
+        if confirmed is None:
+            sentences.append("There is no other split to confirm it.")
+        elif confirmed:
+            sentences.append("Confirmed in every other split.")
+        else:
+            [split] = section.groups.named(int(agrees[chosen].argmin())).values()
+            sentences.append(f"Not confirmed: it falls short in {shown(split)}.")
+        return Selection(" ".join(sentences), chosen, confirmed, smallest)
+
+    def _agreement(self, section: Section) -> dict[str, Mask]:
         """For each column that has partners, the splits in which it agrees with them all."""
-        agrees: dict[str, Any] = {}
-        for block in section.only(True, False, CLUSTER_KAPPA).blocks:
-            for name in (block.subject, str(block.versus)):
-                agrees[name] = agrees.get(name, True) & meets(block.value, ">=", self.min_kappa)
-        return agrees
+        kappas = section.block(CLUSTER_KAPPA.name, is_paired=True)
+        if kappas is None or kappas.versus is None:
+            return {}
+        falls_short = ~meets(kappas.value, ">=", self.min_kappa)
+        agrees = np.ones((len(section.names), section.groups.count), np.bool_)
+        for column in (kappas.subject, kappas.versus):
+            agrees[column[falls_short], kappas.group[falls_short]] = False
+        partnered = {*kappas.subject.tolist(), *kappas.versus.tolist()}
+        return {section.names[column]: agrees[column] for column in partnered}
 
     def _is_large_enough(self, sizes: Integers) -> bool:
         percent = 100 * sizes.min(keepdims=True) / sizes.sum()
         return bool(sizes.min() >= self.min_rows and meets(percent, ">=", self.min_percent))
 
 
-def confirmation(selection: Selection) -> Gate:
-    error = {
-        True: "",
-        False: "the selection falls short in another split",
-        None: "there is no other split" if selection.subject else "nothing is selected",
-    }
-    return Gate(CONFIRMED, 1, [], error=error[selection.confirmed])
+def centroid_table(standardized: CentroidSums, features: Sequence[str]) -> Table:
+    """A row for each cluster and feature, in standard deviations from the feature's mean."""
+
+    def columns() -> Columns:
+        return {
+            "cluster": object_array(standardized.clusters.tolist()).repeat(len(features)),
+            "size": standardized.sizes.repeat(len(features)),
+            "feature": np.tile(object_array(list(features)), len(standardized.sizes)),
+            "value": (standardized.anchors + standardized.offsets).ravel(),
+        }
+
+    keys = ["cluster", "size", "feature"]
+    return Table("centroids", "Centroids of the selected clustering", columns, keys)
+
+
+def _nothing(cause: str) -> Selection:
+    return Selection(f"Nothing is selected: {cause}.")
+
+
+def _davies_bouldin_in(section: Section, split: int) -> dict[str, float]:
+    """The index of each column for which it is defined in this split."""
+    block = section.block(DAVIES_BOULDIN.name)
+    assert block is not None
+    rows = block.take((block.group == split) & ~np.isnan(block.value))
+    names = [section.names[column] for column in rows.subject.tolist()]
+    return dict(zip(names, rows.value.tolist(), strict=True))
