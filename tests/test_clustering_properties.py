@@ -133,3 +133,11 @@ def test_cluster_kappa_beats_one_assignment_on_the_counts(table, best):
     a, b = np.repeat([0, 0, 1, 1], table), np.repeat([0, 1, 0, 1], table)
     assert ct.cluster_kappa(a, b).kappa == best
     assert ct.cluster_kappa(a, 1 - b).kappa == best
+
+
+def test_only_an_evident_pairing_may_pass_the_limit_of_the_solver():
+    ids = np.arange(2001).repeat(2)
+    assert ct.cluster_kappa(ids, ids[::-1]).kappa == 1
+    competing = np.append(ids, [1, 1, 1]), np.append(ids, [0, 0, 0])
+    with pytest.raises(ct.InputError, match=r"2,001 clusters with 2,001 .* limit of 4,000,000"):
+        ct.cluster_kappa(*competing)

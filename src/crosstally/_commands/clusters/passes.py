@@ -78,7 +78,7 @@ class FirstPass:
                 check_distinct(clusters, name, is_label=True)
                 is_valid = other_than(clusters, Mark.LEFT_OUT)
                 invalid = cells.rows[~is_valid].sum() + rows.batch.invalid
-                tally.account.record(name, cells.rows[is_valid].sum(), invalid)
+                tally.account.columns.record(name, cells.rows[is_valid].sum(), invalid)
                 tally.first_labels[name] = first_label_in(
                     rows.batch, [column], [clusters[keep]], plan.rules
                 )

@@ -55,7 +55,7 @@ class Clustering(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ClusteringStats(Statistics):
-    """One assignment column. A cell is a cluster in a split, and its rows are the cluster's size."""
+    """One assignment column. A cell is a cluster in a split, with its size as its rows."""
 
     column: Clustering
     spreads: Mapping[int, Floats]  # By power, the power mean of the distances to each centroid.
@@ -65,7 +65,7 @@ class ClusteringStats(Statistics):
     def of_column(
         cls, column: Clustering, label_codes: Codes, spreads: Mapping[int, Floats], threads: int
     ) -> "ClusteringStats":
-        """`label_codes` gives the position of each centroid's id among the labels of the results."""
+        """`label_codes` gives the position of each centroid's id among the results' labels."""
         splits, clusters = len(column.members), np.concatenate(column.members)
         group = np.arange(splits, dtype=np.int32).repeat([len(x) for x in column.members])
         keys = Keys((Coded(group),), axes={"cluster": Coded(label_codes[clusters])})
