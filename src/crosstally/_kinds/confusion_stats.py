@@ -14,15 +14,17 @@ from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark
 from crosstally._errors import shown
 from crosstally._formulas import uncertainty
+from crosstally._formulas.rates import ratio
 from crosstally._formulas.runs import MCNEMAR_P, P
 from crosstally._formulas.table import Layout, Table
 from crosstally._kernels.counting import count_by
 from crosstally._kinds.continuous_stats import NO_SCORE, SubgroupStats
 from crosstally._kinds.extra_row import with_class_row, with_spread_row
 from crosstally._kinds.mean_stats import MeanStats, scale_of
+from crosstally._results import exact
 from crosstally._results.bounds import Bounds
 from crosstally._results.delta_method import Influence
-from crosstally._results.statistics import Estimand, Reason, Statistics
+from crosstally._results.statistics import NO_SQUARED_WEIGHTS, Estimand, Reason, Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys, Subject
 from crosstally._tallies.moments import Moments
@@ -67,11 +69,12 @@ class ClassScale:
         cls, cells: Mapping[Subject, Counts], label_set: LabelSet
     ) -> tuple["ClassScale", dict[Subject, Counts]]:
         """The same for every axis of these cells."""
-        columns = [key for own in cells.values() for key in own.keys.axes.values()]
-        (scale, ranks), ranked = cls.of_columns(columns, label_set), {}
-        for subject, own in cells.items():
-            axes = {name: Coded(next(ranks)) for name in own.keys.axes}
-            ranked[subject] = own.with_keys(own.keys._replace(axes=axes))
+        columns = [key for counts in cells.values() for key in counts.keys.axes.values()]
+        scale, ranks = cls.of_columns(columns, label_set)
+        ranked = {}
+        for subject, counts in cells.items():
+            axes = {name: Coded(next(ranks)) for name in counts.keys.axes}
+            ranked[subject] = counts.with_keys(counts.keys._replace(axes=axes))
         return scale, ranked
 
     def is_left_out(self, ranks: Codes) -> Mask:
@@ -94,12 +97,12 @@ class ConfusionStats(Statistics):
     listed: Counts | None = None  # The classes that each group has even if no row of it does.
 
     @classmethod
-    def from_axes(cls, subject: Subject, cells: Counts, *axes: str, **own: Any) -> Self:
+    def from_axes(cls, subject: Subject, cells: Counts, *axes: str, **fields: Any) -> Self:
         """From the truth and these predictions, on the rows in which all are valid."""
         columns = [cells.keys.axes[axis] for axis in ("truth", *axes)]
         keys = cells.keys._replace(axes=dict(zip(_AXES, columns, strict=False)))
-        is_left_out = np.any([own["scale"].is_left_out(x.codes) for x in columns], axis=0)
-        return cls.from_cells(subject, cells.with_keys(keys).where(~is_left_out), **own)
+        is_left_out = np.any([fields["scale"].is_left_out(x.codes) for x in columns], axis=0)
+        return cls.from_cells(subject, cells.with_keys(keys).where(~is_left_out), **fields)
 
     @classmethod
     def for_one_group(cls, counts: Counts, classes: Classes) -> "ConfusionStats":
@@ -128,9 +131,9 @@ class ConfusionStats(Statistics):
         powers = PowerSums.from_rows(
             cells.keys._replace(axes={}), scores, cells.weights, has_products=True, times=cells.rows
         )
-        found = SubgroupStats.of(self, powers.where(powers.rows > 0), parents)
+        subgroups = SubgroupStats.of(self, powers.where(powers.rows > 0), parents)
         unscored = np.isin(parents, parents[cells.keys.group[np.isnan(scores[1])]])
-        return replace(found, unscored=Counts.count(Keys((Coded(np.flatnonzero(unscored)),))))
+        return replace(subgroups, unscored=Counts.count(Keys((Coded(np.flatnonzero(unscored)),))))
 
     def _changed(self, change: Callable[[Any], Any], **fields: Any) -> Self:
         return super()._changed(change, listed=self.listed and change(self.listed), **fields)
@@ -155,7 +158,7 @@ class ConfusionStats(Statistics):
 
     @cached_property
     def _correctness(self) -> MeanStats:
-        """Accuracy is the mean of a value that is 1 for a right row, and has that mean's interval."""
+        """Accuracy as the mean of a value that is 1 for a right row, and 0 for a wrong one."""
         cells = self.cells if self.by_unit is None else self.by_unit
         truth, *predictions = (key.codes for key in cells.keys.axes.values())
         values = (predictions[0] == truth).astype(np.float64)[:, None]
@@ -164,7 +167,17 @@ class ConfusionStats(Statistics):
         keys = cells.keys._replace(axes={})
         moments = Moments(keys, cells.rows, cells.weights, values, 0 * values, 0 * values)
         scale = scale_of(0, 1, has_fractions=False, is_paired=len(predictions) > 1)
-        return MeanStats.from_cells(self.subject, moments, self.groups, self.units, scale=scale)
+        by_squared_weight = None
+        if cells.squared_weights is not None and self.by_unit is None:
+            by_squared_weight = replace(moments, weights=cells.squared_weights).regrouped(keys)
+        return MeanStats.from_cells(
+            self.subject,
+            moments,
+            self.groups,
+            self.units,
+            scale=scale,
+            by_squared_weight=by_squared_weight,
+        )
 
     def entries(self, estimand: Estimand) -> tuple[Codes, Codes | None]:
         if estimand.per_class:
@@ -184,11 +197,16 @@ class ConfusionStats(Statistics):
                 functools.partial(self._notes_on_classes, estimand),
             )
 
+    @property
+    def why_no_interval(self) -> str | None:
+        lacks_squares = self.cells.weights is not None and self.cells.squared_weights is None
+        return NO_SQUARED_WEIGHTS if lacks_squares else None
+
     def closed_form(
         self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
         metric, table = estimand.metric, self.formula_inputs[0]
-        if self.by_unit is not None:
+        if self.by_unit is not None or self.cells.weights is not None:
             return None
         if self.subject.versus:
             if metric.name != "accuracy":
@@ -196,28 +214,53 @@ class ConfusionStats(Statistics):
             return self._correctness.closed_form(estimand, value, level, is_robust)
         if metric.name in _HITS_AND_TRIALS and estimand.per_class == metric.per_class:
             hits, trials = _HITS_AND_TRIALS[metric.name](table)
-            return Bounds(
-                *uncertainty.clopper_pearson(hits[0], trials[0], level), "clopper_pearson"
-            )
+            return exact.share_interval(hits[0], trials[0], level)
         if metric.name in _KAPPA_ERRORS and not is_robust:
             ends = uncertainty.around_kappa(value, _KAPPA_ERRORS[metric.name](table)[0], level)
-            return Bounds(*ends, "fleiss_cohen_everitt")
+            return Bounds(*ends, uncertainty.TEXTBOOK_KAPPA)
         return None
 
     def resampled(self, amounts: Floats) -> list[Table]:
-        return [Table(self.layout, amounts, at) for at in range(1, len(self.layout.columns))]
+        columns = range(1, len(self.layout.columns))
+        return [Table(self.layout, amounts, column, self._rows_per_weight) for column in columns]
 
     def with_extra_row(self, weight: Floats, per_class: bool) -> Sequence[Any]:
-        return (with_class_row if per_class else with_spread_row)(self.formula_inputs, weight)
+        tables = self.formula_inputs
+        if self.cells.weights is not None:  # `weight` is a number of rows of average weight.
+            rescaling = np.nan_to_num(self._rows_per_weight)[self.cells.keys.group]
+            tables = self.resampled((self.cells.weights * rescaling)[None])
+        return with_class_row(tables, weight) if per_class else with_spread_row(tables, weight)
+
+    @cached_property
+    def _rows_per_weight(self) -> Floats:
+        """n / Σw for each group: the factor that makes its weights add up to its rows."""
+        return ratio(self.n.astype(np.float64), self._group_sums(self.cells.amounts))
+
+    @property
+    def effective_rows(self) -> Floats:
+        if self.cells.squared_weights is None:
+            return super().effective_rows
+        total = self._group_sums(self.cells.amounts)
+        return ratio(total**2, self._group_sums(self.cells.squared_weights))
+
+    @property
+    def effective_cell_rows(self) -> Floats:
+        cells = self.cells
+        if cells.squared_weights is None:
+            return super().effective_cell_rows
+        # A cell of no weight counts as one row, to keep the shape of its gamma variable positive.
+        return np.fmax(ratio(cells.amounts**2, cells.squared_weights), 1)
+
+    def _group_sums(self, per_cell: Array) -> Floats:
+        return np.bincount(self.cells.keys.group, per_cell, self.groups)
 
     @property
     def width(self) -> int:
         return max(len(self.cells), len(self.layout.slot_class))
 
     def scarce(self) -> dict[str, Integers]:
-        # With the truth, or for a difference with the baseline.
-        amounts = {"disagreements": self.rows_where(self.label_codes[-2] != self.label_codes[-1])}
-        return amounts if self.by_unit is None else amounts | {"units": self.units_in_group}
+        truth, predicted = self.label_codes
+        return {"disagreements": self.rows_where(truth != predicted)}
 
     def _notes_on_classes(self, estimand: Estimand, groups: Mask) -> Array:
         """For each of these groups, a note that names the class that leaves its mean undefined."""

@@ -1,6 +1,6 @@
 """Confusion matrices with one more row than was seen, in each of a few directions.
 
-A small sample may hold none of the rows that would move a figure most, such as an error in a rare
+A small sample may hold none of the rows that would move a metric most, such as an error in a rare
 class. A robust interval leaves room for one. Each direction is an entry of the leading axis.
 """
 
@@ -18,35 +18,36 @@ _PREDICTIONS = 7
 _DIRECTIONS = np.array(
     [[1, 0, 0, 0, 0, 0, 0], [0, 0.5, 0.5, 0, 0, 0, 0], *np.eye(_PREDICTIONS)[3:]], np.float64
 )
-# For TP, FN, FP and TN, what the same row is for a subject that said the opposite.
+# For TP, FN, FP and TN, what the same row is for a subject that predicted the opposite.
 _OPPOSITE = [1, 0, 3, 2]
 
 
-def with_class_row(sides: Sequence[Table], weight: Floats) -> list[ClassCounts]:
+def with_class_row(tables: Sequence[Table], weight: Floats) -> list[ClassCounts]:
     """Each class against the rest, with `weight` of its group added to one of its four counts."""
-    added = np.eye(4)[:, :, None] * weight[sides[0].layout.slot_group]
+    added = np.eye(4)[:, :, None] * weight[tables[0].layout.slot_group]
     return [
-        ClassCounts(*(np.array([side.tp, side.fn, side.fp, side.tn]) + own))
-        for side, own in zip(sides, (added, added[:, _OPPOSITE]), strict=False)
+        ClassCounts(*(np.array([table.tp, table.fn, table.fp, table.tn]) + extra))
+        for table, extra in zip(tables, (added, added[:, _OPPOSITE]), strict=False)
     ]
 
 
-def with_spread_row(sides: Sequence[Table], weight: Floats) -> list[Table]:
-    """Whole tables with `weight` added to each group. Of a pair, one side at a time is right."""
-    layout = sides[0].layout
-    truth = np.flatnonzero(sides[0].tp[0] + sides[0].fn[0])
+def with_spread_row(tables: Sequence[Table], weight: Floats) -> list[Table]:
+    """Whole tables with `weight` added to each group. Of a pair, one subject at a time is right."""
+    layout = tables[0].layout
+    truth = np.flatnonzero(tables[0].tp[0] + tables[0].fn[0])
     group = layout.slot_group[truth]
     wider, order = _with_pseudo_cells(layout, truth)
     shares = weight[group] / np.bincount(group, minlength=layout.groups)[group]
     directions = [_DIRECTIONS]
-    if len(sides) > 1:
+    if len(tables) > 1:
         right = np.repeat(_DIRECTIONS[:1], len(_DIRECTIONS) - 1, axis=0)
         directions = [np.vstack([_DIRECTIONS[1:], right]), np.vstack([right, _DIRECTIONS[1:]])]
-    tables = []
-    for column, (side, own) in enumerate(zip(sides, directions, strict=True), 1):
-        amounts = np.hstack([side.amounts.repeat(len(own), axis=0), np.kron(own, shares)])
-        tables.append(Table(wider, amounts[:, order], column))
-    return tables
+    extended = []
+    for column, (table, predictions) in enumerate(zip(tables, directions, strict=True), 1):
+        observed = table.amounts.repeat(len(predictions), axis=0)
+        amounts = np.hstack([observed, np.kron(predictions, shares)])
+        extended.append(Table(wider, amounts[:, order], column, table.unit))
+    return extended
 
 
 def _with_pseudo_cells(layout: Layout, truth: Codes) -> tuple[Layout, Codes]:

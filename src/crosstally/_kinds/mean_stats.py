@@ -16,9 +16,10 @@ from crosstally._formulas.metric import Metric
 from crosstally._formulas.rates import ratio
 from crosstally._formulas.runs import MCNEMAR_P, P
 from crosstally._formulas.values import STDERR, Sample
+from crosstally._results import exact
 from crosstally._results.bounds import Bounds, Scale
 from crosstally._results.delta_method import Influence
-from crosstally._results.statistics import Estimand, Statistics
+from crosstally._results.statistics import NO_SQUARED_WEIGHTS, Estimand, Statistics
 from crosstally._tallies.moments import Moments
 
 
@@ -74,23 +75,26 @@ class MeanStats(Statistics):
             return influence.p_value(mean)
         return np.where(np.isnan(mean), np.nan, np.sqrt(influence.variance))
 
+    @property
+    def why_no_interval(self) -> str | None:
+        needs_squares = self.cells.weights is not None and self.by_unit is None
+        return NO_SQUARED_WEIGHTS if needs_squares and self.by_squared_weight is None else None
+
     def closed_form(
         self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
         if not self._is_exact:
             return None
         if self.subject.versus:
-            ends = uncertainty.paired_shares(*self.wins_and_losses, self.n, level)
-            return Bounds(*ends, "exact_paired")
-        ends = uncertainty.clopper_pearson(np.rint(value * self.n), self.n, level)
-        return Bounds(*ends, "clopper_pearson")
+            return exact.paired_interval(*self.wins_and_losses, self.n, level)
+        return exact.share_interval(np.rint(value * self.n), self.n, level)
 
     def influence(self, estimand: Estimand) -> Influence:
         return self._influence
 
     @cached_property
     def wins_and_losses(self) -> tuple[Floats, Floats]:
-        """Of unweighted differences that are all −1, 0 or 1: Σd² is their sum, and Σd their gap."""
+        """For unweighted differences d of −1, 0 or 1: wins + losses = Σd², wins − losses = Σd."""
         gap = np.rint(self._mean * self.n)
         differing = np.rint(self._squares + gap * self._mean)
         return (differing + gap) / 2, (differing - gap) / 2
@@ -140,11 +144,11 @@ class MeanStats(Statistics):
 
     @cached_property
     def _squares(self) -> Floats:
-        """Around the mean."""
+        """Σw(x − mean)² for each group."""
         return self._per_group(self.cells, self.cells.products[:, 0])
 
     def _per_group(self, cells: Moments, per_cell: Floats, absent: float = np.nan) -> Floats:
-        """For cells that are at most one to a group."""
+        """Place the values of cells, of which each group has at most one, at their groups."""
         values = np.full(self.groups, absent, np.float64)
         values[cells.keys.group] = per_cell
         return values

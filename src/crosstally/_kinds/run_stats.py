@@ -111,7 +111,7 @@ class RunStatistics:
             weights = None if reducer.weights is None else reducer.weights[kept]
             yield ConfusionStats.from_cells(
                 self._subjects(runs[None])[0],
-                Counts.count(keys, None, weights),
+                Counts.count(keys, None, weights, squared(weights)),
                 reducer.groups,
                 self.units,
                 scale=predictions.scale,

@@ -1,139 +1,195 @@
-"""Bootstraps. Resampled cells are one more leading axis of the same formulas."""
+"""The Bayesian bootstrap, with one more row than was seen.
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+Each resample gives every row or unit a weight from the exponential distribution, so no resample
+loses a class. Resamples are one more leading axis of the same formulas. For the low end an unseen
+row lowers the metric, and for the high end it raises it. For a share, this is the exact interval.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosstally._arrays import Floats
+from crosstally._arrays import Codes, Floats
 from crosstally._errors import InputError
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.margins import segment_sums
 from crosstally._kernels.numbering import distinct_rows
 from crosstally._kernels.pool import map_in_order, slices
+from crosstally._results import small_sample
 from crosstally._results.statistics import Statistics
 
+# From formula inputs to values, with a row for each resample.
 Statistic = Callable[[Sequence[Any]], Floats]
+# From a range of resamples to the amounts in the cells, with a row for each resample.
+_Draw = Callable[[slice], Floats]
 
 _BLOCK_VALUES = 1 << 20
 _MOST_KEPT_VALUES = 250_000_000
-_MOST_UNDEFINED = 0.01
+_MOST_GROUP_RESAMPLES = 1_000_000_000
+# The correlation within a unit that is assumed for unseen rows, since errors come together.
+_UNIT_CORRELATION = 0.05
+# Percentiles further out than this normal quantile rest on too few resamples.
+_FURTHEST_QUANTILE = 2.6
+
+
+class Target(NamedTuple):
+    """A metric that needs an interval."""
+
+    statistic: Statistic
+    per_class: bool
+    range: tuple[float, float]
+
+
+def check_size(groups: int, resamples: int) -> None:
+    """Refuse a bootstrap that would take many minutes."""
+    if groups * resamples > _MOST_GROUP_RESAMPLES:
+        raise InputError(
+            f"{groups:,} groups with {resamples:,} resamples each are past the limit of "
+            f"{_MOST_GROUP_RESAMPLES:,} for groups × resamples. Is a --by column an id? If not, "
+            f"give --resamples {_MOST_GROUP_RESAMPLES // groups} or fewer."
+        )
 
 
 def resample(
-    statistics: Statistics,
-    functions: Sequence[Statistic],
-    resamples: int,
-    seed: int,
-    threads: int,
-    *,
-    is_bayesian: bool,
+    statistics: Statistics, targets: Sequence[Target], resamples: int, seed: int, threads: int
 ) -> list[Floats]:
-    """Each statistic's values, with a row for each resample.
-
-    The Bayesian bootstrap gives each row or unit a weight from the exponential distribution, in
-    place of a number of draws. So no resample loses a class.
-    """
-    widths = [statistic(statistics.formula_inputs).shape[1] for statistic in functions]
+    """Each target's values, with a row for each resample."""
+    widths = [target.statistic(statistics.formula_inputs).shape[1] for target in targets]
     if resamples * sum(widths) > _MOST_KEPT_VALUES:
         raise InputError(
-            f"{resamples:,} resamples of {sum(widths):,} figures are past the limit of "
+            f"{resamples:,} resamples of {sum(widths):,} values are past the limit of "
             f"{_MOST_KEPT_VALUES:,} values. Ask for fewer --resamples or --metrics."
         )
-    kept = [np.empty((resamples, width)) for width in widths]
-    size = max(statistics.width, 1)
-    if statistics.by_unit is not None:
-        draw = _draw_units(statistics, seed, is_bayesian)
-    else:
-        draw = (_weigh_cells if is_bayesian else _draw_cells)(statistics, seed)
-
-    sizes = count_by(statistics.cells.keys.group, statistics.groups)
-    starts = np.concatenate([[0], sizes.cumsum()])
+    resampled_values = [np.empty((resamples, width)) for width in widths]
+    draw = (_draw_cells if statistics.by_unit is None else _draw_units)(statistics, seed)
+    cells_in_group = count_by(statistics.cells.keys.group, statistics.groups)
+    starts = np.concatenate([[0], cells_in_group.cumsum()])
 
     def fill(block: slice) -> None:
-        amounts = draw(block)
-        if is_bayesian:  # Each group keeps its n, on which a divisor of n − 1 depends.
-            amounts = np.ascontiguousarray(amounts)
-            amounts *= np.repeat(ratio(statistics.n, segment_sums(amounts, starts)), sizes, axis=1)
-        sides = statistics.resampled(amounts)
-        for values, statistic in zip(kept, functions, strict=True):
-            values[block] = statistic(sides)
+        amounts = np.ascontiguousarray(draw(block))
+        # Each group keeps its n, on which a divisor of n − 1 depends.
+        rescaling = ratio(statistics.n, segment_sums(amounts, starts))
+        amounts *= np.repeat(rescaling, cells_in_group, axis=1)
+        formula_inputs = statistics.resampled(amounts)
+        for values, target in zip(resampled_values, targets, strict=True):
+            values[block] = target.statistic(formula_inputs)
 
-    per_block = max(_BLOCK_VALUES // max(size, statistics.units), 1)
+    per_block = max(_BLOCK_VALUES // max(statistics.width, statistics.units, 1), 1)
     for _ in map_in_order(fill, slices(resamples, per_block), threads):
         pass
-    return kept
+    return resampled_values
 
 
-def percentiles(values: Floats, level: float) -> tuple[Floats, Floats]:
-    """Sorts `values`. NaN for a figure that too many resamples leave undefined."""
-    # np.nanquantile would loop over the figures in Python.
-    values.sort(axis=0)
-    undefined, columns = np.isnan(values).sum(axis=0), np.arange(values.shape[1])
-    ends = []
-    for share in ((1 - level) / 2, (1 + level) / 2):
-        place = share * np.maximum(len(values) - undefined - 1, 0)
-        below, above = (values[step(place).astype(int), columns] for step in (np.floor, np.ceil))
-        end = below + (above - below) * (place % 1)
-        ends.append(np.where(undefined > _MOST_UNDEFINED * len(values), np.nan, end))
-    return ends[0], ends[1]
+class UnseenRow:
+    """Applies the small-sample rule to a bootstrap. With `coarser`, to means over groups."""
+
+    def __init__(self, statistics: Statistics, level: float, coarser: Codes | None = None) -> None:
+        self._statistics, self._level = statistics, level
+        self._inputs_with_row: dict[bool, Sequence[Any]] = {}
+        pooled = statistics
+        if coarser is not None:
+            pooled = statistics.pooled(coarser, int(coarser.max()) + 1)
+        trials = pooled.effective_rows
+        self._units = None if statistics.by_unit is None else pooled.effective_units
+        if self._units is not None:
+            # Kish's design effect is 1 + correlation × (rows per unit − 1).
+            trials = trials / (1 + _UNIT_CORRELATION * (trials / self._units - 1))
+        weight = np.nan_to_num(small_sample.unseen_weight(pooled.n, np.maximum(trials, 1), level))
+        if coarser is not None:  # The groups of a mean share the weight equally.
+            weight = (weight / np.bincount(coarser))[coarser]
+        self._weight = weight
+
+    def interval(
+        self, target: Target, value: Floats, group: Codes, draws: Floats, seed: int
+    ) -> tuple[Floats, Floats]:
+        """The percentiles of `draws`, each moved by an unseen row of exponential weight.
+
+        `group` is that of each value. With U units, the normal quantile z of the percentile gives
+        way to t(U − 1) × √((U + 1) / (U − 1)).
+        """
+        from scipy.special import ndtr, ndtri, stdtrit
+
+        wanted = used = np.full(len(value), ndtri((1 + self._level) / 2))
+        if self._units is not None:
+            units = np.where(self._units > 1, np.maximum(self._units, 2), np.nan)[group]
+            wanted = stdtrit(units - 1, (1 + self._level) / 2) * np.sqrt((units + 1) / (units - 1))
+            used = np.fmin(wanted, np.maximum(used, _FURTHEST_QUANTILE))
+        # Evenly spaced quantiles of the exponential distribution, which add no noise.
+        order = np.random.default_rng(seed).permutation(len(draws))
+        row_weights = -np.log((order + 0.5) / len(draws))
+        ends = []
+        for sign, shift in zip((1, -1), self._largest_shifts(target, value), strict=True):
+            shift_per_row = shift / small_sample.unseen_rows(self._level)
+            moved = sign * (draws.T + np.outer(shift_per_row, row_weights))
+            end = sign * _lower_quantile(moved, ndtr(-used))
+            ends.append((value + (end - value) * wanted / used).clip(*target.range))
+        return np.minimum(ends[0], value), np.maximum(ends[1], value)
+
+    def interval_if_constant(
+        self, target: Target, value: Floats, group: Codes
+    ) -> tuple[Floats, Floats]:
+        """The interval of a value that resampling does not move. One unit gives none."""
+        down, up = self._largest_shifts(target, value)
+        if self._units is not None:
+            value = np.where(self._units[group] > 1, value, np.nan)
+        return (value + down).clip(*target.range), (value + up).clip(*target.range)
+
+    def _largest_shifts(self, target: Target, value: Floats) -> tuple[Floats, Floats]:
+        """The most that the unseen share of rows could lower, and raise, each value."""
+        if target.per_class not in self._inputs_with_row:
+            inputs = self._statistics.with_extra_row(self._weight, target.per_class)
+            self._inputs_with_row[target.per_class] = inputs
+        shifts = target.statistic(self._inputs_with_row[target.per_class]) - value
+        return np.fmin.reduce(shifts, initial=0), np.fmax.reduce(shifts, initial=0)
 
 
-def _draw_cells(statistics: Statistics, seed: int) -> Callable[[slice], Floats]:
-    """Multinomial draws over each group's cells. Groups with as many cells are drawn together."""
-    sizes, rows = count_by(statistics.cells.keys.group, statistics.groups), statistics.cells.rows
-    starts = sizes.cumsum() - sizes
-    alike = [(np.flatnonzero(sizes == size), size) for size in np.unique(sizes[sizes > 0])]
+def _lower_quantile(draws: Floats, tail: Floats) -> Floats:
+    """For each row, the point that a further draw falls below with the probability `tail`."""
+    count = draws.shape[1]
+    place = np.clip(tail * (count + 1) - 1, 0, count - 1.001)
+    below, rows = np.nan_to_num(place).astype(int), np.arange(len(draws))
+    draws = np.sort(draws, axis=1)
+    lower, upper = draws[rows, below], draws[rows, below + 1]
+    return np.where(np.isnan(draws[:, -1]), np.nan, lower + (upper - lower) * (place - below))
+
+
+def _draw_cells(statistics: Statistics, seed: int) -> _Draw:
+    """The exponential weights of a cell's n rows add up to a gamma variable of shape n.
+
+    With sampling weights w, the gamma variable has the mean Σw and the variance Σw².
+    """
+    shape, weights = statistics.effective_cell_rows, statistics.cells.weights
 
     def draw(block: slice) -> Floats:
         random = np.random.default_rng([seed, statistics.first_group, block.start])
-        amounts = np.empty((block.stop - block.start, len(rows)))
-        for groups, size in alike:
-            cells, n = starts[groups, None] + np.arange(size), statistics.n[groups]
-            shares = rows[cells] / n[:, None]
-            amounts[:, cells] = random.multinomial(n, shares, (len(amounts), len(groups)))
-        return amounts
+        amounts = random.standard_gamma(shape, (block.stop - block.start, len(shape)))
+        return amounts if weights is None else amounts * (weights / shape)
 
     return draw
 
 
-def _weigh_cells(statistics: Statistics, seed: int) -> Callable[[slice], Floats]:
-    def draw(block: slice) -> Floats:
-        random, rows = (
-            np.random.default_rng([seed, statistics.first_group, block.start]),
-            statistics.cells.rows,
-        )
-        return random.standard_gamma(rows, (block.stop - block.start, len(rows)))
-
-    return draw
-
-
-def _draw_units(statistics: Statistics, seed: int, is_bayesian: bool) -> Callable[[slice], Floats]:
-    """Draws of whole units. They depend on nothing but the seed, so every figure shares them."""
+def _draw_units(statistics: Statistics, seed: int) -> _Draw:
+    """Weights for whole units. They depend only on the seed, so all groups share them."""
     from scipy.sparse import csr_array
 
-    assert statistics.by_unit is not None
-    *keys, unit = (key.codes for key in statistics.by_unit.keys.columns)
-    units, per_seed = statistics.units, min(max((1 << 16) // statistics.units, 1), 64)
-    entries = statistics.by_unit.rows.astype(np.float64), (distinct_rows(keys)[0], unit)
-    rows_by_cell = csr_array(entries, (len(statistics.cells), units))
-
-    def times_drawn(block: slice) -> Iterator[Floats]:
-        for run in range(block.start // per_seed, -(-block.stop // per_seed)):
-            random, shape = np.random.default_rng([seed, run]), (per_seed, units)
-            wanted = slice(max(block.start - run * per_seed, 0), block.stop - run * per_seed)
-            if is_bayesian:
-                yield from random.standard_exponential(shape, np.float32)[wanted]
-            else:
-                yield from (
-                    count_by(one, units)
-                    for one in random.integers(0, units, shape, np.int32)[wanted]
-                )
+    by_unit, units = statistics.by_unit, statistics.units
+    assert by_unit is not None
+    *cell_keys, unit = (key.codes for key in by_unit.keys.columns)
+    amounts = by_unit.rows.astype(np.float64) if by_unit.weights is None else by_unit.weights
+    cell = distinct_rows(cell_keys)[0]
+    cell_by_unit = csr_array((amounts, (cell, unit)), (len(statistics.cells), units))
+    # Each generator gives a fixed batch of resamples, so the size of a block changes no draw.
+    batch_size = min(max((1 << 16) // units, 1), 64)
 
     def draw(block: slice) -> Floats:
-        times = np.array(list(times_drawn(block)), np.float64)
-        amounts: Floats = (rows_by_cell @ times.T).T
-        return amounts
+        batches = []
+        for batch in range(block.start // batch_size, -(-block.stop // batch_size)):
+            random, first = np.random.default_rng([seed, batch]), batch * batch_size
+            weights = random.standard_exponential((batch_size, units), np.float32)
+            batches.append(weights[max(block.start - first, 0) : block.stop - first])
+        drawn: Floats = (cell_by_unit @ np.concatenate(batches, dtype=np.float64).T).T
+        return drawn
 
     return draw

@@ -8,6 +8,8 @@ from crosstally._arrays import Floats
 
 
 class Bounds(NamedTuple):
+    """The ends of an interval for each value, and the name of their method."""
+
     low: Floats
     high: Floats
     method: str
@@ -27,6 +29,6 @@ class Scale(NamedTuple):
         return self.is_bounded and not self.is_difference
 
     def ends(self, groups: int) -> tuple[Floats, Floats]:
-        """For each of so many groups, of which every subject has the same number."""
+        """The lowest and highest value for each group. All subjects have equally many groups."""
         low, high = np.atleast_1d(self.low, self.high)
         return low.repeat(groups // len(low)), high.repeat(groups // len(high))

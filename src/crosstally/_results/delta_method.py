@@ -1,9 +1,13 @@
-"""Errors and intervals of a mean, from how far each row or unit moves it."""
+"""The delta method: intervals from how far each row or unit moves a metric.
+
+`Influence` holds those effects, and gives the sandwich variance and the interval of a mean.
+`Linearised` is the same for any other smooth metric, which near its value behaves as a mean does.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,65 +15,85 @@ from crosstally._arrays import Codes, Floats, Mask
 from crosstally._formulas import uncertainty
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.numbering import distinct_rows
+from crosstally._results import small_sample
 from crosstally._results.bounds import Bounds, Scale
 from crosstally._results.statistics import Estimand, Statistics
 
-_NEAR_AN_END = 5  # Rows' worth of distance.
+_ROWS_NEAR_AN_END = 5  # A share is near 0 or 1 if it is within this many rows of either.
+_MOST_STRETCH = 2  # A step on the logit or log scale is at most this many times a linear one.
 
 
 @dataclass(frozen=True)
 class Influence:
-    """An entry is a unit within a group, or without units all the rows of a group."""
+    """The independent contributions to the mean of each group.
+
+    `rows` has an entry for each group. The other arrays have one for each contribution, which is
+    a unit within a group, or without units all the rows of a group together.
+    """
 
     scale: Scale
-    rows: Floats  # For each group.
+    rows: Floats  # With weights and no units, the effective number.
     group: Codes
     unit: Codes | None
     # For a unit, the sum of its residuals / n. For rows, the standard error that they give.
     effect: Floats
-    size: Floats  # The entry's rows.
-    share: Floats  # Its part in the mean.
-    # A unit pulls the mean towards itself, so its residual is too small by this factor.
-    even_shrinkage: Floats | float = 1.0  # If the units were of one size.
-    shrinkage: Floats | float = 1.0
+    size: Floats  # The rows of the contribution.
+    share: Floats  # Its share of the mean.
+    # A unit pulls the mean towards itself, so its residual is too small by one of these factors.
+    even_shrinkage: Floats | float = 1.0  # √(1 − 1/U), as if the U units were of one size (CR1).
+    shrinkage: Floats | float = 1.0  # √(1 − share), from the unit's leverage (CR2).
 
     @classmethod
     def of_rows(cls, scale: Scale, rows: Floats, squares: Floats) -> Self:
+        """For independent rows: variance = Σ(x − mean)² / (n (n − 1)). `squares` is that sum."""
         error = np.sqrt(ratio(squares, rows * np.maximum(rows - 1, 0)))
-        return cls(scale, rows, np.arange(len(rows)), None, error, rows, np.ones(len(rows)))
+        groups, shares = np.arange(len(rows)), np.ones(len(rows))
+        return cls(scale, rows, groups, unit=None, effect=error, size=rows, share=shares)
 
     @classmethod
     def of_weighted_rows(
         cls, scale: Scale, rows: Floats, effective_rows: Floats, variance: Floats
     ) -> Self:
-        """From the uncorrected sandwich variance, and Kish's effective number of rows."""
-        even, uneven = (
-            np.sqrt(np.maximum(1 - ratio(np.ones(1), n), 0)) for n in (rows, effective_rows)
+        """From the sandwich variance Σw²(x − mean)² / (Σw)², and Kish's (Σw)² / Σw² rows."""
+
+        def shrinkage(n: Floats) -> Floats:
+            return np.sqrt(np.maximum(1 - ratio(np.ones(1), n), 0))
+
+        return cls(
+            scale,
+            rows=effective_rows,
+            group=np.arange(len(rows)),
+            unit=None,
+            effect=np.sqrt(variance),
+            size=effective_rows,
+            share=np.ones(len(rows)),
+            even_shrinkage=shrinkage(rows),
+            shrinkage=shrinkage(effective_rows),
         )
-        groups, shares = np.arange(len(rows)), np.ones(len(rows))
-        error = np.sqrt(variance)
-        return cls(scale, effective_rows, groups, None, error, effective_rows, shares, even, uneven)
 
     @classmethod
     def of_units(
         cls, scale: Scale, rows: Floats, group: Codes, unit: Codes, sizes: Floats, residuals: Floats
     ) -> Self:
+        """From the size of each unit within each group, and the sum of its rows' residuals."""
         share, units = sizes / rows[group], np.bincount(group, minlength=len(rows))[group]
-        effect = residuals / rows[group]
         return cls(
             scale,
             rows,
             group,
             unit,
-            effect,
-            sizes,
-            share,
-            np.sqrt(1 - 1 / units),
-            np.sqrt(1 - share),
+            effect=residuals / rows[group],
+            size=sizes,
+            share=share,
+            even_shrinkage=np.sqrt(1 - 1 / units),
+            shrinkage=np.sqrt(1 - share),
         )
 
     def averaged(self, coarser: Codes, groups: int, slopes: Floats | float = 1.0) -> Self:
-        """That of the mean of the groups that share a coarser one."""
+        """The influence on means over groups, where group i enters the mean `coarser[i]`.
+
+        `slopes` is the derivative of the mean by each group's value, times the number of groups.
+        """
         members = np.bincount(coarser, minlength=groups)[coarser[self.group]]
         rows = np.bincount(coarser, self.rows, groups)
         effect = self.effect * np.broadcast_to(slopes, len(coarser))[self.group] / members
@@ -78,82 +102,94 @@ class Influence:
 
     @property
     def variance(self) -> Floats:
-        """With units, U / (U − 1) × the sum of their squared effects."""
-        return self._sum_of_squares(self._unshrunk(self.even_shrinkage))
+        """The squared standard error. With U units it is CR1: U / (U − 1) × Σ effect²."""
+        return self._sum_of_squares(ratio(self.effect, np.asarray(self.even_shrinkage)))
 
     def interval(self, value: Floats, level: float) -> Bounds:
-        variance, df = self._variance_and_freedom()
-        low, high = self.scale.ends(len(value))
-        is_share = self.scale.is_share
+        """Korn and Graubard's interval for a mean of shares, and Student's for any other."""
+        variance, df = self._variance_and_df()
+        is_constant = self._is_constant(value, variance)
+        lowest, highest = self.scale.ends(len(value))
         ends = []
-        for side, extreme in enumerate((low, high)):
-            wider = variance + self._unseen_variance(value, extreme)
-            if is_share:
-                most = self.rows if self.scale.is_binary else np.inf
-                ends.append(
-                    uncertainty.korn_graubard(value, wider, df, self.rows, most, level)[side]
-                )
+        for side, (sign, extreme) in enumerate(((-1, lowest), (1, highest))):
+            widened = variance + self._unseen_variance(value, extreme)
+            if self.scale.is_share:
+                most_trials = self.rows if self.scale.is_binary else np.inf
+                both = uncertainty.korn_graubard(value, widened, df, self.rows, most_trials, level)
+                end = both[side]
             else:
-                ends.append(uncertainty.around_mean(value, wider, df, level)[side])
-        # Values that never varied still leave room for one that was not seen.
-        unseen = np.where(low < high, uncertainty.unseen_share(self._trials, level), np.nan)
-        flat_ends = value - (value - low) * unseen, value + (high - value) * unseen
-        if self.scale.is_difference:
-            span = np.where(low < high, high, np.nan)
-            flat_ends = uncertainty.constant_difference(value, self._trials, span, level)[:2]
-        is_flat = self._is_flat(value, variance)
-        ends = [np.where(is_flat, flat, end) for flat, end in zip(flat_ends, ends, strict=True)]
-        if self.scale.is_bounded:
-            ends = [end.clip(low, high) for end in ends]
-        return Bounds(ends[0], ends[1], "korn_graubard" if is_share else "student_t")
+                end = value + sign * uncertainty.student_half_width(widened, df, level)
+            end = np.where(is_constant, self._end_if_constant(value, sign, level), end)
+            ends.append(end.clip(lowest, highest) if self.scale.is_bounded else end)
+        return Bounds(ends[0], ends[1], "korn_graubard" if self.scale.is_share else "student_t")
 
     def p_value(self, difference: Floats) -> Floats:
         """The two-sided p at which `interval` just excludes 0."""
         from scipy.special import stdtr
 
-        variance, df = self._variance_and_freedom()
-        low, high = self.scale.ends(len(difference))
-        wider = variance + self._unseen_variance(difference, np.where(difference > 0, low, high))
-        t_test = 2 * stdtr(df, -abs(ratio(difference, np.sqrt(wider))))
-        sign_test = uncertainty.constant_difference(difference, self._trials, 1, 0.95)[2]
-        return np.where(self._is_flat(difference, variance), sign_test, t_test)
+        variance, df = self._variance_and_df()
+        lowest, highest = self.scale.ends(len(difference))
+        opposite_extreme = np.where(difference > 0, lowest, highest)
+        widened = variance + self._unseen_variance(difference, opposite_extreme)
+        t_test = 2 * stdtr(df, -abs(ratio(difference, np.sqrt(widened))))
+        sign_test = np.where(difference == 0, 1.0, np.minimum(2 * 0.5**self._trials, 1))
+        return np.where(self._is_constant(difference, variance), sign_test, t_test)
+
+    def _end_if_constant(self, value: Floats, sign: int, level: float) -> Floats:
+        """The low (−1) or high (1) end for values that never vary, by the small-sample rule.
+
+        The unseen rows are at the end of the scale. For a difference d other than 0, they are
+        2|d| away, so that the interval excludes 0 exactly when the sign test rejects.
+        """
+        lowest, highest = self.scale.ends(len(value))
+        extreme = np.where(lowest < highest, lowest if sign < 0 else highest, np.nan)
+        if self.scale.is_difference:
+            extreme = np.where(value == 0, extreme, value + sign * 2 * abs(value))
+        return small_sample.mean_with_unseen(value, extreme, self._trials, level)
 
     def _unseen_variance(self, value: Floats, extreme: Floats) -> Floats:
-        """Units, and rows whose mean is near an end of its scale, may well lack the rare values at
-        the far end. So the variance allows for one such row."""
-        rows: Floats | float = float(self.scale.is_bounded and self.unit is not None)
-        if self.scale.is_share and self.unit is None:
-            rows = np.maximum(1 - self.rows * np.minimum(value, 1 - value) / _NEAR_AN_END, 0)
-        return np.asarray(rows * ratio(extreme - value, self.rows) ** 2)
+        """((extreme − mean) / n)²: the variance that one unseen row at an end of the scale adds.
 
-    def _is_flat(self, value: Floats, variance: Floats) -> Mask:
+        It applies to a bounded scale with units. Without units it fades in as a share nears 0 or 1.
+        """
+        unseen_rows: Floats | float = 0.0
+        if self.scale.is_bounded and self.unit is not None:
+            unseen_rows = 1.0
+        elif self.scale.is_share:
+            rows_from_end = self.rows * np.minimum(value, 1 - value)
+            unseen_rows = np.maximum(1 - rows_from_end / _ROWS_NEAR_AN_END, 0)
+        return np.asarray(unseen_rows * ratio(extreme - value, self.rows) ** 2)
+
+    def _is_constant(self, value: Floats, variance: Floats) -> Mask:
         """Whether the values never vary, but for rounding."""
         # A difference has lost the leading digits of its two values, so its rounding is larger.
         tolerance = 1e-10 if self.scale.is_difference else 1e-15
-        is_flat = np.sqrt(variance) <= tolerance * np.abs(value)
-        if self.scale.is_share:
-            is_flat |= np.isnan(variance) & (self.rows > 0)
-        return np.asarray(is_flat)
+        is_constant = np.sqrt(variance) <= tolerance * np.abs(value)
+        if self.scale.is_share:  # One row or unit has no variance, but the scale has ends.
+            is_constant |= np.isnan(variance) & (self.rows > 0)
+        return np.asarray(is_constant)
 
-    def _variance_and_freedom(self) -> tuple[Floats, Floats]:
-        variance = self._sum_of_squares(self._unshrunk(self.shrinkage))
+    def _variance_and_df(self) -> tuple[Floats, Floats]:
+        """The CR2 variance, Σ effect² / (1 − share), and its degrees of freedom.
+
+        With units, df = effective units − 1. With rows it is Satterthwaite's
+        (Σv)² / Σ(v² / (n − 1)), over the variances v of the groups in a mean.
+        """
+        effect = ratio(self.effect, np.asarray(self.shrinkage))
+        variance = self._sum_of_squares(effect)
         if self.unit is not None:
             return variance, np.maximum(self._trials - 1, 1)
-        squares = self._unshrunk(self.shrinkage) ** 2  # Satterthwaite's degrees of freedom.
-        return variance, ratio(variance**2, self._sum(ratio(squares**2, self.size - 1)))
+        return variance, ratio(variance**2, self._sum(ratio((effect**2) ** 2, self.size - 1)))
 
     @cached_property
     def _trials(self) -> Floats:
-        """How many rows or units of equal weight would be worth as much as these."""
+        """Kish's effective number of rows or units: 1 / Σ share²."""
         shares = self.share if self.unit is not None else ratio(self.share, np.sqrt(self.size))
         trials = ratio(np.ones(len(self.rows)), self._sum_of_squares(shares))
         return np.where(abs(trials - trials.round()) < 1e-12 * trials, trials.round(), trials)
 
-    def _unshrunk(self, shrinkage: Floats | float) -> Floats:
-        return ratio(self.effect, np.asarray(shrinkage))
-
     def _sum_of_squares(self, values: Floats) -> Floats:
-        """A unit that is in several of the averaged groups moves them together."""
+        """For each group. A unit in several averaged groups is added up before it is squared."""
         if self.unit is None:
             return self._sum(values**2)
         ids, (group, _) = self._distinct_units
@@ -169,19 +205,19 @@ class Influence:
         return distinct_rows([self.group, self.unit])
 
 
-_MOST_STRETCH = 2
-
-
-def _nothing() -> Floats:
+def _no_shift() -> Floats:
     return np.zeros((2, 1))
 
 
 @dataclass(frozen=True)
 class Linearised(Influence):
-    """The two new fields have a row for the low end and one for the high end."""
+    """The influence on a smooth metric that is not a plain mean.
 
-    unseen: Floats = field(default_factory=_nothing)  # How far one more row could move a figure.
-    bias: Floats = field(default_factory=_nothing)  # How far noise alone may have moved it.
+    `unseen` and `bias` have the shape (2, groups): a row for the low end and one for the high end.
+    """
+
+    unseen: Floats = field(default_factory=_no_shift)  # How far one more row could move the value.
+    bias: Floats = field(default_factory=_no_shift)  # How far noise alone may have moved it.
 
     @classmethod
     def from_cells(
@@ -191,35 +227,36 @@ class Linearised(Influence):
         effects: Floats,
         squares: Floats | float = 0.0,
     ) -> "Linearised":
-        """For each cell, by unit if there are units: how far one of its rows moves the figure.
+        """From how far each row moves the metric, summarised for each cell (by unit, if any).
 
-        `effects` is the mean of that, and `squares` is its sum of squares around the mean.
+        `effects` is the mean over the cell's rows, and `squares` the sum of squares around it.
         """
         cells = statistics.cells if statistics.by_unit is None else statistics.by_unit
         scale = Scale(*statistics.range_of(estimand.metric))
         group, n = cells.keys.group, statistics.n.astype(np.float64)
         if cells.keys.unit is None:
-            spread = np.bincount(group, cells.rows * effects**2 + squares, len(n))
-            return cls.of_rows(scale, n, spread * n**2)
+            group_squares = np.bincount(group, cells.rows * effects**2 + squares, len(n))
+            return cls.of_rows(scale, n, group_squares * n**2)
         ids, (group, unit) = distinct_rows([group, cells.keys.unit.codes])
         sizes, sums = np.bincount(ids, cells.rows), np.bincount(ids, cells.rows * effects)
         return cls.of_units(scale, n, group, unit, sizes, sums * n[group])
 
     @classmethod
     def interleaved(cls, parts: Sequence["Linearised"]) -> "Linearised":
-        """From one for each class to one whose groups are each class of each group."""
-        first, count = parts[0], len(parts)
-
-        def joined(name: str) -> Floats:
-            own = np.stack([getattr(part, name) for part in parts], axis=-1)
-            return own.reshape(*own.shape[:-2], -1)
-
+        """Join one part for each of C classes. Class c of group g becomes the group g × C + c."""
+        first, classes = parts[0], len(parts)
         names = ["rows", "effect", "size", "share", "unseen", "bias"]
-        names += [] if first.unit is None else ["unit", "even_shrinkage", "shrinkage"]
-        group = (first.group[:, None] * count + np.arange(count)).ravel()
-        return replace(first, group=group, **{name: joined(name) for name in names})  # type: ignore[arg-type]
+        if first.unit is not None:
+            names += ["unit", "even_shrinkage", "shrinkage"]
+        fields: dict[str, Any] = {}
+        for name in names:
+            stacked = np.stack([getattr(part, name) for part in parts], axis=-1)
+            fields[name] = stacked.reshape(*stacked.shape[:-2], -1)
+        group = (first.group[:, None] * classes + np.arange(classes)).ravel()
+        return replace(first, group=group, **fields)
 
     def averaged(self, coarser: Codes, groups: int, slopes: Floats | float = 1.0) -> Self:
+        """An unseen row falls in the one group that it moves most, while all the biases add up."""
         unseen, bias = np.zeros((2, 2, groups))
         for side in range(2):
             np.fmax.at(unseen[side], coarser, np.broadcast_to(self.unseen[side], len(coarser)))
@@ -229,33 +266,36 @@ class Linearised(Influence):
         return replace(averaged, unseen=unseen / members, bias=bias / members)
 
     def interval(self, value: Floats, level: float) -> Bounds:
-        """Student's, on a scale that has no ends. It has room for rows that were not seen."""
-        variance, df = self._variance_and_freedom()
+        """value ± (max(t × √(variance + unseen²), m × unseen) + bias).
+
+        Student's step is taken on the logit or log scale, and m is the small-sample rule's.
+        """
+        variance, df = self._variance_and_df()
         df = np.where(variance > 0, df, np.maximum(self.rows - 1, 1))
-        far = -np.log((1 - level) / 2)  # So many such rows may well have been missed.
         ends = []
         for sign, unseen, bias in zip((-1, 1), self.unseen, self.bias, strict=True):
-            reach = uncertainty.around_mean(np.zeros(1), variance + unseen**2, df, level)[1]
-            moved = abs(_moved(value, sign * reach, self.scale) - value)
-            end = value + sign * (np.maximum(moved, far * unseen) + bias)
-            ends.append(end.clip(self.scale.low, self.scale.high))
-        has_room = ends[1] - ends[0] > 1e-13 * np.minimum(abs(value), 1)
-        return Bounds(*np.where(has_room, ends, np.nan), "delta_method")  # type: ignore[call-arg]
+            step = sign * uncertainty.student_half_width(variance + unseen**2, df, level)
+            margin = abs(_step_within_range(value, step, self.scale) - value)
+            margin = np.maximum(margin, small_sample.unseen_rows(level) * unseen)
+            ends.append((value + sign * (margin + bias)).clip(self.scale.low, self.scale.high))
+        has_width = ends[1] - ends[0] > 1e-13 * np.minimum(abs(value), 1)
+        low, high = np.where(has_width, ends, np.nan)
+        return Bounds(low, high, "delta_method")
 
 
-def _moved(value: Floats, step: Floats, scale: Scale) -> Floats:
-    """A step along the logit between two ends, or along the logarithm of the distance to one."""
+def _step_within_range(value: Floats, step: Floats, scale: Scale) -> Floats:
+    """value + step, taken on the logit between two ends or on the log of the distance to one."""
     below, above = value - scale.low, scale.high - value
     with np.errstate(all="ignore"):
         growth = np.exp((step * (1 / below + 1 / above)).clip(-50, 50))
         if np.isfinite(scale.low) and np.isfinite(scale.high):
-            bent = scale.low + (below + above) * below * growth / (below * growth + above)
+            moved = scale.low + (below + above) * below * growth / (below * growth + above)
         elif np.isfinite(scale.low):
-            bent = scale.low + below * growth
+            moved = scale.low + below * growth
         elif np.isfinite(scale.high):
-            bent = scale.high - above / growth
+            moved = scale.high - above / growth
         else:
-            bent = value + step
-        # Next to an end the curve is too steep to follow, and would reach the other.
+            moved = value + step
+        # Next to one end the curve is so steep that a small step would arrive at the other.
         limit = _MOST_STRETCH * abs(step)
-        return np.where(below * above > 0, bent.clip(value - limit, value + limit), value + step)
+        return np.where(below * above > 0, moved.clip(value - limit, value + limit), value + step)

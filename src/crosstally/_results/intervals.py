@@ -1,4 +1,9 @@
-"""Give blocks of result rows their intervals, each by the method that suits it."""
+"""Give result rows their intervals, each from the first engine that applies.
+
+1. A closed form: an exact interval (`exact.py`), or on request the textbook interval of a kappa.
+2. The delta method (`delta_method.py`), where each row's influence on the metric is known.
+3. The Bayesian bootstrap (`bootstrap.py`).
+"""
 
 import numbers
 from collections.abc import Iterator, Sequence
@@ -9,11 +14,12 @@ import numpy as np
 
 from crosstally._arrays import Codes, Floats, Mask
 from crosstally._errors import InputError, listing, shown
-from crosstally._results.bootstrap import Statistic, percentiles, resample
+from crosstally._formulas.uncertainty import TEXTBOOK_KAPPA
+from crosstally._results import bootstrap
+from crosstally._results.bootstrap import Statistic, Target, UnseenRow
 from crosstally._results.bounds import Bounds
 from crosstally._results.delta_method import Linearised
 from crosstally._results.means import Mean
-from crosstally._results.robust import ExtraRow, Target
 from crosstally._results.rows import Block
 from crosstally._results.statistics import Estimand, Statistics
 
@@ -22,11 +28,13 @@ NO_WEIGHTS = (
     "and they give different intervals. Leave out the weights."
 )
 _NO_SPREAD = "there is one row or unit, or the values never vary"
+_TOO_LITTLE_DATA = "there are too few rows or units"
 _BIASED = "the mean is over many small groups, so its interval may be too narrow"
 _FEW = 30
 _ROUNDING = 1e-13
 _MOST_RESAMPLES = 1_000_000
 _VALUES_AT_ONCE = 1 << 24
+_EXTRA_ROW_VALUES = 100  # Adding the unseen row takes about the memory of this many resamples.
 
 
 _Targets = Sequence[tuple[Target, Block]]
@@ -34,6 +42,8 @@ _Targets = Sequence[tuple[Target, Block]]
 
 @dataclass(frozen=True)
 class Intervals:
+    """The intervals that were asked for."""
+
     level: float
     resamples: int
     seed: int
@@ -51,6 +61,7 @@ class Intervals:
         methods: Sequence[str],
         level_name: str = "--ci",
     ) -> "Intervals":
+        """From options as the user gave them. The first of `methods` is the default."""
         if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
             raise InputError(f"{level_name} must be between 0 and 1, not {shown(level)}.")
         if not (isinstance(resamples, numbers.Integral) and 2 <= int(resamples) <= _MOST_RESAMPLES):
@@ -71,23 +82,28 @@ class Intervals:
     def add_to_groups(
         self, statistics: Statistics, blocks: Sequence[tuple[Estimand, Block]]
     ) -> None:
-        closed, drawn = [], []
+        """Set the bounds of blocks that hold a value for each group, or for each class of each."""
+        closed, resampled = [], []
         for estimand, block in blocks:
-            if not estimand.metric.has_interval:
+            if not _can_have_interval(statistics, estimand, block):
                 continue
+            target = _target(estimand, estimand.across, statistics)
             if bounds := statistics.closed_form(estimand, block.value, self.level, self.is_robust):
                 _set_bounds(block, bounds)
-                closed.append((_target(estimand, estimand.across, statistics), block))
+                closed.append((target, block))
             elif influence := statistics.influence(estimand):
                 _set_bounds(block, influence.interval(block.value, self.level), _NO_SPREAD)
                 enough = statistics.enough_rows
                 _caution(block, statistics.n < enough, _too_few(enough, "rows"))
             else:
-                drawn.append((_target(estimand, estimand.across, statistics), block))
-        width = self.resamples * sum(len(block.value) for _, block in drawn)
-        size = max(statistics.groups * _VALUES_AT_ONCE // max(width, 1), 1)
-        self._bootstrap(statistics, size, None, drawn)
-        self._finish(statistics, None, closed + drawn)
+                bootstrap.check_size(statistics.groups, self.resamples)
+                resampled.append((target, block))
+        textbook = [block for _, block in closed if block.method == TEXTBOOK_KAPPA]
+        self._bootstrap(statistics, None, resampled)
+        self._widen_points(statistics, None, closed + resampled)
+        for block in textbook:
+            for name, count in statistics.scarce().items():
+                _caution(block, count < _FEW, f"{_too_few(_FEW, name)}: try --interval robust")
 
     def add_to_means(
         self,
@@ -95,105 +111,105 @@ class Intervals:
         coarser: Codes,
         blocks: Sequence[tuple[Estimand, Statistic, Mean, Block]],
     ) -> None:
-        drawn = []
+        """Set the bounds of means over groups, where group i enters the mean `coarser[i]`."""
+        resampled, possibly_biased = [], []
         for estimand, statistic, mean, block in blocks:
-            if not estimand.metric.has_interval:
+            if not _can_have_interval(statistics, estimand, block):
                 continue
             if influence := statistics.influence(estimand):
                 averaged = influence.averaged(mean.target, len(block.value), mean.slopes)
                 _set_bounds(block, averaged.interval(block.value, self.level), _NO_SPREAD)
-                if isinstance(influence, Linearised):  # A plain mean has no bias to keep.
-                    _caution(block, _has_small_groups(statistics, coarser), _BIASED)
             else:
-                drawn.append((_target(estimand, statistic, statistics), block))
-        self._bootstrap(statistics, statistics.groups, coarser, drawn)
-        self._finish(statistics, coarser, drawn)
+                bootstrap.check_size(statistics.groups, self.resamples)
+                resampled.append((_target(estimand, statistic, statistics), block))
+            if influence is None or isinstance(influence, Linearised):  # A plain mean is unbiased.
+                possibly_biased.append(block)
+        self._bootstrap(statistics, coarser, resampled)
+        self._widen_points(statistics, coarser, resampled)
+        for block in possibly_biased:
+            _caution(block, _has_small_groups(statistics, coarser), _BIASED)
 
-    def _bootstrap(
-        self, statistics: Statistics, size: int, coarser: Codes | None, drawn: _Targets
+    def _bootstrap(self, statistics: Statistics, coarser: Codes | None, pending: _Targets) -> None:
+        if not pending:
+            return
+        targets = [target for target, _ in pending]
+
+        def ends_in(part: Statistics) -> list[tuple[Floats, Floats]]:
+            draws = bootstrap.resample(part, targets, self.resamples, self.seed, self.threads)
+            unseen = UnseenRow(part, self.level, coarser)
+            return [
+                unseen.interval(target, *_values_in(block, part, coarser), target_draws, self.seed)
+                for (target, block), target_draws in zip(pending, draws, strict=True)
+            ]
+
+        values = self.resamples * sum(len(block.value) for _, block in pending)
+        ends_by_part = [ends_in(part) for part in _parts(statistics, coarser, values)]
+        method = "bayesian_bootstrap" if statistics.by_unit is None else "unit_bayesian_bootstrap"
+        for (_, block), *ends in zip(pending, *ends_by_part, strict=True):
+            low, high = np.concatenate(ends, axis=1)
+            _set_bounds(block, Bounds(low, high, method), _TOO_LITTLE_DATA)
+
+    def _widen_points(
+        self, statistics: Statistics, coarser: Codes | None, finished: _Targets
     ) -> None:
-        def ends(run: Statistics) -> Iterator[tuple[Floats, Floats]]:
-            functions = [target.statistic for target, _ in drawn]
-            kept = resample(
-                run, functions, self.resamples, self.seed, self.threads, is_bayesian=self.is_robust
-            )
-            if not self.is_robust:
-                return (percentiles(values, self.level) for values in kept)
-            extra = ExtraRow(run, self.level, coarser)
-            return (
-                extra.with_draws(target, *_entries(block, run, coarser), values, self.seed)
-                for (target, block), values in zip(drawn, kept, strict=True)
-            )
-
-        if not drawn:
+        """Apply the small-sample rule to intervals of zero width, which show too little data."""
+        pending = [(target, block) for target, block in finished if _is_point(block).any()]
+        if not pending:
             return
-        method = "bayesian_bootstrap" if self.is_robust else "bootstrap"
-        method = method if statistics.by_unit is None else f"unit_{method}"
-        why = "over 1% of the resamples are undefined"
-        if self.is_robust:
-            why = "there are too few rows or units"
-        for (_, block), *parts in zip(
-            drawn, *(list(ends(run)) for run in statistics.split(size)), strict=True
-        ):
-            low, high = map(np.concatenate, zip(*parts, strict=True))
-            _set_bounds(block, Bounds(low, high, method), why)
 
-    def _finish(self, statistics: Statistics, coarser: Codes | None, targets: _Targets) -> None:
-        if not targets:
-            return
-        if flat := [pair for pair in targets if _is_flat(pair[1]).any()]:
-            self._widen(statistics, coarser, flat)
-        for note, groups in self._warnings(statistics, coarser).items():
-            for _, block in targets:
-                _caution(block, groups, note)
+        def ends_in(part: Statistics) -> list[tuple[Floats, Floats]]:
+            unseen = UnseenRow(part, self.level, coarser)
+            return [
+                unseen.interval_if_constant(target, *_values_in(block, part, coarser))
+                for target, block in pending
+            ]
 
-    def _widen(self, statistics: Statistics, coarser: Codes | None, flat: _Targets) -> None:
-        """An interval of zero width shows too little data, not certainty."""
-        size = statistics.groups
-        if coarser is None:
-            size = max(size * _VALUES_AT_ONCE // (100 * max(statistics.width, 1)), 1)
-        extras = ((run, ExtraRow(run, self.level, coarser)) for run in statistics.split(size))
-        ends = [
-            [extra.alone(target, *_entries(block, run, coarser)) for target, block in flat]
-            for run, extra in extras
-        ]
-        for (_, block), *parts in zip(flat, *ends, strict=True):
-            is_flat, (low, high) = _is_flat(block), map(np.concatenate, zip(*parts, strict=True))
+        values = _EXTRA_ROW_VALUES * statistics.width
+        ends_by_part = [ends_in(part) for part in _parts(statistics, coarser, values)]
+        for (_, block), *ends in zip(pending, *ends_by_part, strict=True):
             assert block.low is not None
             assert block.high is not None
-            has_room = low < high
-            for end, own in ((block.low, low), (block.high, high)):
-                end[is_flat] = np.where(has_room, own, np.nan)[is_flat]
-            block.method = np.where(is_flat, "unseen_row", np.array(block.method, object))
-            block.add_note(is_flat & ~has_room, "no interval: there are too few rows or units")
+            is_point = _is_point(block)
+            low, high = np.concatenate(ends, axis=1)
+            has_width = low < high
+            block.low[is_point] = np.where(has_width, low, np.nan)[is_point]
+            block.high[is_point] = np.where(has_width, high, np.nan)[is_point]
+            block.method = np.where(is_point, "unseen_row", np.array(block.method, object))
+            block.add_note(is_point & ~has_width, f"no interval: {_TOO_LITTLE_DATA}")
 
-    def _warnings(self, statistics: Statistics, coarser: Codes | None) -> dict[str, Mask]:
-        """By note, the groups whose intervals may be too narrow."""
-        if self.is_robust:
-            return {} if coarser is None else {_BIASED: _has_small_groups(statistics, coarser)}
-        pooled = (
-            statistics if coarser is None else statistics.pooled(coarser, int(coarser.max()) + 1)
-        )
-        return {
-            f"{_too_few(_FEW, what)}: try --interval robust": n < _FEW
-            for what, n in pooled.scarce().items()
-        }
+
+def _can_have_interval(statistics: Statistics, estimand: Estimand, block: Block) -> bool:
+    """Where only the tally stands in the way, the block gets undefined bounds and a note."""
+    if not estimand.metric.has_interval:
+        return False
+    if reason := statistics.why_no_interval:
+        block.low, block.high = np.full((2, len(block.value)), np.nan)
+        block.add_note(np.isfinite(block.value), f"no interval: {reason}")
+        return False
+    return True
 
 
 def _target(estimand: Estimand, statistic: Statistic, statistics: Statistics) -> Target:
     return Target(statistic, estimand.per_class, statistics.range_of(estimand.metric))
 
 
-def _entries(block: Block, run: Statistics, coarser: Codes | None) -> tuple[Floats, Codes]:
-    """The block's values for a run of groups, and their groups within it."""
+def _parts(statistics: Statistics, coarser: Codes | None, values: int) -> Iterator[Statistics]:
+    """Split the groups, which take `values` numbers in all, to bound memory. Means stay whole."""
+    if coarser is not None:
+        return statistics.split(statistics.groups)
+    return statistics.split(max(statistics.groups * _VALUES_AT_ONCE // max(values, 1), 1))
+
+
+def _values_in(block: Block, part: Statistics, coarser: Codes | None) -> tuple[Floats, Codes]:
+    """The block's values for a part of the groups, and their groups' positions in that part."""
     if coarser is not None:
         return block.value, block.group
-    own = slice(*block.group.searchsorted([run.first_group, run.first_group + run.groups]))
-    return block.value[own], block.group[own] - run.first_group
+    rows = slice(*block.group.searchsorted([part.first_group, part.first_group + part.groups]))
+    return block.value[rows], block.group[rows] - part.first_group
 
 
 def _has_small_groups(statistics: Statistics, coarser: Codes) -> Mask:
-    """The figure of a small group is biased, and a mean keeps that bias while its error shrinks."""
+    """A small group's value is biased, and a mean keeps that bias while its error shrinks."""
     members = np.bincount(coarser)
     is_small: Mask = np.bincount(coarser, statistics.n) < _FEW * members * np.sqrt(members)
     return is_small
@@ -204,18 +220,20 @@ def _too_few(enough: int, what: str) -> str:
 
 
 def _caution(block: Block, groups: Mask, note: str) -> None:
+    """Add the note to the rows of these groups that have an interval."""
     assert block.low is not None
     block.add_note(groups[block.group] & ~np.isnan(block.low), note)
 
 
-def _is_flat(block: Block) -> Mask:
+def _is_point(block: Block) -> Mask:
     assert block.low is not None
     assert block.high is not None
     return block.high - block.low <= _ROUNDING
 
 
 def _set_bounds(block: Block, bounds: Bounds, why_absent: str = "") -> None:
-    is_undefined = ~np.isfinite(block.value)
-    block.low, block.high = (np.where(is_undefined, np.nan, end) for end in bounds[:2])
+    is_defined = np.isfinite(block.value)
+    block.low = np.where(is_defined, bounds.low, np.nan)
+    block.high = np.where(is_defined, bounds.high, np.nan)
     block.method = bounds.method
-    block.add_note(np.isnan(block.low) & np.isfinite(block.value), f"no interval: {why_absent}")
+    block.add_note(np.isnan(block.low) & is_defined, f"no interval: {why_absent}")

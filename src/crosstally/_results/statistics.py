@@ -19,6 +19,11 @@ from crosstally._tallies.keys import Cells, Subject
 if TYPE_CHECKING:
     from crosstally._results.delta_method import Influence
 
+NO_SQUARED_WEIGHTS = (
+    "the tally has no sums of squared weights. Score the log again, with weights from 1e-100 to "
+    "1e100"
+)
+
 # A mask over an estimand's values, and a function that gives the notes of the masked values.
 Reason = tuple[Mask, Callable[[Mask], str | Array]]
 
@@ -116,16 +121,22 @@ class Statistics:
         raise NotImplementedError
 
     def reasons(self, estimand: Estimand) -> Iterator[Reason]:
-        """Why some values may be undefined, where the metric's own reason is not the one."""
+        """Why some values may be undefined, where the metric's usual reason does not apply."""
         return iter(())
 
     def remarks(self, estimand: Estimand, value: Floats) -> Iterator[tuple[Mask, str | Array]]:
         """Notes for values that are defined: one text, or one for each that the mask selects."""
         return iter(())
 
+    @property
+    def why_no_interval(self) -> str | None:
+        """Why no value can have an interval. A subclass that allows for weights overrides this."""
+        return None if self.cells.weights is None else "this metric has none for weighted rows"
+
     def closed_form(
         self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
+        """The exact interval if there is one, or unless `is_robust` a textbook interval."""
         return None
 
     def influence(self, estimand: Estimand) -> "Influence | None":
@@ -133,6 +144,7 @@ class Statistics:
         return None
 
     def resampled(self, amounts: Floats) -> Sequence[Any]:
+        """As `formula_inputs`, from amounts of shape (resamples, cells) that add up to each n."""
         raise NotImplementedError
 
     def with_extra_row(self, weight: Floats, per_class: bool) -> Sequence[Any]:
@@ -144,8 +156,18 @@ class Statistics:
         """How many numbers one resample takes."""
         return len(self.cells)
 
+    @property
+    def effective_rows(self) -> Floats:
+        """Kish's effective number of rows in each group, (Σw)² / Σw². Without weights, n."""
+        return self.n.astype(np.float64)
+
+    @property
+    def effective_cell_rows(self) -> Floats:
+        """The same for each cell."""
+        return self.cells.rows.astype(np.float64)
+
     def scarce(self) -> dict[str, Integers]:
-        """By name, what each group's bootstrap needs many of."""
+        """By name, the counts in each group that a textbook interval needs to be large."""
         return {}
 
     # What is the same for every kind.
@@ -173,23 +195,18 @@ class Statistics:
         return np.asarray((self.n if weights is None else self.rows_where(weights > 0)) == 0)
 
     @cached_property
-    def units_in_group(self) -> Integers:
-        return count_by(self._unit_sizes[0], self.groups)
-
-    @cached_property
     def effective_units(self) -> Floats:
-        """Kish's effective number: (Σ size)² / Σ size², over each group's units."""
-        group, sizes = self._unit_sizes
-        return ratio(self.n.astype(np.float64) ** 2, np.bincount(group, sizes**2, self.groups))
+        """Kish's effective number of units in each group: (Σ size)² / Σ size².
 
-    @cached_property
-    def _unit_sizes(self) -> tuple[Codes, Floats]:
-        """For each unit within each group, that group and the unit's rows in it."""
-        assert self.by_unit is not None
-        keys = self.by_unit.keys
-        assert keys.unit is not None
-        ids, (group, _) = distinct_rows([keys.group, keys.unit.codes])
-        return group, np.bincount(ids, self.by_unit.rows)
+        A unit's size is its number of rows in the group, or the sum of their weights.
+        """
+        cells = self.by_unit
+        assert cells is not None
+        assert cells.keys.unit is not None
+        ids, (group, _) = distinct_rows([cells.keys.group, cells.keys.unit.codes])
+        sizes = np.bincount(ids, cells.rows if cells.weights is None else cells.weights)
+        total = np.bincount(group, sizes, self.groups)
+        return ratio(total**2, np.bincount(group, sizes**2, self.groups))
 
     @cached_property
     def every_group(self) -> Codes:
@@ -204,15 +221,15 @@ class Statistics:
         return self._changed(pool, groups=groups)
 
     def split(self, size: int) -> Iterator[Self]:
-        """Runs of at most `size` groups."""
+        """Parts of at most `size` consecutive groups."""
 
-        def within(run: slice, cells: Cells) -> Cells:
-            part = cells.where(slice(*cells.keys.group.searchsorted([run.start, run.stop])))
-            return part.with_keys(part.keys.with_group(part.keys.group - run.start))
+        def cells_in(span: slice, cells: Cells) -> Cells:
+            part = cells.where(slice(*cells.keys.group.searchsorted([span.start, span.stop])))
+            return part.with_keys(part.keys.with_group(part.keys.group - span.start))
 
-        for run in slices(self.groups, size):
-            groups = run.stop - run.start
-            yield self._changed(partial(within, run), groups=groups, first_group=run.start)
+        for span in slices(self.groups, size):
+            groups = span.stop - span.start
+            yield self._changed(partial(cells_in, span), groups=groups, first_group=span.start)
 
     def _changed(self, change: Callable[[Cells], Cells], **fields: Any) -> Self:
         by_unit = None if self.by_unit is None else change(self.by_unit)

@@ -11,7 +11,8 @@ from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import parse_labels
 from crosstally._encoding.numeric import as_floats, first_bad_weight
 from crosstally._errors import InputError
-from crosstally._kernels.counting import count_cells
+from crosstally._kernels.counting import count_and_sum_by, count_cells
+from crosstally._kernels.numbering import Numbering
 from crosstally._tallies.keys import Keys
 
 MOST_DENSE_CLASSES = 20_000
@@ -25,18 +26,34 @@ class Counts:
     keys: Keys
     rows: Integers
     weights: Floats | None = None
+    # Σw², which only intervals need. An older tally lacks it, as do weights too extreme to square.
+    squared_weights: Floats | None = None
 
     @classmethod
     def count(
-        cls, keys: Keys, rows: Integers | None = None, weights: Floats | None = None
+        cls,
+        keys: Keys,
+        rows: Integers | None = None,
+        weights: Floats | None = None,
+        squared_weights: Floats | None = None,
     ) -> "Counts":
         """Count rows, or add up cells that share their keys."""
-        codes, rows, weights = count_cells([key.codes for key in keys.columns], rows, weights)
+        columns = [key.codes for key in keys.columns]
+        if weights is None or squared_weights is None:
+            codes, rows, weights = count_cells(columns, rows, weights)
+        else:
+            numbering = Numbering(columns)
+            ids, size = numbering.ids, numbering.size
+            totals, sums = count_and_sum_by(ids, size, weights, rows)
+            _, squares = count_and_sum_by(ids, size, squared_weights, rows)
+            occurring = totals.nonzero()[0]
+            codes, rows = numbering.keys(occurring), totals[occurring]
+            weights, squared_weights = sums[occurring], squares[occurring]
         if weights is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 if not np.isfinite(weights.sum()):
                     raise InputError("The weights add up to more than float64 holds. Scale them.")
-        return cls(keys.with_codes(codes), rows, weights)
+        return cls(keys.with_codes(codes), rows, weights, squared_weights)
 
     @classmethod
     def empty(cls, axes: Sequence[str]) -> "Counts":
@@ -72,7 +89,9 @@ class Counts:
         weights = None
         if any(part.weights is not None for part in parts):
             weights = np.concatenate([part.amounts for part in parts], dtype=np.float64)
-        return cls.count(keys, rows, weights)
+        squares = [part.squared_weights for part in parts if part.squared_weights is not None]
+        squared_weights = np.concatenate(squares) if len(squares) == len(parts) else None
+        return cls.count(keys, rows, weights, squared_weights)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -95,13 +114,14 @@ class Counts:
         if not isinstance(keep, slice) and keep.all():
             return self
         weights = None if self.weights is None else self.weights[keep]
-        return Counts(self.keys.take(keep), self.rows[keep], weights)
+        squared_weights = None if self.squared_weights is None else self.squared_weights[keep]
+        return Counts(self.keys.take(keep), self.rows[keep], weights, squared_weights)
 
     def with_keys(self, keys: Keys) -> "Counts":
         return replace(self, keys=keys)
 
     def regrouped(self, keys: Keys) -> "Counts":
-        return Counts.count(keys, self.rows, self.weights)
+        return Counts.count(keys, self.rows, self.weights, self.squared_weights)
 
     def parsed(self, read: Callable[[Any], Any]) -> "Counts":
         """With the values of every key read as labels."""
@@ -109,12 +129,19 @@ class Counts:
         return self.regrouped(self.keys.with_columns(columns))
 
     def to_columns(self) -> dict[str, Array]:
-        return {"rows": self.rows} | ({} if self.weights is None else {"weight": self.weights})
+        columns = {
+            "rows": self.rows,
+            "weight": self.weights,
+            "squared_weight": self.squared_weights,
+        }
+        return {name: column for name, column in columns.items() if column is not None}
 
     @classmethod
     def from_columns(cls, keys: Keys, columns: Mapping[str, Any]) -> "Counts":
         """A cell that stands twice is added up."""
-        return cls.count(keys, columns["rows"], columns.get("weight"))
+        return cls.count(
+            keys, columns["rows"], columns.get("weight"), columns.get("squared_weight")
+        )
 
 
 def check_total(rows: Integers) -> None:
