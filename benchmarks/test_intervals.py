@@ -16,20 +16,16 @@ import crosstally as ct
 
 
 @pytest.mark.parametrize("unit", [None, "unit"])
-def test_cost_beside_the_textbook(record, unit):
+def test_cost_of_many_groups(record, unit):
     log = simulation.sample(simulation.Setting(1000, "equal", 0.85, (1 / 3,) * 3), 200)
     options = {"truth": "t", "predicted": "p", "baseline": "b", "by": "trial", "unit": unit}
 
     def check(results):
         assert all(row["low"] < row["high"] for row in results.to_dicts() if row["method"])
 
-    textbook, robust = (
-        best_time(partial(ct.score, log, interval=x, **options), check, 3)
-        for x in ("textbook", "robust")
-    )
-    work = f"Robust beside textbook intervals: 200 groups and a baseline, by {unit or 'row'}s"
-    measured = f"{figure(robust / textbook)}× {duration(textbook)}"
-    record("interval cost", {"Work": work, "Measured": measured, "Goal": "at most 2×"})
+    seconds = best_time(partial(ct.score, log, ci=True, **options), check, 3)
+    work = f"2,000 resamples of 200 groups and a baseline, by {unit or 'row'}s"
+    record("interval cost", {"Work": work, "Measured": duration(seconds), "Goal": ""})
 
 
 def test_cost_beside_a_file_run(record):

@@ -50,9 +50,10 @@ def test_every_row_has_an_interval_that_depends_only_on_the_seed(unit):
     options = {"by": "g", "mean_over": "g", "baseline": "b", "metrics": list(METRICS), "unit": unit}
     rows = score(ci=True, resamples=300, **options).to_dicts()
     for row in rows:
-        if row["metric"] != "mcnemar_p":
+        if row["metric"] not in ("mcnemar_p", "p"):
             assert row["low"] <= row["value"] <= row["high"]
-            assert (row["method"] == "unit_bayesian_bootstrap") == bool(unit)
+            is_resampled = row["metric"] != "accuracy"
+            assert (row["method"] == "unit_bayesian_bootstrap") == (bool(unit) and is_resampled)
     assert score(LOG[::-1], ci=True, resamples=300, threads=1, **options).to_dicts() == rows
     assert score(ci=True, resamples=300, seed=1, **options).to_dicts() != rows
 
@@ -61,7 +62,7 @@ def test_every_row_has_an_interval_that_depends_only_on_the_seed(unit):
     ("interval", "kappa_method", "macro_method"),
     [
         (None, "bayesian_bootstrap", "bayesian_bootstrap"),
-        ("textbook", "fleiss_cohen_everitt", "bootstrap"),
+        ("textbook", "fleiss_cohen_everitt", "bayesian_bootstrap"),
     ],
 )
 def test_pooled_rows_ungrouped_rows_and_tallies_agree(interval, kappa_method, macro_method):
@@ -91,22 +92,21 @@ def test_groups_resampled_in_runs_share_one_draw_of_units(monkeypatch):
 
 @pytest.mark.parametrize("unit", [None, "u"])
 @pytest.mark.parametrize("level", [0.8, 0.95])
-def test_bootstrap_intervals_match_resampling_the_rows_themselves(unit, level):
-    log = LOG[:150]
-    rows = score(
-        log, baseline="b", metrics="f1", ci=level, unit=unit, resamples=20_000, interval="textbook"
-    ).to_dicts()
-    batches = [own for _, own in log.groupby(unit or log.index)]
-    batches = [list(zip(own.t, own.p, own.b, strict=True)) for own in batches]
+def test_bootstrap_intervals_are_a_little_wider_than_resampling_the_rows(unit, level):
+    log = LOG
+    rows = score(log, baseline="b", metrics="f1", ci=level, unit=unit, resamples=20_000).to_dicts()
+    batches = [batch for _, batch in log.groupby(unit or log.index)]
+    batches = [list(zip(x.t, x.p, x.b, strict=True)) for x in batches]
 
     def f1(sample, at):
         cells = Counter((row[0], row[at]) for row in sample)
         return naive.single_figure("f1", [(*cell, n) for cell, n in cells.items()], {})
 
     for versus, figure in [(None, lambda x: f1(x, 1)), ("b", lambda x: f1(x, 1) - f1(x, 2))]:
-        low, high = naive.bootstrap_interval(batches, figure, level, 2500)
-        found = ends(pick(rows, "f1", versus=versus))
-        assert found == pytest.approx((low, high), abs=0.04 * (high - low))
+        low, high = naive.bootstrap_interval(batches, figure, level, 1000)
+        robust_low, robust_high = ends(pick(rows, "f1", versus=versus))
+        for margin in (low - robust_low, robust_high - high):
+            assert -0.04 < margin / (high - low) < 0.15
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,8 @@ def test_a_difference_uses_the_rows_valid_for_both():
         pick(rows, "mcnemar_p", versus="b")["value"], stats.binomtest(wins, wins + losses).pvalue
     )
     with pytest.warns(UserWarning, match="unit= changes only intervals"):
-        listed = score(predicted="p,b", baseline="b", unit="u").to_dicts()
+        score(unit="u")
+    listed = score(predicted="p,b", baseline="b", unit="u").to_dicts()
     assert {(r["subject"], r["versus"]) for r in listed} == {("p", None), ("p", "b"), ("b", None)}
     assert pick(listed, "mcnemar_p", versus="b")["value"] is None
 
@@ -171,11 +172,15 @@ def test_weak_intervals_say_so():
         "30 disagreements, and may be too narrow: try --interval robust"
         in pick(rows, "kappa")["note"]
     )
-    assert (pick(rows, "mcc")["low"], "over 1%" in pick(rows, "mcc")["note"]) == (None, True)
-    assert (
-        "fewer than 30 units"
-        in pick(score(unit="g", ci=True, interval="textbook"), "kappa")["note"]
-    )
+    assert pick(rows, "mcc")["note"] is None
+
+
+@pytest.mark.parametrize("unit", [None, "u"])
+def test_what_has_no_textbook_interval_gets_the_robust_one(unit):
+    options = {"baseline": "b", "unit": unit, "ci": True, "resamples": 99}
+    textbook, robust = (score(interval=x, **options).to_dicts() for x in ("textbook", "robust"))
+    differing = {a["method"] for a, b in zip(textbook, robust, strict=True) if a != b}
+    assert differing == (set() if unit else {"fleiss_cohen_everitt"})
 
 
 @pytest.mark.parametrize(
@@ -217,8 +222,6 @@ def test_undefined_values_fail():
         ("--require kappa=1", "is not METRIC"),
         ("--require kappa.diff>0", "needs a --baseline"),
         ("--require kappa[1]>0", "not a per-class"),
-        ("--ci --weight w", "weighted rows"),
-        ("--require kappa.low>0 --weight w", "weighted rows"),
     ],
 )
 def test_bad_combinations_are_refused_before_the_log_is_opened(flags, message):
@@ -254,9 +257,10 @@ def test_judges(logs):
     assert ends(pick(by_row, "kappa")) == pytest.approx(expected["kappa_interval_rows"], abs=1e-9)
     assert_close(pick(by_row, "kappa", versus=versus)["value"], expected["kappa_difference"])
     assert_close(pick(by_row, "mcnemar_p", versus=versus)["value"], expected["mcnemar_p"])
+    # The reference values are percentiles of plain resamples, which are too narrow for 25 units.
     by_query = ct.score(wide, unit="query", resamples=10_000, **options).to_dicts()
-    assert ends(pick(by_query, "kappa")) == pytest.approx(
-        expected["kappa_interval_unit_query"], abs=0.008
-    )
-    difference = expected["kappa_difference_interval_unit_query"]
-    assert ends(pick(by_query, "kappa", versus=versus)) == pytest.approx(difference, abs=0.001)
+    for other, key in ((None, "kappa"), (versus, "kappa_difference")):
+        low, high = ends(pick(by_query, "kappa", versus=other))
+        plain_low, plain_high = expected[f"{key}_interval_unit_query"]
+        assert low < plain_low < plain_high < high
+        assert high - low < 2 * (plain_high - plain_low)

@@ -11,7 +11,7 @@ from support import command, pick
 
 import crosstally as ct
 from crosstally._formulas.labels import METRICS
-from crosstally._formulas.uncertainty import paired_shares
+from crosstally._results.exact import paired_interval
 
 
 def score(log, **options):
@@ -30,6 +30,26 @@ def test_coverage(setting):
     found = simulation.coverage(setting, 600, "robust", 200)
     assert len(found) == 16
     assert {name: share for name, (share, _) in found.items() if share < 0.925} == {}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [simulation.RunSetting(200, 10, False, 0.6), simulation.RunSetting(100, 0, True, 0.85)],
+)
+def test_coverage_of_compare(setting):
+    shares = simulation.compare_coverage(setting, 600, 200)
+    assert len(shares) == 10
+    assert {name: share for name, share in shares.items() if share < 0.925} == {}
+
+
+def test_too_many_groups_times_resamples_are_refused():
+    log = {"t": [0, 1] * 1001, "p": [0, 1] * 1001, "g": np.arange(2002) // 2}
+    options = {"by": "g", "ci": True, "resamples": 1_000_000}
+    with pytest.raises(ct.InputError, match=r"1,001 groups .* limit of 1,000,000,000.*999000"):
+        score(log, metrics="kappa", **options)
+    assert (
+        pick(score(log, metrics="accuracy", **options), "accuracy", summary="pooled")["low"] > 0.99
+    )
 
 
 def test_width_where_the_textbook_is_right():
@@ -57,7 +77,7 @@ def test_a_difference_in_accuracy_agrees_with_mcnemar(wins, losses, ties, level)
 @pytest.mark.parametrize("rows", [10, 60])
 def test_the_paired_interval_covers_every_pair_of_chances(rows):
     wins, losses = np.array([(w, x) for w in range(rows + 1) for x in range(rows + 1 - w)]).T
-    low, high = paired_shares(wins, losses, rows, 0.95)
+    low, high, _ = paired_interval(wins, losses, rows, 0.95)
     samples = np.array([wins, losses, rows - wins - losses]).T
     for win in np.linspace(0.001, 0.9, 12):
         for loss in np.linspace(0.001, 0.999 - win, 8):
@@ -75,7 +95,7 @@ def test_no_interval_has_zero_width(interval, unit, predicted):
     rows = [row for row in score(log, interval=interval, **options).to_dicts() if row["method"]]
     for row in rows:
         if row["low"] is None:
-            assert row["value"] is None or (interval == "textbook" and "over 1%" in row["note"])
+            assert row["value"] is None
         else:
             assert row["low"] <= row["value"] + 1e-12, row
             assert row["value"] - 1e-12 <= row["high"] > row["low"] + 1e-3, row

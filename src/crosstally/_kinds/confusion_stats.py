@@ -252,7 +252,7 @@ class ConfusionStats(Statistics):
         return np.fmax(ratio(cells.amounts**2, cells.squared_weights), 1)
 
     def _group_sums(self, per_cell: Array) -> Floats:
-        return np.bincount(self.cells.keys.group, per_cell, self.groups)
+        return np.asarray(np.bincount(self.cells.keys.group, per_cell, self.groups), np.float64)
 
     @property
     def width(self) -> int:

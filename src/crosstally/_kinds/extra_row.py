@@ -57,8 +57,10 @@ def _with_pseudo_cells(layout: Layout, truth: Codes) -> tuple[Layout, Codes]:
     """
     group, scores = layout.slot_group[truth], layout.class_scores
     first, count = layout.slot_starts[group], np.diff(layout.slot_starts)[group]
-    places = [(truth - first + step) % count for step in (0, 1, -1)] + [0, count - 1]
-    places.append(np.where(2 * places[0] < count, count - 1, 0))
+    position = truth - first  # Of the true class, among the group's classes.
+    lowest, highest = np.zeros_like(count), count - 1
+    places = [(position + step) % count for step in (0, 1, -1)]
+    places += [lowest, highest, np.where(2 * position < count, highest, lowest)]
     no_class = int(layout.slot_class.max(initial=0)) + 1 if scores is None else len(scores)
     predicted = [
         *(layout.slot_class[first + place] for place in places),

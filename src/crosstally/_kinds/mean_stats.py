@@ -85,9 +85,10 @@ class MeanStats(Statistics):
     ) -> Bounds | None:
         if not self._is_exact:
             return None
+        n = self.n.astype(np.float64)
         if self.subject.versus:
-            return exact.paired_interval(*self.wins_and_losses, self.n, level)
-        return exact.share_interval(np.rint(value * self.n), self.n, level)
+            return exact.paired_interval(*self.wins_and_losses, n, level)
+        return exact.share_interval(np.rint(value * n), n, level)
 
     def influence(self, estimand: Estimand) -> Influence:
         return self._influence

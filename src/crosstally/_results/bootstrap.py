@@ -70,7 +70,7 @@ def resample(
     def fill(block: slice) -> None:
         amounts = np.ascontiguousarray(draw(block))
         # Each group keeps its n, on which a divisor of n − 1 depends.
-        rescaling = ratio(statistics.n, segment_sums(amounts, starts))
+        rescaling = ratio(statistics.n.astype(np.float64), segment_sums(amounts, starts))
         amounts *= np.repeat(rescaling, cells_in_group, axis=1)
         formula_inputs = statistics.resampled(amounts)
         for values, target in zip(resampled_values, targets, strict=True):
@@ -96,7 +96,8 @@ class UnseenRow:
         if self._units is not None:
             # Kish's design effect is 1 + correlation × (rows per unit − 1).
             trials = trials / (1 + _UNIT_CORRELATION * (trials / self._units - 1))
-        weight = np.nan_to_num(small_sample.unseen_weight(pooled.n, np.maximum(trials, 1), level))
+        rows = pooled.n.astype(np.float64)
+        weight = np.nan_to_num(small_sample.unseen_weight(rows, np.maximum(trials, 1), level))
         if coarser is not None:  # The groups of a mean share the weight equally.
             weight = (weight / np.bincount(coarser))[coarser]
         self._weight = weight

@@ -95,7 +95,7 @@ class Influence:
         `slopes` is the derivative of the mean by each group's value, times the number of groups.
         """
         members = np.bincount(coarser, minlength=groups)[coarser[self.group]]
-        rows = np.bincount(coarser, self.rows, groups)
+        rows = np.asarray(np.bincount(coarser, self.rows, groups), np.float64)
         effect = self.effect * np.broadcast_to(slopes, len(coarser))[self.group] / members
         share = self.share / members
         return replace(self, rows=rows, group=coarser[self.group], effect=effect, share=share)
@@ -197,7 +197,7 @@ class Influence:
         return np.where(self.rows > 0, squares, np.nan)
 
     def _sum(self, values: Floats) -> Floats:
-        return np.bincount(self.group, values, len(self.rows))
+        return np.asarray(np.bincount(self.group, values, len(self.rows)), np.float64)
 
     @cached_property
     def _distinct_units(self) -> tuple[Codes, list[Codes]]:
@@ -238,7 +238,8 @@ class Linearised(Influence):
             group_squares = np.bincount(group, cells.rows * effects**2 + squares, len(n))
             return cls.of_rows(scale, n, group_squares * n**2)
         ids, (group, unit) = distinct_rows([group, cells.keys.unit.codes])
-        sizes, sums = np.bincount(ids, cells.rows), np.bincount(ids, cells.rows * effects)
+        sizes = np.asarray(np.bincount(ids, cells.rows), np.float64)
+        sums = np.bincount(ids, cells.rows * effects)
         return cls.of_units(scale, n, group, unit, sizes, sums * n[group])
 
     @classmethod

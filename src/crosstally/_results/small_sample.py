@@ -1,9 +1,9 @@
 """The small-sample rule: an interval leaves room for rows of a kind that the sample did not show.
 
 If a share u of the population is of some kind, n independent trials miss that kind with the
-probability (1 − u)ⁿ. With α = 1 − level, the largest share that cannot be ruled out is
+probability (1 − u)ⁿ. With alpha = 1 − level, the largest share that cannot be ruled out is
 
-    u = 1 − (α/2)^(1/n) = 1 − exp(−m / n),    where m = −ln(α/2).
+    u = 1 − (alpha/2)^(1/n) = 1 − exp(−m / n),    where m = −ln(alpha/2).
 
 For large n that is about m rows, or 3.7 at the level 0.95. Each end of an interval supposes that
 these rows are the ones that would move the metric furthest towards that end. With units or weights,
@@ -17,7 +17,7 @@ from crosstally._formulas.rates import ratio
 
 
 def unseen_rows(level: float) -> float:
-    """m = −ln(α/2): the number of rows of one kind that a large sample may have missed."""
+    """m = −ln(alpha/2): the number of rows of one kind that a large sample may have missed."""
     return float(-np.log((1 - level) / 2))
 
 

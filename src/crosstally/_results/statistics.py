@@ -205,8 +205,8 @@ class Statistics:
         assert cells.keys.unit is not None
         ids, (group, _) = distinct_rows([cells.keys.group, cells.keys.unit.codes])
         sizes = np.bincount(ids, cells.rows if cells.weights is None else cells.weights)
-        total = np.bincount(group, sizes, self.groups)
-        return ratio(total**2, np.bincount(group, sizes**2, self.groups))
+        total = np.bincount(group, sizes, self.groups).astype(np.float64)
+        return ratio(total**2, np.bincount(group, sizes**2, self.groups).astype(np.float64))
 
     @cached_property
     def every_group(self) -> Codes:

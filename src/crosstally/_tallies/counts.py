@@ -144,6 +144,6 @@ class Counts:
         )
 
 
-def check_total(rows: Integers) -> None:
+def check_total(rows: Integers | Floats) -> None:
     if rows.sum(dtype=np.float64) > _LARGEST_COUNT:
         raise InputError("The counts add up to more than a 64-bit integer holds.")
