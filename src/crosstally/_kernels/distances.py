@@ -13,7 +13,7 @@ from crosstally._kernels.jit import kernel, step, unsigned
 from crosstally._kernels.pool import map_in_order, slices
 
 _TILE = 128  # Rows that are laid out by feature, so that one instruction takes several.
-_BLOCK = 64  # Rows that meet a tile while it is in the cache.
+_RUN = 64  # Rows that meet a tile while it is in the cache.
 _TASK_PAIRS = 1 << 18
 _WITHIN, _NEAREST = range(2)  # Result columns: for the row's cluster, and for the nearest other.
 
@@ -29,7 +29,7 @@ def distance_sums(points: Floats, starts: Codes, threads: int) -> tuple[Floats, 
         np.full(len(points), np.inf),
         np.zeros(len(points)),
     )
-    size = max(_BLOCK, _TASK_PAIRS // len(points))
+    size = max(_RUN, _TASK_PAIRS // len(points))
     blocks = [
         (cluster, first, min(first + size, end))
         for cluster, end in enumerate(starts[1:].tolist())
@@ -67,7 +67,7 @@ def mean_squares(
     def measure(rows: slice) -> None:
         _to_centres(_padded(points[rows]), clusters[rows], tiles, spreads, means[rows])
 
-    list(map_in_order(measure, slices(len(points), 16 * _BLOCK), threads))
+    list(map_in_order(measure, slices(len(points), 16 * _RUN), threads))
     return means[:, _WITHIN], means[:, _NEAREST]
 
 
