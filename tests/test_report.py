@@ -375,5 +375,5 @@ def test_any_selection_of_metrics_is_reported(metrics, report):
 def test_rows_with_a_blank_run_name_are_counted_as_invalid():
     log = {name: [*column, column[0]] for name, column in _THREE_RUNS.items()}
     log["run"][-1] = ""
-    results = ct.compare(log, id="question", run="run", value="right")
+    results = ct.compare(log, id="question", run="run", value="right", invalid="drop")
     assert "Rows of all runs: 25 read, 24 used, 1 invalid." in repr(results)

@@ -44,7 +44,8 @@ def worst_rows(block: Block, count: int, rules: Sequence[Rule] = ()) -> Integers
     keys = [_subject_or_pair(block), _merit(block)]
     if rules:
         keys.append(np.all([rule.holds(block) for rule in rules], axis=0))
-    return np.lexsort(keys)[:count]
+    order: Integers = np.lexsort(keys)
+    return order[:count]
 
 
 def worst_groups(section: Section, by: Block, count: int) -> Section:

@@ -22,7 +22,7 @@ class _Cells:
     """The table's cells, from which the matrix of any subject and group can be drawn."""
 
     def __init__(self, table: Table, section: Section) -> None:
-        self.columns: dict[str, Any] = table.columns()
+        self.columns: dict[str, Any] = dict(table.columns())
         self.subjects: list[str] = self.columns["subject"].listed()
         # Any labels after the real classes stand for predictions that count as wrong.
         classes = section.labels.tolist()
