@@ -131,7 +131,9 @@ def _metric_value(
         distances.scores(valid_classes, scores)
     )
     layout = ItemLayout(np.zeros(len(cells), np.int32), 1, profiles, len(label_set.listed), scores)
-    value = float(METRICS[name].formula(Ratings(layout, cells.rows[None], distances))[0, 0])
+    value = float(
+        METRICS[name].formula(Ratings(layout, cells.rows[None].astype(np.float64), distances))[0, 0]
+    )
     if math.isnan(value):
         warn(f"{name} is undefined: {METRICS[name].undefined_when}.")
     return value

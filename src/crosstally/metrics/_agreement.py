@@ -150,7 +150,7 @@ def cohen_kappa_score(
     targets = read_labels(y1, y2, sample_weight)
     if weights or labels is not None:
         positions, cells, classes = targets.only(labels, "y1")
-        layout = Layout.for_one_group(positions, classes, np.arange(classes))
+        layout = Layout.for_one_group(positions, classes, np.arange(classes, dtype=np.float64))
         table = Table(layout, targets.counts.amounts[cells][None])
     else:
         table, classes = targets.table, len(targets.present)

@@ -57,7 +57,8 @@ def log_loss(
     total = _scored.total_weight(weights, len(probabilities)) if normalize else 1
     if truth.type == _inputs.INDICATORS:  # Each entry that is set counts as a sample.
         rows, columns = _indicators(truth, probabilities, labels, epsilon).nonzero()
-        classes, probabilities = np.ones(len(rows), np.uint8), probabilities[rows, columns][:, None]
+        classes: Codes = np.ones(len(rows), np.uint8)
+        probabilities = probabilities[rows, columns][:, None]
         weights = None if weights is None else weights[rows]
     else:
         classes = _classes(truth, probabilities, labels, epsilon)

@@ -77,7 +77,9 @@ class LabelTargets:
         """For the formulas that need only margins."""
         if self._margins:
             return self._margins
-        layout = Layout.for_one_group(self.ranks, len(self.present), np.arange(len(self.present)))
+        layout = Layout.for_one_group(
+            self.ranks, len(self.present), np.arange(len(self.present), dtype=np.float64)
+        )
         return Table(layout, self.counts.amounts[None])
 
     def mismatches(self) -> tuple[float, float, float]:

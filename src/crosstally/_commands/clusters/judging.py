@@ -52,7 +52,9 @@ def judge_clusterings(inputs: Inputs, options: Options) -> Outcome:
     request, procedure = _request_for(options), Procedure.from_options(options)
     runner = Runner.from_options(options.reading)
     plan = ClusterPlan.from_options(options, inputs)
-    reported = request.reported_metrics([metric.name for metric in _SELECTION_METRICS])
+    reported = list(
+        dict.fromkeys([*(request.metrics or _SELECTION_METRICS), *request.named_metrics])
+    )
 
     reader = TwoPassReader(inputs, plan, runner)
     first, rows = reader.first_pass()
