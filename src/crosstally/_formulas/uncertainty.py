@@ -17,7 +17,7 @@ TEXTBOOK_KAPPA = "fleiss_cohen_everitt"  # The name of the method of `around_kap
 
 
 def clopper_pearson(hits: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:
-    """The alpha/2 quantile of Beta(hits, misses + 1), and the 1 − alpha/2 of Beta(hits + 1, misses)."""
+    """From Beta(hits, misses + 1) at alpha/2, to Beta(hits + 1, misses) at 1 − alpha/2."""
     from scipy.special import betaincinv
 
     tail, misses = (1 - level) / 2, trials - hits
