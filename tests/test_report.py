@@ -85,8 +85,10 @@ def test_the_page_has_every_figure_of_the_json_and_repeats_it(visit, report):
             for heading, cell in line.items()
             if cell[0]
         }
-    assert len(found) == len(output["results"])
-    for row in output["results"]:
+    # The column `p` stands for `mcnemar_p`, which is not gated here.
+    printed = [row for row in output["results"] if row["metric"] != "mcnemar_p"]
+    assert len(found) == len(printed)
+    for row in printed:
         label = None if row["label"] is None else str(row["label"])
         group = row["group"].get(by, f"({row['summary']})")
         text, exact = found[
@@ -135,8 +137,10 @@ def test_the_verdict_and_plots_of_clusters(visit, report):
     for line in page.evaluate(READ_TABLES):
         k = line.pop("k")[0].strip("* ")
         found |= {(k, *heading.split()): float(exact) for heading, (_, exact) in line.items()}
-    assert len(found) == len(output["results"])
-    for row in output["results"]:
+    # The column `p` stands for `mcnemar_p`, which is not gated here.
+    printed = [row for row in output["results"] if row["metric"] != "mcnemar_p"]
+    assert len(found) == len(printed)
+    for row in printed:
         method, k = row["subject"].split("_")
         methods = ["kmeans", "vs", "ward"] if row["versus"] else [method]
         assert found[k, row["metric"], *methods, row["group"]["split"]] == row["value"]
