@@ -44,8 +44,7 @@ def worst_rows(block: Block, count: int, rules: Sequence[Rule] = ()) -> Integers
     keys = [_subject_or_pair(block), _merit(block)]
     if rules:
         keys.append(np.all([rule.holds(block) for rule in rules], axis=0))
-    order: Integers = np.lexsort(keys)
-    return order[:count]
+    return np.lexsort(keys)[:count]
 
 
 def worst_groups(section: Section, by: Block, count: int) -> Section:
@@ -61,7 +60,8 @@ def worst_classes(section: Section, by: Block, count: int) -> Section:
     """Keep the worst classes, of a section whose blocks are all per class."""
 
     def class_line(block: Block) -> Integers:
-        return section.line_of(block) * len(section.labels) + np.asarray(block.label)
+        assert block.label is not None
+        return section.line_of(block) * len(section.labels) + block.label
 
     kept = class_line(by.take(worst_rows(by, count)))
     return section.with_blocks(
