@@ -56,28 +56,28 @@ def dsm(truth, predicted, is_in):
 def prmse(ratings, predicted):
     """As in Loukina and others (2020). Each response has a list of ratings."""
     rows = [
-        (list(map(Fraction, own)), Fraction(m))
-        for own, m in zip(ratings, predicted, strict=True)
-        if own
+        (list(map(Fraction, given)), Fraction(m))
+        for given, m in zip(ratings, predicted, strict=True)
+        if given
     ]
-    n, total = len(rows), sum(len(own) for own, _ in rows)
+    n, total = len(rows), sum(len(given) for given, _ in rows)
     if total == n or n == 1:
         return None
-    error = sum(sum(squares(own)) for own, _ in rows) / (total - n)
-    grand = mean(itertools.chain(*(own for own, _ in rows)))
-    between = sum(len(own) * (mean(own) - grand) ** 2 for own, _ in rows)
+    error = sum(sum(squares(given)) for given, _ in rows) / (total - n)
+    grand = mean(itertools.chain(*(given for given, _ in rows)))
+    between = sum(len(given) * (mean(given) - grand) ** 2 for given, _ in rows)
     true = (between - (n - 1) * error) / (
-        total - Fraction(sum(len(own) ** 2 for own, _ in rows), total)
+        total - Fraction(sum(len(given) ** 2 for given, _ in rows), total)
     )
-    missed = (sum(len(own) * (mean(own) - m) ** 2 for own, m in rows) - n * error) / total
+    missed = (sum(len(given) * (mean(given) - m) ** 2 for given, m in rows) - n * error) / total
     return 1 - missed / true if true > 0 else None
 
 
 def raters(items, level="nominal", weighting=None, labels=None):
     """Each item is a list of the ratings that it got."""
-    items = [list(map(Fraction, own)) for own in items if own]
+    items = [list(map(Fraction, item)) for item in items if item]
     labels = sorted(set(itertools.chain(*items)) if labels is None else map(Fraction, labels))
-    paired, q = [own for own in items if own[1:]], len(labels)
+    paired, q = [item for item in items if item[1:]], len(labels)
     if not paired:
         return dict.fromkeys(["agreement", "fleiss_kappa", "gwet_ac", "krippendorff_alpha"])
 
@@ -98,12 +98,12 @@ def raters(items, level="nominal", weighting=None, labels=None):
         return mean(itertools.starmap(of, itertools.permutations(values, 2)))
 
     pooled, every = [*itertools.chain(*paired)], [*itertools.product(labels, repeat=2)]
-    agreement = mean(pairs(own, weight) for own in paired)
-    share = {k: mean(Fraction(own.count(k), len(own)) for own in items) for k in labels}
+    agreement = mean(pairs(item, weight) for item in paired)
+    share = {k: mean(Fraction(item.count(k), len(item)) for item in items) for k in labels}
     fleiss = sum(weight(a, b) * share[a] * share[b] for a, b in every)
     spread = sum(p * (1 - p) for p in share.values())
     gwet = over(sum(itertools.starmap(weight, every)) * spread, q * (q - 1))
-    observed = sum(len(own) * pairs(own, distance) for own in paired) / len(pooled)
+    observed = sum(len(item) * pairs(item, distance) for item in paired) / len(pooled)
     expected = pairs(pooled, distance)
     return {
         "agreement": agreement,

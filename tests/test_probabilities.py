@@ -23,12 +23,12 @@ def values(log, **options):
 
 
 def of_one_column(truth, stated, weights):
-    chances = np.stack([1 - stated, stated], axis=1)
-    squares = naive.brier(truth, chances, weights)
+    probabilities = np.stack([1 - stated, stated], axis=1)
+    squares = naive.brier(truth, probabilities, weights)
     return {
         "roc_auc": naive.roc_auc(truth, stated, weights),
         "average_precision": naive.average_precision(truth, stated, weights),
-        "log_loss": naive.log_loss(truth, chances, weights),
+        "log_loss": naive.log_loss(truth, probabilities, weights),
         "brier": squares and squares / 2,
         "calibration_error": naive.calibration_error(truth.tolist(), stated, weights),
     }
@@ -51,9 +51,10 @@ def test_one_column_in_groups_beside_a_baseline(random, path, has_weights):
     with on_path(path):
         results = ct.score(log, truth="t", **options)
     for row in results.to_dicts():
-        own = log["g"] == int(row["group"]["g"]) if row["group"] else slice(None)
+        in_group = log["g"] == int(row["group"]["g"]) if row["group"] else slice(None)
         value, other = (
-            of_one_column(log["t"][own], log[x][own], log["w"][own])[row["metric"]] for x in "pb"
+            of_one_column(log["t"][in_group], log[x][in_group], log["w"][in_group])[row["metric"]]
+            for x in "pb"
         )
         if row["versus"] and value is not None:
             value = None if value == other == math.inf else value - other
@@ -64,24 +65,26 @@ def test_one_column_in_groups_beside_a_baseline(random, path, has_weights):
 @given(seeds, paths)
 def test_class_columns(random, path):
     rows, names = random.integers(2, 20), np.array(["cat", "cow", "dog"])
-    truth, chances = random.integers(0, 3, rows), random.integers(1, 4, (rows, 3))
-    chances, ones = chances / chances.sum(axis=1, keepdims=True), np.ones(rows)
-    log = {"t": names[truth]} | {f"p_{names[at]}": chances[:, at] for at in random.permutation(3)}
+    truth, probabilities = random.integers(0, 3, rows), random.integers(1, 4, (rows, 3))
+    probabilities, ones = probabilities / probabilities.sum(axis=1, keepdims=True), np.ones(rows)
+    log = {"t": names[truth]} | {
+        f"p_{names[at]}": probabilities[:, at] for at in random.permutation(3)
+    }
     with on_path(path):
         results = ct.score(log, truth="t", class_columns="p_*")
     for name in ("roc_auc", "average_precision"):
-        each = [getattr(naive, name)(truth == at, chances[:, at], ones) for at in range(3)]
+        each = [getattr(naive, name)(truth == at, probabilities[:, at], ones) for at in range(3)]
         for label, value in zip(names, each, strict=True):
             assert_close(pick(results, name, label=label, subject="p")["value"], value)
         present = [each[at] for at in set(truth)]
         assert_close(pick(results, name)["value"], None if None in present else np.mean(present))
-    hits = (chances.argmax(axis=1) == truth).tolist()
+    hits = (probabilities.argmax(axis=1) == truth).tolist()
     assert_close(
         pick(results, "calibration_error")["value"],
-        naive.calibration_error(hits, chances.max(axis=1), ones),
+        naive.calibration_error(hits, probabilities.max(axis=1), ones),
     )
     for name in ("log_loss", "brier"):
-        assert_close(pick(results, name)["value"], getattr(naive, name)(truth, chances, ones))
+        assert_close(pick(results, name)["value"], getattr(naive, name)(truth, probabilities, ones))
 
 
 @pytest.mark.parametrize(
@@ -160,9 +163,9 @@ def test_scores_are_only_ranked(log, options):
 @pytest.mark.parametrize("options", [{"probability": "p1"}, {"class_columns": "p*"}])
 def test_a_missing_probability_is_as_wrong_as_can_be(options):
     log = {"t": [0, 1, 1], "p0": [1, 0, None], "p1": [0, 1, None]}
-    found = values(log, invalid="wrong", **options)
-    assert (found["roc_auc"], found["log_loss"]) == (0.5, math.inf)
-    assert_close(found["brier"], (1 + ("class_columns" in options)) / 3)
+    scored = values(log, invalid="wrong", **options)
+    assert (scored["roc_auc"], scored["log_loss"]) == (0.5, math.inf)
+    assert_close(scored["brier"], (1 + ("class_columns" in options)) / 3)
 
 
 def test_digits_bound_the_memory_and_touch_only_the_ranking(monkeypatch):
@@ -172,16 +175,16 @@ def test_digits_bound_the_memory_and_touch_only_the_ranking(monkeypatch):
     parts = [{"t": truth[at::2], "p": stated[at::2]} for at in range(2)]
     with pytest.raises(ct.InputError, match=r"limit of 1,000.*digits="):
         values(parts, probability="p")
-    found = values(parts, probability="p", digits=2)
-    assert_close(found["roc_auc"], ct.metrics.roc_auc_score(truth, stated.round(2)))
-    assert_close(found["log_loss"], ct.metrics.log_loss(truth, stated))
+    scored = values(parts, probability="p", digits=2)
+    assert_close(scored["roc_auc"], ct.metrics.roc_auc_score(truth, stated.round(2)))
+    assert_close(scored["log_loss"], ct.metrics.log_loss(truth, stated))
 
 
 @pytest.mark.parametrize("population", populations.POPULATIONS["probabilities"][::5])
 def test_the_area_is_covered_from_100_rows(population):
-    found = populations.coverage(population, (100, False), 500, 200_000, metrics="roc_auc")
-    assert len(found) == 2
-    assert min(found.values()) >= 0.93
+    coverage = populations.coverage(population, (100, False), 500, 200_000, metrics="roc_auc")
+    assert len(coverage) == 2
+    assert min(coverage.values()) >= 0.93
 
 
 @pytest.mark.parametrize("name", ["roc_auc", "average_precision", "log_loss", "brier"])
@@ -191,8 +194,8 @@ def test_widths_are_those_of_the_spread_between_samples(name):
     rows = (
         population.score(log, by="trial", metrics=name, ci=True).to_pandas().query("summary.isna()")
     )
-    for _, own in rows.groupby(rows.versus.isna()):
-        assert (own.high - own.low).mean() == pytest.approx(3.92 * own.value.std(), rel=0.16)
+    for _, part in rows.groupby(rows.versus.isna()):
+        assert (part.high - part.low).mean() == pytest.approx(3.92 * part.value.std(), rel=0.16)
 
 
 def test_the_real_logs(logs):
@@ -211,8 +214,8 @@ def test_the_real_logs(logs):
         ct.score(folder / "aSAH.csv", truth="outcome", **options),
         known["probs/aSAH.csv"],
     )
-    for name, figures in expected["scores"].items():
-        assert_close(pick(markers, "roc_auc", subject=name)["value"], figures["auc"])
+    for name, wanted in expected["scores"].items():
+        assert_close(pick(markers, "roc_auc", subject=name)["value"], wanted["auc"])
     difference = pick(markers, "roc_auc", subject="s100b", versus="wfns")
     assert_close(difference["value"], expected["pairs"][0]["difference"])
 
@@ -231,8 +234,8 @@ def test_the_report_draws_the_curves(write, tmp_path):
     ).exit_code
     for title in ("ROC", "Precision and recall", "Calibration"):
         assert f'aria-label="{title}"' in (tmp_path / "page").read_text()
-    lines = [
-        x for own in ct.score(log, truth="t", probability="p")._outcome.curves for x in own.lines()
-    ]
-    assert [list(axis) for axis in lines[0][2:]] == [[0, 0, 0.5, 0.5, 1], [0, 0.5, 0.5, 1, 1]]
-    assert list(lines[2].x) == pytest.approx([0.1, 0.7, 0.8, 0.9])
+    points = ct.score(log, truth="t", probability="p")._outcome.table("curves").columns()
+    curve = points["curve"].values[points["curve"].codes]
+    assert list(points["x"][curve == "roc"]) == [0, 0, 0.5, 0.5, 1]
+    assert list(points["y"][curve == "roc"]) == [0, 0.5, 0.5, 1, 1]
+    assert list(points["x"][curve == "calibration"]) == pytest.approx([0.1, 0.7, 0.8, 0.9])

@@ -41,17 +41,17 @@ def studies(scores):
 def check_study(results, log, metrics):
     for name in metrics:
         assert_close(value(results, name), naive.continuous(log.t, log.p)[name], 1e-9)
-    ratings = [list(own.dropna()) for _, own in log[["t", "s", "z"]].iterrows()]
+    ratings = [list(row.dropna()) for _, row in log[["t", "s", "z"]].iterrows()]
     assert_close(value(results, "prmse"), naive.prmse(ratings, log.p), 1e-9)
     for group in set(log.g):
         assert_close(
             value(results, "dsm", group={"g": group}), naive.dsm(log.t, log.p, log.g == group), 1e-9
         )
     if len(both := log.dropna(subset="s")):
-        own, second = (naive.continuous(both.t, both[name]) for name in "ps")
+        engine, second = (naive.continuous(both.t, both[name]) for name in "ps")
         for name in metrics:
             assert_close(value(results, name, "s"), second[name], 1e-9)
-            gap = None if None in (own[name], second[name]) else own[name] - second[name]
+            gap = None if None in (engine[name], second[name]) else engine[name] - second[name]
             if METRICS[name].has_difference:
                 assert_close(
                     value(results, name, versus="s"), gap, 1e-6 if "mean" in name else 1e-9
@@ -99,29 +99,31 @@ def test_labels_give_the_same_intervals(unit):
 
 
 def reference_log(case, logs):
-    own = case["input"]
-    if "file" in own:
-        log = pd.read_csv(logs / own["file"])
-        humans = own.get("humans") or [own["truth"], *filter(None, [own.get("second")])]
-        return log.assign(p=log[own["predicted"]]), humans
-    humans = pd.DataFrame(own.get("humans") or own["human"], dtype=float).add_prefix("h")
-    return humans.assign(p=own["system"], subgroup=own.get("subgroup")), list(humans)
+    inputs = case["input"]
+    if "file" in inputs:
+        log = pd.read_csv(logs / inputs["file"])
+        humans = inputs.get("humans") or [inputs["truth"], *filter(None, [inputs.get("second")])]
+        return log.assign(p=log[inputs["predicted"]]), humans
+    humans = pd.DataFrame(inputs.get("humans") or inputs["human"], dtype=float).add_prefix("h")
+    return humans.assign(p=inputs["system"], subgroup=inputs.get("subgroup")), list(humans)
 
 
 def test_the_reference(logs):
     compared = 0
     for case in reference("scores.json")["cases"]:
-        own = case["input"]
-        if own.get("error_variance"):  # It is always estimated here.
+        inputs = case["input"]
+        if inputs.get("error_variance"):  # It is always estimated here.
             continue
         log, (truth, *seconds) = reference_log(case, logs)
-        subgroup = "subgroup" if isinstance(own.get("subgroup"), list) else own.get("subgroup")
+        subgroup = (
+            "subgroup" if isinstance(inputs.get("subgroup"), list) else inputs.get("subgroup")
+        )
         for expected in case["expected"]:
             how, item = expected.get("score", "raw"), expected.get("item")
             if how == "rounded_ties_even":
                 continue
             is_rounded = how.startswith("rounded")
-            scale = None if how == "raw" and not item else own.get("scale") or expected["scale"]
+            scale = None if how == "raw" and not item else inputs.get("scale") or expected["scale"]
             results = score(
                 log,
                 truth=truth,
@@ -140,15 +142,15 @@ def test_the_reference(logs):
             wanted = {"subject": seconds[0] if expected.get("what") == "human_human" else "p"}
             wanted["group"] = {subgroup: expected["group"]} if subgroup else {}
             for row in (row for row in results.to_dicts() if wanted.items() <= row.items()):
-                figures = expected.get("paired_rows", {}) if row["versus"] else expected
-                if (name := NAMES.get(row["metric"], row["metric"])) in figures:
-                    assert_close(row["value"], figures[name], 1e-10)
+                published = expected.get("paired_rows", {}) if row["versus"] else expected
+                if (name := NAMES.get(row["metric"], row["metric"])) in published:
+                    assert_close(row["value"], published[name], 1e-10)
                     compared += 1
     assert compared > 400
 
 
 def test_the_error_of_quadratic_kappa_is_that_of_fleiss_cohen_and_everitt():
-    """The figure is statsmodels', on the table of distinct values."""
+    """The expected value is statsmodels', on the table of distinct values."""
     log = {"t": [1, 1.5, 2.5, 3, 4.5, 5] * 10_000, "p": [1.25, 2, 2.25, 3.5, 4, 4.25] * 10_000}
     row = pick(score(log, continuous=True, ci=True), "quadratic_kappa")
     assert (row["high"] - row["low"]) / 2 / 1.96 == pytest.approx(0.0232534285 / 100, rel=2e-3)
@@ -156,10 +158,10 @@ def test_the_error_of_quadratic_kappa_is_that_of_fleiss_cohen_and_everitt():
 
 @pytest.mark.parametrize("size", [(400, False), (400, True)])
 def test_intervals_cover(size):
-    found = populations.coverage(populations.POPULATIONS["scores"][3], size, 400, 400_000)
-    assert {"prmse", "dsm", *PLAIN} == {metric for metric, *_ in found}
-    assert min(found.values()) >= 0.9
-    assert max(share for (_, _, versus, _), share in found.items() if not versus) <= 0.99
+    coverage = populations.coverage(populations.POPULATIONS["scores"][3], size, 400, 400_000)
+    assert {"prmse", "dsm", *PLAIN} == {metric for metric, *_ in coverage}
+    assert min(coverage.values()) >= 0.9
+    assert max(share for (_, _, versus, _), share in coverage.items() if not versus) <= 0.99
 
 
 @pytest.mark.parametrize("rows", [59, 60])
@@ -276,8 +278,8 @@ def test_each_subgroup_column_is_on_its_own_within_each_group():
     log["t"], log["p"] = random.random((2, 80))
     results = score(log, continuous=True, by="item", subgroup="a,b")
     plain = score(log, continuous=True, by="item").to_dicts()
-    own = [row for row in results.to_dicts() if row["group"].keys() <= {"item"}]
-    assert [row["value"] for row in own] == pytest.approx([row["value"] for row in plain])
+    item_rows = [row for row in results.to_dicts() if row["group"].keys() <= {"item"}]
+    assert [row["value"] for row in item_rows] == pytest.approx([row["value"] for row in plain])
     for (item, key), part in log.groupby(["item", "b"]):
         group, whole_item = {"item": item, "b": key}, log[log.item == item]
         assert_close(value(results, "r2", group=group), naive.continuous(part.t, part.p)["r2"])

@@ -129,5 +129,5 @@ METRICS = by_name(
     ),
 )
 REFERENCE_METRICS = ("sensitivity", "specificity", "balanced_accuracy", "accuracy", "kappa")
-# It joins them for more than two ordered labels.
+# Added to the default metrics when there are more than two ordered labels.
 ORDINAL_METRIC = "quadratic_kappa"

@@ -14,25 +14,8 @@ if TYPE_CHECKING:
     from crosstally._arrays import Floats
 
 
-class ClassAreas(NamedTuple):
-    """`Areas` with one row, and a column for each class of each group."""
-
-    positives: Floats
-    negatives: Floats
-    wins: Floats
-    precisions: Floats
-    classes: int
-
-    @property
-    def support(self) -> Floats:
-        return self.positives
-
-    def over_classes(self, per_class: Floats) -> Floats:
-        return per_class.reshape(1, -1, self.classes).sum(axis=2)  # type: ignore[no-any-return]
-
-
 class MeanLosses(NamedTuple):
-    """Each array has one row, and a column for each group."""
+    """The values of three metrics. Each array has one row, and a column for each group."""
 
     log_loss: Floats
     brier: Floats

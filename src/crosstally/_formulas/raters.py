@@ -1,4 +1,9 @@
-"""Agreement among many raters, from how many items have each profile of ratings."""
+"""Agreement among many raters, from how many items have each profile of ratings.
+
+A profile says how many raters gave an item each label, such as "two 3s and one 4". In the
+formulas, an item has r ratings, a group has q labels, and π_k is the share of label k. d_kl is the
+distance between two labels, and w_kl = 1 − d_kl / the largest distance is their agreement.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosstally._arrays import Array, Codes, Floats, Integers
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask, Numbers
 from crosstally._errors import InputError, listing, shown
 from crosstally._formulas.labels import METRICS as LABEL_METRICS
 from crosstally._formulas.metric import Metric, by_name
@@ -22,14 +27,18 @@ _MOST_RATIO_LABELS = 2000
 
 
 class Profiles(NamedTuple):
-    """Profile i has the entries from `starts[i]`: each a label, and how many raters gave it."""
+    """Profiles as a sparse matrix in compressed rows.
+
+    Profile i has the entries `starts[i]:starts[i + 1]`. An entry is a label, and the number of
+    raters who gave that label.
+    """
 
     starts: Codes
     labels: Codes
     counts: Integers
 
     def ranked_by(self, scores: Floats) -> tuple["Profiles", Floats]:
-        """With the labels numbered in the order of their scores, which declared ones may not be."""
+        """Renumber the labels in the order of their scores. Return the sorted scores too."""
         labels = scores.argsort().argsort()[self.labels]
         order = np.lexsort(
             [labels, np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))]
@@ -51,7 +60,7 @@ class Profiles(NamedTuple):
 
 @dataclass(frozen=True)
 class Distances:
-    """How far apart ratings count: by `level` for alpha, and by `weighting` for the others."""
+    """The distance between ratings: by `level` for alpha, by `weighting` for the other metrics."""
 
     level: str = "nominal"
     weighting: str | None = None
@@ -76,7 +85,7 @@ class Distances:
         return self.weighting or (None if self.level == "nominal" else "quadratic")
 
     def scores(self, labels: Array, scores: Floats | None) -> Floats:
-        """Where each label lies. `scores` is None if they have no order."""
+        """Each label's position on the scale. `scores` is None if the labels have no order."""
         if not self.need_order:
             return np.arange(len(labels), dtype=np.float64)
         if scores is None:
@@ -87,8 +96,8 @@ class Distances:
         scores = scores[: len(labels)]
         if self.level != "ratio":
             return np.asarray(scores - scores[:1], np.float64)
-        if odd := [label for label in labels.tolist() if isinstance(label, str) or label < 0]:
-            raise InputError(f"The ratio level needs numbers from 0 up, not {shown(odd[0])}.")
+        if invalid := [label for label in labels.tolist() if isinstance(label, str) or label < 0]:
+            raise InputError(f"The ratio level needs numbers from 0 up, not {shown(invalid[0])}.")
         if len(labels) > _MOST_RATIO_LABELS:
             raise InputError(
                 f"The ratio level compares every pair of labels, and {len(labels):,} are past the "
@@ -106,16 +115,14 @@ class ItemLayout:
     def __init__(
         self, cell_group: Codes, groups: int, cells: Profiles, declared: int, scores: Floats
     ) -> None:
-        self.cell_group, self.cells, self.scores, self.declared = (
-            cell_group,
-            cells,
-            scores,
-            declared,
-        )
+        self.cell_group = cell_group
+        self.cells = cells
+        self.scores = scores
+        self.declared = declared
         self.cell_starts = cell_group.searchsorted(np.arange(groups + 1))
         self.entry_cell = np.repeat(np.arange(len(cell_group)), np.diff(cells.starts))
-        owners = cell_group[self.entry_cell]
-        self.slots = Layout.for_groups(owners, groups, [cells.labels], declared, None)
+        entry_group = cell_group[self.entry_cell]
+        self.slots = Layout.for_groups(entry_group, groups, [cells.labels], declared, None)
         self.entry_slot, self.slot_scores = self.slots.columns[0], scores[self.slots.slot_class]
         self.by_slot = self.entry_slot.argsort(kind="stable")
         self.entries_of_slots = self.entry_slot[self.by_slot].searchsorted(
@@ -125,81 +132,102 @@ class ItemLayout:
 
 
 class Ratings:
-    """What the formulas see. `amounts` has a row for each resample and a column for each cell."""
+    """The input of the formulas: the number of items with each profile, in each group.
 
-    def __init__(self, layout: ItemLayout, amounts: Floats, distances: Distances) -> None:
+    `amounts` has a row for each resample and a column for each cell.
+    """
+
+    def __init__(self, layout: ItemLayout, amounts: Numbers, distances: Distances) -> None:
         self.layout, self.distances = layout, distances
         self.amounts = np.ascontiguousarray(amounts, np.float64)
-        self.has_pair, self.others = layout.raters > 1, np.maximum(layout.raters - 1, 1)
+        self.has_pair = layout.raters > 1
+        self.other_raters = np.maximum(layout.raters - 1, 1)
 
-    def over_items(self, per_cell: Floats) -> Floats:
+    def over_items(self, per_cell: Numbers | Mask) -> Floats:
+        """For each group, the sum of a value over the group's items."""
         return segment_sums(self.amounts * per_cell, self.layout.cell_starts)
 
-    def by_label(self, per_rating: Floats) -> Floats:
-        """For each slot, the sum over its ratings of a value of their item."""
+    def by_label(self, per_rating: Numbers | Mask) -> Floats:
+        """For per_item slot, the sum over its ratings of a value of their item."""
         layout = self.layout
         cells, counts = layout.entry_cell[layout.by_slot], layout.cells.counts[layout.by_slot]
-        weighed = self.amounts.take(cells, axis=1) * (counts * per_rating[cells])
-        return segment_sums(weighed, layout.entries_of_slots)
+        weighted = self.amounts.take(cells, axis=1) * (counts * per_rating[cells])
+        return segment_sums(weighted, layout.entries_of_slots)
 
     def within_items(self, scores: Floats, distance: int) -> Floats:
-        """For each cell, the distances between all ordered pairs of one item's ratings."""
-        cells, own = self.layout.cells, scores.take(self.layout.entry_slot, axis=1)
-        return pair_distances(cells.counts[None].astype(np.float64), own, cells.starts, distance)
+        """For each cell, the sum of d over all ordered pairs of one item's ratings."""
+        cells, entry_scores = self.layout.cells, scores.take(self.layout.entry_slot, axis=1)
+        return pair_distances(
+            cells.counts[None].astype(np.float64), entry_scores, cells.starts, distance
+        )
 
     def between_labels(self, weights: Floats, distance: int, scores: Any = None) -> Floats:
+        """For each group, Σ_kl weight_k × weight_l × d_kl."""
         scores = self.layout.slot_scores[None] if scores is None else scores
         return pair_distances(weights, scores, self.layout.slots.slot_starts, distance)
 
     @property
     def distance(self) -> int:
+        """The kernels' code for the distance that the weighting chooses."""
         return _WEIGHTINGS[self.distances.weighting]
 
     @cached_property
-    def furthest(self) -> Floats:
-        """For each group, the distance between its lowest and its highest label, or else 1."""
+    def max_distance(self) -> Floats:
+        """For per_item group, the distance between its lowest and its highest label, or else 1."""
         starts, scores = self.layout.slots.slot_starts, np.append(self.layout.slot_scores, 0)
         spans = np.where(np.diff(starts) > 1, scores[starts[1:] - 1] - scores[starts[:-1]], 1)
         return spans ** {UNEQUAL: 0, LINEAR: 1, SQUARED: 2}[self.distance]
 
     @cached_property
     def disagreement(self) -> Floats:
-        """1 − p_a."""
-        pairs = self.layout.raters * self.others
-        each = self.within_items(self.layout.slot_scores[None], self.distance) / pairs
-        return ratio(self.over_items(each), self.over_items(self.has_pair) * self.furthest)
+        """1 − p_a: the mean of 1 − w over the pairs within an item, averaged over the items."""
+        pairs = self.layout.raters * self.other_raters
+        per_item = self.within_items(self.layout.slot_scores[None], self.distance) / pairs
+        return ratio(self.over_items(per_item), self.over_items(self.has_pair) * self.max_distance)
 
     @cached_property
     def shares(self) -> Floats:
-        """π: each label's share of an item's ratings, averaged over the items."""
+        """π: per_item label's share of an item's ratings, averaged over the items."""
         items = self.over_items(np.ones(1)).take(self.layout.slots.slot_group, axis=1)
         return ratio(self.by_label(1 / self.layout.raters), items)
 
 
 def agreement(ratings: Ratings) -> Floats:
+    """p_a: Σ w over the ordered pairs within an item / (r (r − 1)), averaged over the items."""
     return 1 - ratings.disagreement
 
 
 def fleiss_kappa(ratings: Ratings) -> Floats:
-    by_chance = ratings.between_labels(ratings.shares, ratings.distance) / ratings.furthest
+    """(p_a − p_e) / (1 − p_e), with p_e = Σ w_kl π_k π_l."""
+    by_chance = ratings.between_labels(ratings.shares, ratings.distance) / ratings.max_distance
     return 1 - ratio(ratings.disagreement, by_chance)
 
 
 def gwet_ac(ratings: Ratings) -> Floats:
+    """(p_a − p_e) / (1 − p_e), with p_e = Σ w_kl × Σ π_k (1 − π_k) / (q (q − 1))."""
     labels, ones = np.diff(ratings.layout.slots.slot_starts), np.ones(ratings.shares[:1].shape)
-    weights = labels**2.0 - ratings.between_labels(ones, ratings.distance) / ratings.furthest
+    total_weight = (
+        labels**2.0 - ratings.between_labels(ones, ratings.distance) / ratings.max_distance
+    )
     chance = ratio(
-        weights * ratings.between_labels(ratings.shares, UNEQUAL), labels * (labels - 1.0)
+        total_weight * ratings.between_labels(ratings.shares, UNEQUAL), labels * (labels - 1.0)
     )
     return 1 - ratio(ratings.disagreement, 1 - chance)
 
 
 def krippendorff_alpha(ratings: Ratings) -> Floats:
+    """1 − (n − 1) × Σ_items (Σ d over ordered pairs / (r − 1)) / Σ n_k n_l d_kl.
+
+    n_k counts the ratings of label k on items with two or more ratings, and n = Σ n_k. At the
+    ordinal level, a label's score is its midrank among those ratings.
+    """
     level, slots = ratings.distances.level, ratings.layout.slots
     totals, scores = ratings.by_label(ratings.has_pair), ratings.layout.slot_scores[None]
-    if level == "ordinal":  # Only differences within a group count, so the ranks may run on.
+    if level == "ordinal":  # Only differences count, so ranks need not restart in each group.
         scores = totals.cumsum(axis=1) - totals / 2
-    observed = ratings.over_items(ratings.within_items(scores, _LEVELS[level]) / ratings.others)
+    observed = ratings.over_items(
+        ratings.within_items(scores, _LEVELS[level]) / ratings.other_raters
+    )
     expected = ratings.between_labels(totals, _LEVELS[level], scores)
     return 1 - ratio((segment_sums(totals, slots.slot_starts) - 1) * observed, expected)
 

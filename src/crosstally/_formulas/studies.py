@@ -1,67 +1,105 @@
-"""What formulas see of continuous scores, and the two metrics that rater studies add.
+"""The moments of continuous scores, and the two metrics that rater studies add.
 
-The formulas take complex sums too, which is how their slopes are found.
+h is the truth and m is the prediction. The formulas are differentiated by the complex step, so
+they must accept complex sums, and may apply `abs` or a comparison only to the real part.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosstally._arrays import Array, Floats
 from crosstally._formulas.metric import Metric, by_name
 from crosstally._formulas.rates import ratio
 
+# A difference under this fraction of the sums that gave it is rounding error.
 _ROUNDING = 1e-12
 
 
 class ScoreMoments:
-    """From the terms of `_kernels/powers.py`, which lie along the last axis."""
+    """Means and centred sums of squares, from the sums that `PowerSums` holds.
 
-    def __init__(self, terms: Any, anchors: Any) -> None:
-        self.total, h, m, hh, mm, hm, *errors, self.last = np.moveaxis(terms, -1, 0)
+    The last axis of `sums` is Σ1, Σh, Σm, Σh², Σm², Σhm, Σ(m − h)², Σ|m − h|, and the number of
+    rows with |m − h| ≤ 1. In the first six, h and m are measured from their anchors, which are the
+    first two entries on the last axis of `anchors`. An offset is a mean minus its anchor.
+    """
+
+    def __init__(self, sums: Array, anchors: Floats) -> None:
+        self.total, h, m, hh, mm, hm, *errors, self.adjacent = np.moveaxis(sums, -1, 0)
         self.squared_errors, self.absolute_errors = errors
         self.truth_offset, self.predicted_offset = ratio(h, self.total), ratio(m, self.total)
         self.truth_mean = anchors[..., 0] + self.truth_offset
         self.predicted_mean = anchors[..., 1] + self.predicted_offset
-        gap = anchors[..., 1] - anchors[..., 0]
-        self.difference = gap + (self.predicted_offset - self.truth_offset)
-        # These three are around the means.
+        anchor_difference = anchors[..., 1] - anchors[..., 0]
+        self.difference = anchor_difference + (self.predicted_offset - self.truth_offset)
+        # Σ (h − mean h)², Σ (m − mean m)² and Σ (h − mean h)(m − mean m).
         self.truth_squares = _not_negative(hh - h * self.truth_offset)
         self.predicted_squares = _not_negative(mm - m * self.predicted_offset)
         self.products = hm - h * self.predicted_offset
 
     @property
     def truth_sd(self) -> Any:
+        """√(Σ (h − mean h)² / (n − 1))."""
         return np.sqrt(ratio(self.truth_squares, _not_negative(self.total - 1)))
 
     @property
     def predicted_sd(self) -> Any:
+        """√(Σ (m − mean m)² / (n − 1))."""
         return np.sqrt(ratio(self.predicted_squares, _not_negative(self.total - 1)))
+
+
+class SubgroupMoments(NamedTuple):
+    """The moments of a subgroup and of the group that it belongs to, from the same anchors."""
+
+    subgroup: ScoreMoments
+    whole_group: ScoreMoments
+
+
+class RatingMoments(NamedTuple):
+    """Moments in which h is the mean of a response's c ratings."""
+
+    by_rating: ScoreMoments  # Each response has the weight c.
+    responses: Array  # Σ 1.
+    squared_counts: Array  # Σ c².
+    within_squares: Array  # Σ (rating − h)², over all ratings.
 
 
 def _not_negative(values: Any) -> Any:
     return np.where(values.real <= 0, 0, values)
 
 
-def dsm(sums: tuple[ScoreMoments, ScoreMoments]) -> Any:
-    """From a subgroup's sums and its whole group's, which have the same anchors."""
-    own, whole = sums
-    predicted = ratio(own.predicted_offset - whole.predicted_offset, whole.predicted_sd)
-    return predicted - ratio(own.truth_offset - whole.truth_offset, whole.truth_sd)
+def dsm(moments: SubgroupMoments) -> Any:
+    """The difference of standardised means: z(m) − z(h).
 
-
-def prmse(sums: tuple[ScoreMoments, ScoreMoments, Any]) -> Any:
-    """From sums whose truth is the mean of a response's c ratings, and last term their squares.
-
-    They are those of the responses, those with each weighted by c, and the sum of c².
+    z is (the subgroup's mean − the whole group's mean) / the whole group's standard deviation.
     """
-    responses, ratings, squared_counts = sums
-    n, c = responses.total, ratings.total
-    error = ratio(responses.last, _not_negative(c - n))
-    between = ratings.truth_squares - (n - 1) * error
-    between = np.where(between.real > _ROUNDING * ratings.truth_squares.real, between, 0)
-    true = ratio(between, c - ratio(squared_counts, c))
-    return 1 - ratio(ratio(ratings.squared_errors - n * error, c), true)
+    subgroup, whole = moments
+    predicted_z = ratio(subgroup.predicted_offset - whole.predicted_offset, whole.predicted_sd)
+    truth_z = ratio(subgroup.truth_offset - whole.truth_offset, whole.truth_sd)
+    return predicted_z - truth_z
+
+
+def prmse(moments: RatingMoments) -> Any:
+    """The proportional reduction in mean squared error, of Loukina and others (2020).
+
+    With n responses and C = Σ c ratings, a one-way analysis of variance gives:
+
+        error variance = Σ (rating − h)² / (C − n)
+        true variance  = (Σ c (h − mean h)² − (n − 1) × error variance) / (C − Σ c² / C)
+        true MSE       = (Σ c (m − h)² − n × error variance) / C
+        PRMSE          = 1 − true MSE / true variance
+    """
+    by_rating, responses = moments.by_rating, moments.responses
+    ratings = by_rating.total
+    error_variance = ratio(moments.within_squares, _not_negative(ratings - responses))
+    true_squares = by_rating.truth_squares - (responses - 1) * error_variance
+    is_positive = true_squares.real > _ROUNDING * by_rating.truth_squares.real
+    true_variance = ratio(
+        np.where(is_positive, true_squares, 0), ratings - ratio(moments.squared_counts, ratings)
+    )
+    true_mse = ratio(by_rating.squared_errors - responses * error_variance, ratings)
+    return 1 - ratio(true_mse, true_variance)
 
 
 METRICS = by_name(

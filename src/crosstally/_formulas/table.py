@@ -1,7 +1,7 @@
-"""What a formula sees of a confusion matrix: its margins, its diagonal and its distance sums.
+"""The input of the formulas for labels: margins, diagonal and score sums of confusion matrices.
 
-A `Table` holds the matrices of many groups, each as observed or in many resamples. Figures of a
-class have the shape (resamples, slots), where a slot is one class of one group. Figures of a group
+A `Table` holds the matrices of many groups, each as observed or in many resamples. Values of a
+class have the shape (resamples, slots), where a slot is one class of one group. Values of a group
 have the shape (resamples, groups).
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosstally._arrays import Array, Codes, Floats, Integers
+from crosstally._arrays import Array, Codes, Floats, Integers, Numbers
 from crosstally._kernels import margins
 from crosstally._kernels.numbering import distinct_rows
 
@@ -44,20 +44,21 @@ class Layout:
         scores: Floats | None,
         listed: Sequence[Codes] | None = None,
     ) -> "Layout":
-        """Cells are sorted by group. A group has the first `declared` classes and those it uses.
+        """Lay out cells that are sorted by group.
 
-        `listed` gives some groups more: it has an array of groups, and one of classes.
+        A group has the first `declared` classes and the classes that its cells use. `listed` adds
+        further classes to some groups, as an array of groups and an array of classes.
         """
         every_group = np.arange(groups, dtype=np.int32)
-        owners = [*[cell_group] * len(columns), np.repeat(every_group, declared)]
+        entry_groups = [*[cell_group] * len(columns), np.repeat(every_group, declared)]
         classes = [*columns, np.tile(np.arange(declared, dtype=np.int32), groups)]
         if listed:
-            owners, classes = [*owners, listed[0]], [*classes, listed[1]]
+            entry_groups, classes = [*entry_groups, listed[0]], [*classes, listed[1]]
         slots, (slot_group, slot_class) = distinct_rows(
-            [np.concatenate(parts, dtype=np.int32) for parts in (owners, classes)]
+            [np.concatenate(parts, dtype=np.int32) for parts in (entry_groups, classes)]
         )
         by_column = slots[: len(columns) * len(cell_group)].reshape(len(columns), -1)
-        starts = [_starts(owner, groups) for owner in (cell_group, slot_group)]
+        starts = [_starts(entry_group, groups) for entry_group in (cell_group, slot_group)]
         return cls(starts[0], starts[1], slot_class.astype(np.int32), list(by_column), scores)
 
     @property
@@ -74,15 +75,16 @@ class Layout:
 
     @cached_property
     def slot_scores(self) -> Array:
-        """Measured from the group's first class, so huge integers keep their differences."""
+        """Scores minus that of the group's first class, so huge integers keep their differences."""
         assert self.class_scores is not None
         scores = self.class_scores[self.slot_class]
         gaps: Array = scores - scores[self.slot_starts[self.slot_group]]
         return gaps.astype(np.float64)
 
 
-def _starts(owner: Codes, groups: int) -> Array:
-    return np.concatenate([[0], np.bincount(owner, minlength=groups).cumsum()])
+def _starts(entry_group: Codes, groups: int) -> Array:
+    """Where each group's entries begin in a sorted array, and where the last group's end."""
+    return np.concatenate([[0], np.bincount(entry_group, minlength=groups).cumsum()])
 
 
 class ScoreSums(NamedTuple):
@@ -93,14 +95,14 @@ class ScoreSums(NamedTuple):
     truth_squared: Array
     predicted_squared: Array
     product: Array
-    difference: Array
-    distance: Array
-    adjacent: Array
+    difference: Array  # Σ d.
+    distance: Array  # Σ |d|.
+    adjacent: Array  # The rows with |d| ≤ 1.
 
 
 @dataclass
 class ClassCounts:
-    """One class against the rest."""
+    """The true and false positives and negatives of each class against the rest."""
 
     tp: Array
     fn: Array
@@ -114,13 +116,14 @@ class ClassCounts:
 
 
 class Table(ClassCounts):
-    """`amounts` has a row for each resample and a column for each cell.
+    """The confusion matrices of many groups.
 
-    `unit` is the amount that stands for one row, and `column` picks the layout's prediction.
+    `amounts` has a row for each resample and a column for each cell. `unit` is the amount that
+    stands for one row, and `column` says which of the layout's columns is the prediction.
     """
 
     def __init__(
-        self, layout: Layout, amounts: Floats, column: int = 1, unit: Array | float = 1.0
+        self, layout: Layout, amounts: Numbers, column: int = 1, unit: Array | float = 1.0
     ) -> None:
         self.layout, self.unit = layout, unit
         self.amounts = np.ascontiguousarray(amounts, np.float64)
@@ -133,6 +136,7 @@ class Table(ClassCounts):
     def observed(
         cls, layout: Layout, rows: Integers, weights: Floats | None, column: int = 1
     ) -> "Table":
+        """The table of the data as they are, with no resampling."""
         if weights is None:
             return cls(layout, rows[None], column)
         # A power of two scales exactly, and keeps products of huge or tiny weights in range.
@@ -141,9 +145,11 @@ class Table(ClassCounts):
         return cls(layout, scaled[None], column, np.ldexp(1.0, np.minimum(-exponent, 1000)))
 
     def over_classes(self, per_class: Floats) -> Array:
+        """Sum over each group's classes."""
         return margins.segment_sums(per_class, self.layout.slot_starts)
 
     def over_cells(self, per_cell: Floats) -> Array:
+        """Sum over each group's cells."""
         return margins.segment_sums(per_cell, self.layout.cell_starts)
 
     @cached_property
@@ -169,11 +175,12 @@ class Margins(ClassCounts):
 
     def __init__(self, counts: Floats, low: int) -> None:
         self.tp, self.fn, self.fp, self.tn = counts[0], counts[1], counts[2], counts[3]
-        self._counts, self._low = counts, low
+        self._label_offsets = counts[4, 0]  # Each class's label minus `low`.
+        self._low = low
 
     @property
     def labels(self) -> list[int]:
-        return [self._low + place for place in self._counts[4, 0].astype(np.int64).tolist()]
+        return [self._low + offset for offset in self._label_offsets.astype(np.int64).tolist()]
 
     @property
     def total(self) -> Floats:

@@ -1,4 +1,4 @@
-"""The items of many groups by their profiles of ratings, and the pairs of their raters."""
+"""Statistics of agreement among many raters, and between each pair of raters."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crosstally._arrays import Codes, Floats, Integers, Mask
+from crosstally._arrays import Codes, Floats, Integers, Mask, Numbers
 from crosstally._encoding.coded import Coded
 from crosstally._errors import InputError
 from crosstally._formulas.raters import DEFAULT_METRICS, Distances, ItemLayout, Profiles, Ratings
@@ -32,25 +32,36 @@ def scored_items(
     distances: Distances,
     context: Context,
 ) -> Scored:
-    """`profiled` has each cell's profile. Its labels and the pairs' are positions in `scale`."""
-    labels, (profile, profiles) = scale.labels[: scale.real], profiled
+    """The statistics of all the raters together, followed by those of each pair.
+
+    `profiled` has the profile id of each cell of `items`, and the distinct profiles. The labels in
+    the profiles and in `pairs` are positions in `scale`.
+    """
+    labels = scale.labels[: scale.real]
+    profile, profiles = profiled
     profiles, scores = profiles.ranked_by(distances.scores(labels, scale.scores))
     cells = items.with_keys(items.keys._replace(axes={"profile": Coded(profile)}))
-    fixed: dict[str, Any] = {"profiles": profiles, "scores": scores, "declared": scale.declared}
+    rating_fields: dict[str, Any] = {
+        "profiles": profiles,
+        "scores": scores,
+        "declared": scale.declared,
+    }
     sizes: dict[str, Any] = {"groups": context.groups.count, "units": context.units}
-    rated = AgreementStats.from_cells(RATERS, cells, distances=distances, **sizes, **fixed)
-    subjects: list[Statistics] = [rated]
-    shared: dict[str, Any] = {"scale": scale, "weighting": distances.pair_weighting, **sizes}
-    subjects += [RaterPair.from_axes(*pair, "predicted", **shared) for pair in pairs]
+    all_raters = AgreementStats.from_cells(
+        RATERS, cells, distances=distances, **sizes, **rating_fields
+    )
+    subjects: list[Statistics] = [all_raters]
+    pair_fields: dict[str, Any] = {"scale": scale, "weighting": distances.pair_weighting, **sizes}
+    subjects += [RaterPair.from_axes(*pair, "predicted", **pair_fields) for pair in pairs]
     check_classes([], scale)
-    once = {"rated_once": int(rated.rows_where(rated.layout.raters == 1).sum())}
+    row_counts = {"rated_once": int(all_raters.rows_where(all_raters.layout.raters == 1).sum())}
     return Scored(
         subjects,
         DEFAULT_METRICS,
         names=list(dict.fromkeys([RATERS.name, *raters])),
         labels=labels,
         is_ordered=scale.scores is not None,
-        rows=once,
+        rows=row_counts,
     )
 
 
@@ -74,50 +85,64 @@ class RaterPair(ConfusionStats):
 
 @dataclass(frozen=True, kw_only=True)
 class AgreementStats(Statistics):
-    """The one axis is a position among `profiles`."""
+    """The number of items with each profile of ratings. Intervals come from the bootstrap.
+
+    A profile says how many raters gave an item each label. The cells have one axis, "profile",
+    which is a position in `profiles`.
+    """
 
     cells: Counts
     profiles: Profiles
-    scores: Floats
-    declared: int
+    scores: Floats  # Each label's position on the scale, in increasing order.
+    declared: int  # Every group has the first `declared` labels, used or not.
     distances: Distances
 
     @cached_property
     def layout(self) -> ItemLayout:
-        own = self.profiles.take(self.cells.keys.axes["profile"].codes)
-        return ItemLayout(self.cells.keys.group, self.groups, own, self.declared, self.scores)
+        profiles = self.profiles.take(self.cells.keys.axes["profile"].codes)
+        return ItemLayout(self.cells.keys.group, self.groups, profiles, self.declared, self.scores)
 
     @cached_property
     def reported_n(self) -> Integers:
-        """An item with one rating says nothing of agreement, but enters the labels' shares."""
+        """The items with two or more ratings. The others count only in the labels' shares."""
         return self.rows_where(self.layout.raters > 1)
 
     @cached_property
     def formula_inputs(self) -> Sequence[Ratings]:
         return self.resampled(self.cells.amounts[None])
 
-    def resampled(self, amounts: Floats) -> Sequence[Ratings]:
+    def resampled(self, amounts: Numbers) -> Sequence[Ratings]:
         return [Ratings(self.layout, amounts, self.distances)]
 
     def with_extra_row(self, weight: Floats, per_class: bool) -> Sequence[Ratings]:
-        """It has two ratings. The first is spread evenly over the group's labels, and the second is
-        the same, the next, or the furthest."""
-        slots = self.layout.slots
-        group, first = slots.slot_group, slots.slot_starts[slots.slot_group]
-        count, place = np.diff(slots.slot_starts)[group], np.arange(len(group)) - first
-        seconds = [place, (place + 1) % count, np.where(2 * place < count - 1, count - 1, 0)]
-        pairs = [
-            np.tile(slots.slot_class, 3),
-            slots.slot_class[np.tile(first, 3) + np.ravel(seconds)],
-        ]
-        which, added = profiles_of_axes(pairs, len(self.scores))
-        groups = np.concatenate([self.layout.cell_group, np.tile(group, 3)])
-        order = groups.argsort(kind="stable")
-        cells = self.layout.cells.followed_by(added.take(which)).take(order)
-        wider = ItemLayout(groups[order], self.groups, cells, self.declared, self.scores)
-        real = np.tile(self.cells.amounts, (3, 1))
-        amounts = np.hstack([real, np.kron(np.eye(3), weight[group] / count)])
-        return [Ratings(wider, amounts[:, order], self.distances)]
+        """Three variants of the data, each with a pseudo-observation in every group.
+
+        The pseudo-observation is an item with two ratings. Its weight is split evenly over the
+        group's q labels, with weight / q for each label k as the first rating. The second rating is
+        k in the first variant, (k + 1) mod q in the second, and the label furthest from k in the
+        third.
+        """
+        slots = self.layout.slots  # A slot is one label of one group.
+        group = slots.slot_group
+        first_slot = slots.slot_starts[group]
+        q = np.diff(slots.slot_starts)[group]
+        k = np.arange(len(group)) - first_slot
+        second_choices = [k, (k + 1) % q, np.where(2 * k < q - 1, q - 1, 0)]
+        variants = len(second_choices)
+        first_rating = np.tile(slots.slot_class, variants)
+        second_rating = slots.slot_class[np.tile(first_slot, variants) + np.ravel(second_choices)]
+        profile, profiles = profiles_of_axes([first_rating, second_rating], len(self.scores))
+
+        # One layout holds the observed cells and the added cells of all the variants.
+        cell_group = np.concatenate([self.layout.cell_group, np.tile(group, variants)])
+        order = cell_group.argsort(kind="stable")
+        cells = self.layout.cells.followed_by(profiles.take(profile)).take(order)
+        layout = ItemLayout(cell_group[order], self.groups, cells, self.declared, self.scores)
+
+        # A variant gives no weight to the cells that the other variants add.
+        observed = np.tile(self.cells.amounts, (variants, 1))
+        added = np.kron(np.eye(variants), weight[group] / q)
+        return [Ratings(layout, np.hstack([observed, added])[:, order], self.distances)]
 
     @property
     def width(self) -> int:

@@ -1,4 +1,17 @@
-"""Figures that are smooth functions of sums of powers, with intervals by the delta method."""
+"""Statistics of continuous scores, with intervals by the delta method.
+
+Each metric is a smooth function f of sums S = Σ t, where t is the vector of one row's terms: 1, h,
+m, h², m², hm, (m − h)², |m − h| and whether |m − h| ≤ 1, for the truth h and the prediction m.
+The delta method replaces f by its tangent. A row's influence is then u = ∇f · t, and
+
+    variance ≈ Σ (u − mean u)² = ∇fᵀ (Σ t tᵀ) ∇f − (∇f · S)² / n.
+
+The tally holds S and Σ t tᵀ, so the rows are not read again. With units, u is summed within each
+unit first, which gives the sandwich estimator.
+
+The gradient comes from the complex step: ∂f/∂S_k = Im f(S + i ε e_k) / ε. Unlike a finite
+difference, this subtracts nothing, so ε can be tiny and the result is exact to rounding.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +25,9 @@ from crosstally._arrays import Array, Codes, Floats, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._formulas import uncertainty
 from crosstally._formulas.rates import ratio
-from crosstally._formulas.studies import ScoreMoments
+from crosstally._formulas.studies import RatingMoments, ScoreMoments, SubgroupMoments
 from crosstally._kernels.pool import slices
-from crosstally._kernels.powers import TERMS
+from crosstally._kernels.powers import LAST, ONE, TERMS
 from crosstally._results.bounds import Bounds, Scale
 from crosstally._results.delta_method import Linearised
 from crosstally._results.statistics import Estimand, Reason, Statistics
@@ -23,29 +36,31 @@ from crosstally._tallies.keys import Keys
 from crosstally._tallies.power_sums import PowerSums
 
 NO_SCORE = "undefined: predictions that were counted as wrong have no score"
-# The imaginary part of f(x + i·step) is step × the slope, with nothing lost to a subtraction.
-_STEP = 1e-100
-_SUMS_AT_ONCE = 1 << 18
+_COMPLEX_STEP = 1e-100
+_SUMS_AT_ONCE = 1 << 18  # Limits the memory that the perturbed copies of the sums take.
+_SUBGROUP, _WHOLE_GROUP = range(2)  # The layers of `SubgroupStats`.
 
 
 @dataclass(frozen=True, kw_only=True)
 class ContinuousStats(Statistics):
-    """A subject's continuous scores, alone or beside another's.
+    """A subject's continuous scores, alone or paired with a baseline's.
 
-    Formulas see sums of the shape (variants, groups, layers, terms). Here there is one layer.
+    The sums have the shape (groups, layers, terms). A layer is a set of rows that a formula needs
+    apart from the others. This class has one layer, and its subclasses have more. Formulas get a
+    further leading axis of variants, so that one call evaluates many perturbed copies of the sums.
     """
 
     cells: PowerSums
     by_unit: PowerSums | None = None
     unscored: Counts | None = None  # The groups in which some labels were counted as wrong.
 
-    enough_rows: ClassVar[int] = 60  # Squared errors and spreads cover 93% at this, and 92% at 25.
+    # 95% intervals of squared errors and standard deviations cover 93% at 60 rows, and 92% at 25.
+    enough_rows: ClassVar[int] = 60
 
     @cached_property
     def formula_inputs(self) -> Sequence[Any]:
-        return self._formula_inputs_of(
-            np.where(self._is_unscored[:, None, None], np.nan, self._sums)[None]
-        )
+        sums = np.where(self._is_unscored[:, None, None], np.nan, self._sums)
+        return self._formula_inputs_of(sums[None])
 
     def reasons(self, estimand: Estimand) -> Iterator[Reason]:
         yield self._is_unscored, lambda _: NO_SCORE
@@ -58,26 +73,28 @@ class ContinuousStats(Statistics):
     def closed_form(
         self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
-        if (
-            estimand.metric.name != "adjacent_agreement"
-            or self.subject.versus
-            or self.by_unit is not None
-        ):
+        """Clopper-Pearson's interval, for one subject's adjacent agreement on independent rows."""
+        is_proportion = estimand.metric.name == "adjacent_agreement" and not self.subject.versus
+        if not is_proportion or self.by_unit is not None:
             return None
-        hits, trials = self.formula_inputs[0].last[0], self.formula_inputs[0].total[0]
-        return Bounds(*uncertainty.clopper_pearson(hits, trials, level), "clopper_pearson")
+        moments = self.formula_inputs[0]
+        low, high = uncertainty.clopper_pearson(moments.adjacent[0], moments.total[0], level)
+        return Bounds(low, high, "clopper_pearson")
 
     def influence(self, estimand: Estimand) -> Linearised:
-        cells = self._draws
+        """For each cell, the mean of its rows' influences u and their sum of squares around it."""
+        cells = self._sampled_cells
         group = cells.keys.group
-        slopes = self._slopes(estimand)[group, self._layers(cells)]
-        sums = (slopes * cells.sums).sum(axis=1)
-        effects = sums / cells.rows - ratio(np.bincount(group, sums, self.groups), self.n)[group]
+        gradient = self._gradient(estimand)[group, self._layers(cells)]
+        cell_sums = (gradient * cells.sums).sum(axis=1)
+        group_means = ratio(np.bincount(group, cell_sums, self.groups), self.n)
+        effects = cell_sums / cells.rows - group_means[group]
         squares: Floats | float = 0.0
         if self.by_unit is None:
-            squares = np.maximum(_along(slopes, cells.matrices, slopes) - sums**2 / cells.rows, 0)
-        found = Linearised.from_cells(self, estimand, effects, squares)
-        return replace(found, unseen=self._unseen(estimand))
+            raw_squares = _bilinear_form(gradient, cells.matrices, gradient)
+            squares = np.maximum(raw_squares - cell_sums**2 / cells.rows, 0)
+        linearised = Linearised.from_cells(self, estimand, effects, squares)
+        return replace(linearised, unseen=self._pseudo_row_shifts(estimand))
 
     def _changed(self, change: Callable[[Any], Any], **fields: Any) -> Self:
         return super()._changed(change, unscored=self.unscored and change(self.unscored), **fields)
@@ -86,137 +103,177 @@ class ContinuousStats(Statistics):
     def _is_unscored(self) -> Mask:
         return np.isin(self.every_group, self.unscored.keys.group if self.unscored else [])
 
-    def _formula_inputs_of(self, sums: Floats) -> Sequence[Any]:
+    # The sums.
+
+    def _formula_inputs_of(self, sums: Array) -> Sequence[Any]:
+        """The inputs of the formulas, from sums of the shape (variants, groups, layers, terms)."""
         return [
-            ScoreMoments(sums[:, :, 0, TERMS * at : TERMS * (at + 1)], self._anchors[:, 2 * at :])
-            for at in range(2 if self.subject.versus else 1)
+            ScoreMoments(
+                sums[:, :, 0, TERMS * prediction : TERMS * (prediction + 1)],
+                self._anchors[:, 2 * prediction :],
+            )
+            for prediction in range(2 if self.subject.versus else 1)
         ]
 
     def _layers(self, cells: PowerSums) -> Codes:
+        """The layer of each cell."""
         return np.zeros(len(cells), np.int32)
-
-    def _with_row(self, terms: Floats) -> Floats:
-        """The sums with one more row in each group, for each of several such rows."""
-        sums: Floats = self._sums + terms[:, :, None]
-        return sums
-
-    @cached_property
-    def _whole(self) -> PowerSums:
-        return self.cells.regrouped(Keys(self.cells.keys.groups))
 
     @cached_property
     def _anchors(self) -> Floats:
+        """For each group, the values from which h and m are measured, for each prediction."""
         anchors = np.zeros((self.groups, 4 if self.subject.versus else 2))
         if len(self.cells):
-            anchors[self._whole.keys.group] = self._whole.anchors
+            by_group = self.cells.regrouped(Keys(self.cells.keys.groups))
+            anchors[by_group.keys.group] = by_group.anchors
         return anchors
 
     def _anchored(self, cells: PowerSums) -> PowerSums:
+        """The cells measured from their group's anchors, so that their sums can be added."""
         if not len(cells):  # An empty table is saved without its widths.
             width = TERMS * self._anchors.shape[1] // 2
             return replace(cells, sums=np.zeros((0, width)), products=np.zeros((0, width**2)))
         return cells.around(self._anchors[cells.keys.group])
 
     @cached_property
-    def _draws(self) -> PowerSums:
-        """The cells of what was sampled: units, or else rows."""
+    def _sampled_cells(self) -> PowerSums:
+        """The anchored cells, kept apart by unit if there are units."""
         return self._anchored(self.cells if self.by_unit is None else self.by_unit)
 
     @cached_property
     def _sums(self) -> Floats:
+        """S, with the shape (groups, layers, terms)."""
         cells, layers = self._anchored(self.cells), self._layers(self.cells)
         sums = np.zeros((self.groups, layers.max(initial=0) + 1, cells.sums.shape[1]))
         sums[cells.keys.group, layers] = cells.sums
         return sums
 
-    def _slopes(self, estimand: Estimand) -> Floats:
-        """How far each sum moves its group's figure."""
-        steps = 1j * _STEP * np.eye(self._sums[0].size).reshape(-1, 1, *self._sums.shape[1:])
+    def _gradient(self, estimand: Estimand) -> Floats:
+        """∇f by the complex step, in the shape of the sums. It is 0 where f is undefined."""
+        # Variant k adds i ε to sum k of every group.
+        steps = 1j * _COMPLEX_STEP * np.eye(self._sums[0].size)
+        steps = steps.reshape(-1, 1, *self._sums.shape[1:])
+        derivatives = []
         with np.errstate(all="ignore"):
-            slopes = [
-                estimand.across(self._formula_inputs_of(self._sums + steps[run])).imag / _STEP
-                for run in slices(len(steps), max(_SUMS_AT_ONCE // self._sums.size, 1))
-            ]
-        found: Floats = np.nan_to_num(np.concatenate(slopes).T.reshape(self._sums.shape))
-        return found
+            for chunk in slices(len(steps), max(_SUMS_AT_ONCE // self._sums.size, 1)):
+                values = estimand.across(self._formula_inputs_of(self._sums + steps[chunk]))
+                derivatives.append(values.imag / _COMPLEX_STEP)
+        gradient: Floats = np.nan_to_num(np.concatenate(derivatives).T.reshape(self._sums.shape))
+        return gradient
 
-    def _unseen(self, estimand: Estimand) -> Floats:
-        """How far one more row could lower and raise the figure. Small samples lack rare rows."""
-        shifts = estimand.across(
-            self._formula_inputs_of(self._with_row(self._odd_rows))
-        ) - self.value(estimand)
+    # Pseudo-observations. A small sample often has none of the rare rows that matter most, and its
+    # variance is then too low. So an interval leaves room for the shift from one more such row.
+
+    def _pseudo_row_shifts(self, estimand: Estimand) -> Floats:
+        """The largest fall and rise of f(S + t) − f(S) over the pseudo-observations t.
+
+        The shape is (2, groups), and neither number is negative.
+        """
+        sums = self._with_pseudo_rows(self._pseudo_rows)
+        shifts = estimand.across(self._formula_inputs_of(sums)) - self.value(estimand)
         return np.array([-np.fmin.reduce(shifts, initial=0), np.fmax.reduce(shifts, initial=0)])
 
     @cached_property
-    def _odd_rows(self) -> Floats:
-        """The terms of rows whose truth is a step from the mean, predicted right or a step off."""
-        own = ScoreMoments(self._spread[:, :TERMS], self._anchors)
-        step = np.nan_to_num(np.fmax(own.truth_sd, np.sqrt(ratio(own.squared_errors, own.total))))
-        gaps = (self._anchors[:, 0::2] - self._anchors[:, 1::2]).T
+    def _pseudo_rows(self) -> Floats:
+        """The terms of the pseudo-observations, with the shape (variants, groups, terms).
+
+        With s the larger of the truth's standard deviation and the RMSE, they are all the
+        combinations of h = mean h ± s and, for each prediction, m = h − s, h or h + s.
+        """
+        moments = ScoreMoments(self._reference_sums[:, :TERMS], self._anchors)
+        rmse = np.sqrt(ratio(moments.squared_errors, moments.total))
+        step = np.nan_to_num(np.fmax(moments.truth_sd, rmse))
+        # h and m have different anchors. A prediction that equals the truth is m = h + anchor_gap.
+        anchor_gaps = (self._anchors[:, 0::2] - self._anchors[:, 1::2]).T
+        error_choices = [(-1, 0, 1)] * len(anchor_gaps)
         rows = []
-        for place, *errors in itertools.product((-1, 1), *[(-1, 0, 1)] * len(gaps)):
-            h, terms = own.truth_offset + place * step, []
-            for gap, error in zip(gaps, errors, strict=True):
-                m, d = h + gap + error * step, abs(error) * step
-                last = self._last_term(error, step)
-                terms += [1, h, m, h * h, m * m, h * m, d * d, d, last]
+        for truth_sign, *error_signs in itertools.product((-1, 1), *error_choices):
+            h = moments.truth_offset + truth_sign * step
+            terms = []
+            for anchor_gap, error_sign in zip(anchor_gaps, error_signs, strict=True):
+                m = h + anchor_gap + error_sign * step
+                error = abs(error_sign) * step
+                last_term = self._pseudo_last_term(error_sign == 0, step)
+                terms += [1, h, m, h * h, m * m, h * m, error * error, error, last_term]
             rows.append(np.stack(np.broadcast_arrays(*terms), axis=1))
         return np.array(rows)
 
     @property
-    def _spread(self) -> Floats:
-        """The sums that say how far scores lie apart."""
+    def _reference_sums(self) -> Floats:
+        """For each group, the sums whose mean and spread place the pseudo-observations."""
         sums: Floats = self._sums.sum(axis=1)
         return sums
 
-    def _last_term(self, error: int, step: Floats) -> Any:
-        return float(not error)
+    def _pseudo_last_term(self, is_exact: bool, step: Floats) -> Floats | float:
+        """A pseudo-observation counts as adjacent only if its prediction is exact."""
+        return 1.0 if is_exact else 0.0
+
+    def _with_pseudo_rows(self, terms: Floats) -> Floats:
+        """A variant of the sums for each pseudo-observation, which is added to every layer."""
+        sums: Floats = self._sums + terms[:, :, None]
+        return sums
 
 
 @dataclass(frozen=True, kw_only=True)
 class PrmseStats(ContinuousStats):
-    """Predictions against the mean of each response's ratings. The layer is their number."""
+    """Predictions against the mean h of each response's ratings.
+
+    Layer c holds the responses with c ratings. A response's last term is Σ (rating − h)².
+    """
 
     @classmethod
     def cells_of(
         cls, keys: Keys, ratings: Sequence[Floats], predicted: Floats, *weights: Any, **options: Any
     ) -> PowerSums:
-        """A rating is NaN where it was not given. The rest is as for `PowerSums.from_rows`."""
-        count = sum(~np.isnan(own) for own in ratings)
-        first = np.fmin.reduce(ratings)  # From it, equal ratings have exactly no spread.
-        offset = ratio(sum(np.nan_to_num(own - first) for own in ratings), count)  # type: ignore[arg-type]
-        squares = sum(np.nan_to_num(own - first - offset) ** 2 for own in ratings)
-        keys = keys._replace(axes={"ratings": Coded(np.asarray(count))})
-        scores = [first + offset, predicted]
-        return PowerSums.from_rows(keys, scores, *weights, last=np.asarray(squares), **options)
+        """Tally responses. `ratings` has an array for each rater, with NaN for no rating.
+
+        The other arguments are those of `PowerSums.from_rows`.
+        """
+        counts = np.asarray(sum(~np.isnan(rating) for rating in ratings))
+        # Measured from the lowest rating, equal ratings have a spread of exactly 0.
+        lowest = np.fmin.reduce(ratings)
+        mean_offset = ratio(sum(np.nan_to_num(rating - lowest) for rating in ratings), counts)
+        squares = sum(np.nan_to_num(rating - lowest - mean_offset) ** 2 for rating in ratings)
+        keys = keys._replace(axes={"ratings": Coded(counts)})
+        scores = [lowest + mean_offset, predicted]
+        return PowerSums.from_rows(keys, scores, *weights, last_term=np.asarray(squares), **options)
 
     def remarks(self, estimand: Estimand, value: Floats) -> Iterator[tuple[Mask, str | Array]]:
         yield value > 1, "over 1, since too few responses have several ratings"
 
-    def _formula_inputs_of(self, sums: Floats) -> Sequence[Any]:
+    def _formula_inputs_of(self, sums: Array) -> Sequence[Any]:
         counts = np.arange(sums.shape[2])[:, None]
-        responses, ratings, squared = ((sums * counts**power).sum(axis=2) for power in range(3))
-        both = (ScoreMoments(own, self._anchors) for own in (responses, ratings))
-        return [(*both, squared[..., 0])]
+        by_response = sums.sum(axis=2)
+        moments = RatingMoments(
+            by_rating=ScoreMoments((sums * counts).sum(axis=2), self._anchors),
+            responses=by_response[..., ONE],
+            squared_counts=(sums * counts**2).sum(axis=2)[..., ONE],
+            within_squares=by_response[..., LAST],
+        )
+        return [moments]
 
     def _layers(self, cells: PowerSums) -> Codes:
         return cells.keys.axes["ratings"].codes
 
-    def _with_row(self, terms: Floats) -> Floats:
-        """It has as many ratings as any, and either they or the prediction are off."""
+    def _pseudo_last_term(self, is_exact: bool, step: Floats) -> Floats | float:
+        """Either the prediction is off by s, or it is exact and Σ (rating − h)² is s²."""
+        return step**2 if is_exact else 0.0
+
+    def _with_pseudo_rows(self, terms: Floats) -> Floats:
+        """Add each pseudo-observation to the layer with the most ratings."""
         sums = np.repeat(self._sums[None], len(terms), axis=0)
         sums[:, :, -1] += terms
         return sums
 
-    def _last_term(self, error: int, step: Floats) -> Any:
-        return (not error) * step**2
-
 
 @dataclass(frozen=True, kw_only=True)
 class SubgroupStats(ContinuousStats):
-    """Each subgroup's sums are one layer, and those of the group that it belongs to the other."""
+    """Subgroups, each set against the whole group that it belongs to.
 
-    parents: Codes
+    One layer holds the subgroup's sums, and the other holds the whole group's.
+    """
+
+    parents: Codes  # The whole group of each subgroup.
 
     @classmethod
     def of(cls, scored: Statistics, cells: PowerSums, parents: Codes) -> "SubgroupStats":
@@ -224,34 +281,47 @@ class SubgroupStats(ContinuousStats):
         return cls.from_cells(subject, cells, scored.groups, scored.units, parents=parents)
 
     def influence(self, estimand: Estimand) -> Linearised:
-        """A row moves its own subgroup's figure through both layers, and others' through one."""
-        own, whole = np.moveaxis(self._slopes(estimand), 1, 0)
-        cells = self._draws
-        group = cells.keys.group
-        if cells.keys.unit is None:
-            trials, matrices, owners = (
-                self.n.astype(np.float64),
-                cells.matrices,
-                self.parents[group],
-            )
-            inside = _along(own[group], matrices, own[group] + 2 * whole[group])
-        else:
-            parts = Keys((Coded(self.parents[group]),), cells.keys.unit)
-            (ids, units, _), trials = parts.distinct(len(cells)), self.effective_units
-            sums, owners = _added(ids, cells.sums, len(units.group)), units.group
-            matrices = sums[:, :, None] * sums[:, None, :]
-            effect = (own[group] * cells.sums).sum(axis=1)
-            inside = effect * (effect + 2 * (whole[group] * sums[ids]).sum(axis=1))
-        everywhere = _along(whole, _added(owners, matrices, self.groups)[self.parents], whole)
-        variance = np.maximum(everywhere + np.bincount(group, inside, self.groups), 0)
-        found = Linearised.of_rows(Scale(*estimand.metric.range), trials, variance * trials**2)
-        return replace(found, unseen=self._unseen(estimand))
+        """The delta method, over all the rows of the whole group.
 
-    def _formula_inputs_of(self, sums: Floats) -> Sequence[Any]:
-        return [tuple(ScoreMoments(sums[:, :, layer], self._anchors) for layer in range(2))]
+        Let a and b be the gradients by the subgroup's and the whole group's sums. A row's influence
+        is (a + b) · t inside the subgroup, and b · t outside it. So:
+
+            variance = Σ_whole group (b · t)² + Σ_subgroup (a · t) ((a + 2b) · t)
+
+        With units, t is a unit's sum: over its rows in the subgroup where it multiplies a, and over
+        its rows in the whole group where it multiplies b.
+        """
+        gradient = self._gradient(estimand)
+        a, b = gradient[:, _SUBGROUP], gradient[:, _WHOLE_GROUP]
+        cells = self._sampled_cells
+        subgroup = cells.keys.group
+        sample_size: Floats
+        if cells.keys.unit is None:
+            sample_size = self.n.astype(np.float64)
+            products, parent = cells.matrices, self.parents[subgroup]
+            inside = _bilinear_form(a[subgroup], products, a[subgroup] + 2 * b[subgroup])
+        else:
+            sample_size = self.effective_units
+            unit_keys = Keys((Coded(self.parents[subgroup]),), cells.keys.unit)
+            unit, units, _ = unit_keys.distinct(len(cells))
+            unit_sums = _sum_by(unit, cells.sums, len(units.group))
+            products, parent = unit_sums[:, :, None] * unit_sums[:, None, :], units.group
+            effect = (a[subgroup] * cells.sums).sum(axis=1)
+            inside = effect * (effect + 2 * (b[subgroup] * unit_sums[unit]).sum(axis=1))
+        whole = _bilinear_form(b, _sum_by(parent, products, self.groups)[self.parents], b)
+        variance = np.maximum(whole + np.bincount(subgroup, inside, self.groups), 0)
+        scale = Scale(*estimand.metric.range)
+        linearised = Linearised.of_rows(scale, sample_size, variance * sample_size**2)
+        return replace(linearised, unseen=self._pseudo_row_shifts(estimand))
+
+    def _formula_inputs_of(self, sums: Array) -> Sequence[Any]:
+        subgroup = ScoreMoments(sums[:, :, _SUBGROUP], self._anchors)
+        whole_group = ScoreMoments(sums[:, :, _WHOLE_GROUP], self._anchors)
+        return [SubgroupMoments(subgroup, whole_group)]
 
     @cached_property
     def _anchors(self) -> Floats:
+        """Subgroups share the anchors of their whole group."""
         anchors = np.zeros((self.groups, 2))
         if len(self.cells):
             whole = self.cells.regrouped(Keys((Coded(self.parents[self.cells.keys.group]),)))
@@ -260,19 +330,23 @@ class SubgroupStats(ContinuousStats):
 
     @cached_property
     def _sums(self) -> Floats:
-        own = _added(self.cells.keys.group, self._anchored(self.cells).sums, self.groups)
-        return np.stack([own, _added(self.parents, own, self.groups)[self.parents]], axis=1)
+        subgroup = _sum_by(self.cells.keys.group, self._anchored(self.cells).sums, self.groups)
+        whole_group = _sum_by(self.parents, subgroup, self.groups)[self.parents]
+        return np.stack([subgroup, whole_group], axis=1)
 
     @property
-    def _spread(self) -> Floats:
-        return self._sums[:, 1]
+    def _reference_sums(self) -> Floats:
+        return self._sums[:, _WHOLE_GROUP]
 
 
-def _along(left: Floats, matrices: Floats, right: Floats) -> Floats:
-    return np.einsum("ci,cij,cj->c", left, matrices, right)  # type: ignore[no-any-return]
+def _bilinear_form(left: Floats, matrices: Floats, right: Floats) -> Floats:
+    """leftᵀ × matrix × right, for each entry of the first axis."""
+    values: Floats = np.einsum("ci,cij,cj->c", left, matrices, right)
+    return values
 
 
-def _added(ids: Codes, parts: Floats, size: int) -> Floats:
-    totals = np.zeros((size, *parts.shape[1:]))
-    np.add.at(totals, ids, parts)
+def _sum_by(ids: Codes, values: Floats, size: int) -> Floats:
+    """As `np.bincount`, for values that are arrays."""
+    totals = np.zeros((size, *values.shape[1:]))
+    np.add.at(totals, ids, values)
     return totals

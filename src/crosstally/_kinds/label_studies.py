@@ -13,38 +13,44 @@ from crosstally._tallies.keys import Keys, Subject
 
 
 def labels_between(ends: Counts, limit: int) -> Counts:
-    """From the ends of each group's scale, a cell for each of its labels."""
+    """A cell for each label on each group's scale, from the scale's lowest and highest label."""
     ends = ends.regrouped(ends.keys._replace(unit=None))
     low, high = (key.codes for key in ends.keys.axes.values())
-    if (sizes := high - low + 1).sum() > limit:
+    sizes = high - low + 1
+    if sizes.sum() > limit:
         raise InputError(
             f"The groups' scales have {sizes.sum():,} labels in all, past the limit of {limit:,} "
             "for this log. For scores on so long a --scale, use --continuous."
         )
-    labels = np.arange(sizes.sum()) + np.repeat(low - (sizes.cumsum() - sizes), sizes)
+    starts = sizes.cumsum() - sizes
+    labels = np.arange(sizes.sum()) + np.repeat(low - starts, sizes)
     return Counts.count(
         Keys((Coded(ends.keys.group.repeat(sizes)),), axes={"label": Coded(labels)})
     )
 
 
 def true_scores(name: str, cells: Counts, scale: ClassScale, context: Context) -> list[Statistics]:
-    """The subject's part for PRMSE, if labels have an order. All other axes are raters'."""
+    """The statistics for a subject's PRMSE, or none if the labels have no order.
+
+    `cells` has the axis "predicted", and one axis for each rater.
+    """
     if scale.scores is None:
         return []
-    axes = dict(cells.keys.axes)
-    said = axes.pop("predicted").codes
-    ratings, predicted = (
-        [scale.scores_of(key.codes) for key in axes.values()],
-        scale.scores_of(said),
-    )
-    powers = PrmseStats.cells_of(
+    rater_axes = dict(cells.keys.axes)
+    predicted_class = rater_axes.pop("predicted").codes
+    predicted = scale.scores_of(predicted_class)
+    ratings = [scale.scores_of(axis.codes) for axis in rater_axes.values()]
+    sums = PrmseStats.cells_of(
         cells.keys, ratings, predicted, cells.weights, has_products=True, times=cells.rows
     )
-    is_wrong = np.isnan(predicted) & ~scale.is_left_out(said) & ~np.isnan(ratings).all(axis=0)
-    unscored = Counts.count(Keys(cells.keys.groups).take(is_wrong))
-    subject, powers = Subject(name, part=SECOND), powers.where(powers.rows > 0)
-    return [
-        PrmseStats.from_cells(
-            subject, powers, context.groups.count, context.units, unscored=unscored
-        )
-    ]
+    # An invalid prediction that counts as wrong has no score, so its group has no PRMSE.
+    is_rated = ~np.isnan(ratings).all(axis=0)
+    is_wrong = np.isnan(predicted) & ~scale.is_left_out(predicted_class) & is_rated
+    statistics = PrmseStats.from_cells(
+        Subject(name, part=SECOND),
+        sums.where(sums.rows > 0),
+        context.groups.count,
+        context.units,
+        unscored=Counts.count(Keys(cells.keys.groups).take(is_wrong)),
+    )
+    return [statistics]

@@ -9,7 +9,7 @@ import numpy as np
 from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._formulas import ranking
 from crosstally._formulas.metric import Metric
-from crosstally._formulas.probabilities import ClassAreas
+from crosstally._formulas.ranking import ClassAreas
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.ranking import Ranking
@@ -22,13 +22,17 @@ _EFFECTS = {
     ranking.roc_auc: ranking.roc_effects,
     ranking.average_precision: ranking.precision_effects,
 }
+_FALL, _RISE = range(2)  # The rows of a shift or a bias, for the low end and the high end.
 _DRAWN_POINTS = 300
 _DRAWN_CLASSES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
 class RankingStats(Statistics):
-    """The scores have a column for each class, and then the same for any baseline."""
+    """The scores of a subject, with each class ranked against the rest.
+
+    `cells.scores` has a column for each class, and then the same for any baseline.
+    """
 
     cells: Scores
     by_unit: Scores | None = None
@@ -41,12 +45,12 @@ class RankingStats(Statistics):
 
     @cached_property
     def formula_inputs(self) -> list[ClassAreas]:
-        sides = []
-        for side in range(2 if self.subject.versus else 1):
-            sums = [self._ranking(side, own).areas for own in range(self._classes)]
-            stacked = np.stack(sums, axis=-1).reshape(4, 1, -1)
-            sides.append(ClassAreas(*stacked, self._classes))  # type: ignore[call-arg]
-        return sides
+        inputs = []
+        for model in range(2 if self.subject.versus else 1):
+            areas = [self._ranking(model, index).areas for index in range(self._classes)]
+            positives, negatives, wins, precisions = np.stack(areas, axis=-1).reshape(4, 1, -1)
+            inputs.append(ClassAreas(positives, negatives, wins, precisions, self._classes))
+        return inputs
 
     def entries(self, estimand: Estimand) -> tuple[Codes, Codes | None]:
         if not estimand.per_class:
@@ -62,54 +66,79 @@ class RankingStats(Statistics):
             yield ~np.isnan(value), f"of scores that were rounded to {self.digits} digits"
 
     def influence(self, estimand: Estimand) -> Linearised:
-        areas, shape = self.formula_inputs[0], (self.groups, self._classes)
-        own, *baseline = (
-            estimand.metric.formula(side).reshape(shape) for side in self.formula_inputs
-        )
-        rarer = areas.positives
-        if estimand.metric.formula is ranking.roc_auc:
-            rarer = np.minimum(rarer, areas.negatives)
-        # A row of the rarer class at the wrong end, or for a pair one on which they differ by half.
-        unseen = (np.full((2, *shape), 0.5) if baseline else np.array([own, 1 - own])) / (
-            rarer.reshape(shape) + 1
-        )
-        # With few positive rows, average precision is too high by about what one more would add.
-        is_biased = estimand.metric.formula is ranking.average_precision and not baseline
-        bias = np.array([unseen[1] * is_biased, np.zeros(shape)])
-        effects = (self._effects(estimand, at) for at in range(self._classes))
+        """Each row's influence u, such that the variance is Σ u².
+
+        For ROC AUC, that sum is DeLong's variance: var(V₊) / P + var(V₋) / N. V₊ is the share of
+        the N negative rows below a positive row, and V₋ the share of the P positive rows above a
+        negative row. For a mean over classes, u is the mean of the row's influences on the classes.
+        """
+        shifts = self._pseudo_row_shifts(estimand.metric)
+        bias = np.zeros(shifts.shape)
+        if estimand.metric.formula is ranking.average_precision and not self.subject.versus:
+            # With few positive rows, average precision is too high by about the rise from one more.
+            # The interval's low end moves down by that much.
+            bias[_FALL] = shifts[_RISE]
+        class_effects = (self._effects(estimand, index) for index in range(self._classes))
         if estimand.per_class:
-            parts = (Linearised.from_cells(self, estimand, x) for x in effects)
-            return Linearised.interleaved(
-                [
-                    replace(part, unseen=unseen[..., at], bias=bias[..., at])
-                    for at, part in enumerate(parts)
-                ]
-            )
-        occurs = areas.positives.reshape(shape) > 0
-        shares = np.nan_to_num(ratio(occurs, occurs.sum(axis=1, keepdims=True)))
-        group = self.cells.keys.group
-        mean = sum(np.nan_to_num(x) * shares[group, at] for at, x in enumerate(effects))
+            per_class = [
+                replace(
+                    Linearised.from_cells(self, estimand, effects),
+                    unseen=shifts[..., index],
+                    bias=bias[..., index],
+                )
+                for index, effects in enumerate(class_effects)
+            ]
+            return Linearised.interleaved(per_class)
+        occurs = self.formula_inputs[0].positives.reshape(self.groups, self._classes) > 0
+        class_weights = np.nan_to_num(ratio(occurs, occurs.sum(axis=1, keepdims=True)))
+        mean_effects = np.zeros(len(self.cells))
+        for index, effects in enumerate(class_effects):
+            mean_effects += np.nan_to_num(effects) * class_weights[self.cells.keys.group, index]
         return replace(
-            Linearised.from_cells(self, estimand, np.asarray(mean)),
-            unseen=np.fmax.reduce(unseen * shares, axis=2),
-            bias=np.nansum(bias * shares, axis=2),
+            Linearised.from_cells(self, estimand, mean_effects),
+            unseen=np.fmax.reduce(shifts * class_weights, axis=2),
+            bias=np.nansum(bias * class_weights, axis=2),
         )
 
+    def _pseudo_row_shifts(self, metric: Metric) -> Floats:
+        """The worst-case fall and rise from one more row, with the shape (2, groups, classes).
+
+        Let m be the size of the smaller class for ROC AUC, and of the positive class for average
+        precision. One more such row at either end of the ranking lowers the value A by A / (m + 1),
+        or raises it by (1 − A) / (m + 1). For a difference from a baseline, the two models are
+        taken to differ by a half on that row, which gives 0.5 / (m + 1) in each direction.
+        """
+        areas, shape = self.formula_inputs[0], (self.groups, self._classes)
+        class_size = areas.positives
+        if metric.formula is ranking.roc_auc:
+            class_size = np.minimum(areas.positives, areas.negatives)
+        if self.subject.versus:
+            distances = np.full((2, *shape), 0.5)
+        else:
+            value = metric.formula(areas).reshape(shape)
+            distances = np.array([value, 1 - value])
+        shifts: Floats = distances / (class_size.reshape(shape) + 1)
+        return shifts
+
     def lines(self) -> list[Line]:
-        """The curves of the classes with the lowest areas."""
-        whole, lines = self.pooled(0 * self.every_group, 1), []
-        worst = ranking.roc_auc(whole.formula_inputs[0])[0].argsort() if self._classes > 1 else [0]  # type: ignore[arg-type]
-        for own in worst[:_DRAWN_CLASSES]:
-            _, _, positives, negatives = whole._ranking(0, own).curve()
-            if len(positives) and positives[-1] and negatives[-1]:
-                recall, fall_out = positives / positives[-1], negatives / negatives[-1]
-                kept = np.unique((recall + fall_out).searchsorted(np.linspace(0, 2, _DRAWN_POINTS)))
-                precision = ratio(positives[kept], positives[kept] + negatives[kept])
-                name = str(self.labels[own]) if len(self.labels) else self.subject.name
-                lines.append(
-                    Line("roc", name, np.append(0, fall_out[kept]), np.append(0, recall[kept]))
-                )
-                lines.append(Line("precision_recall", name, recall[kept], precision))
+        """ROC and precision-recall curves over all groups, for the classes with the lowest AUC."""
+        pooled = self.pooled(np.zeros_like(self.every_group), 1)
+        classes = [0]
+        if self._classes > 1:
+            classes = ranking.roc_auc(pooled.formula_inputs[0])[0].argsort().tolist()
+        lines = []
+        for index in classes[:_DRAWN_CLASSES]:
+            curve = pooled._ranking(0, index).curve()
+            positives, negatives = curve.positives, curve.negatives
+            if not (len(positives) and positives[-1] and negatives[-1]):
+                continue
+            tpr, fpr = positives / positives[-1], negatives / negatives[-1]
+            # TPR + FPR grows from 0 to 2 along the curve, so this spaces the points evenly.
+            kept = np.unique((tpr + fpr).searchsorted(np.linspace(0, 2, _DRAWN_POINTS)))
+            precision = ratio(positives[kept], positives[kept] + negatives[kept])
+            name = str(self.labels[index]) if len(self.labels) else self.subject.name
+            lines.append(Line("roc", name, np.append(0, fpr[kept]), np.append(0, tpr[kept])))
+            lines.append(Line("precision_recall", name, tpr[kept], precision))
         return lines
 
     @property
@@ -118,6 +147,7 @@ class RankingStats(Statistics):
 
     @cached_property
     def _amounts(self) -> Array | None:
+        """Each cell's weight, or None if every cell is one row with no weight."""
         cells = self.cells
         if cells.weights is None:
             return cells.rows if cells.rows.max(initial=1) > 1 else None
@@ -125,22 +155,27 @@ class RankingStats(Statistics):
         exponent = np.frexp(np.bincount(cells.keys.group, cells.weights, self.groups))[1]
         return np.ldexp(cells.weights, -exponent[cells.keys.group])
 
-    def _is_positive(self, own: int) -> Mask:
-        return self.cells.truth == (own if len(self.labels) else 1)  # type: ignore[no-any-return]
+    def _is_positive(self, class_index: int) -> Mask:
+        is_positive: Mask = self.cells.truth == (class_index if len(self.labels) else 1)
+        return is_positive
 
-    def _ranking(self, side: int, own: int, amounts: Array | None = None) -> Ranking:
+    def _ranking(self, model: int, class_index: int, amounts: Array | None = None) -> Ranking:
+        """One class against the rest. `model` is 0 for the subject and 1 for the baseline."""
         return Ranking(
-            self.cells.scores[:, side * self._classes + own],
-            self._is_positive(own),
+            self.cells.scores[:, model * self._classes + class_index],
+            self._is_positive(class_index),
             self._amounts if amounts is None else amounts,
             self.cells.keys.group if self.groups > 1 else None,
             self.groups,
             self.threads,
         )
 
-    def _effects(self, estimand: Estimand, own: int) -> Floats:
+    def _effects(self, estimand: Estimand, class_index: int) -> Floats:
+        """For each cell, one row's influence on a class's value, minus that on the baseline's."""
         effects, point = [], np.empty(len(self.cells), np.int64)
-        for side in range(len(self.formula_inputs)):
-            curve = self._ranking(side, own, self.cells.rows).curve(point)
-            effects.append(_EFFECTS[estimand.metric.formula](curve, point, self._is_positive(own)))
+        for model in range(len(self.formula_inputs)):
+            curve = self._ranking(model, class_index, self.cells.rows).curve(point)
+            effects.append(
+                _EFFECTS[estimand.metric.formula](curve, point, self._is_positive(class_index))
+            )
         return effects[0] - effects[1] if self.subject.versus else effects[0]

@@ -18,7 +18,11 @@ _MANY_CELLS = 1 << 12
 
 @dataclass(slots=True)
 class Moments:
-    """`Cells` of weighted sums. One with no rows shows that its keys occurred on invalid rows."""
+    """`Cells` of the weighted means and centred cross products of several values.
+
+    Sums are measured from anchors near the values, so that values far from zero keep their digits.
+    A cell with no rows records that its keys occurred on invalid rows.
+    """
 
     keys: Keys
     rows: Integers
@@ -29,8 +33,9 @@ class Moments:
 
     @classmethod
     def from_rows(cls, keys: Keys, values: Sequence[Floats], weights: Floats | None) -> "Moments":
-        """A row whose first value is NaN is left out."""
-        if weights is None and _are_distinct(keys):  # As a run's questions are.
+        """Add up rows by their keys. A row whose first value is NaN is left out."""
+        if weights is None and _are_distinct(keys):
+            # Each row is a cell, as when the keys are a run's questions.
             is_valid, stacked = ~np.isnan(values[0]), np.stack(values, axis=1)
             _, _, *zeros = _zeros(*stacked.shape)
             anchors = stacked if is_valid.all() else np.nan_to_num(stacked)
@@ -46,8 +51,8 @@ class Moments:
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
-        saved = [part.to_columns() for part in parts]
-        columns = {name: np.concatenate([own[name] for own in saved]) for name in saved[0]}
+        tables = [part.to_columns() for part in parts]
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
         joined = cls._unchecked(Keys.concatenate([part.keys for part in parts]), columns)
         return joined if _are_distinct(joined.keys) else joined.regrouped(joined.keys)
 
@@ -56,6 +61,7 @@ class Moments:
 
     @property
     def totals(self) -> Floats:
+        """Each cell's weight, or its number of rows if there are no weights."""
         return self.rows.astype(np.float64) if self.weights is None else self.weights
 
     @property
@@ -73,9 +79,10 @@ class Moments:
         return np.where(self.sums == 0, self.anchors + self.offsets, means)
 
     def squares_along(self, slopes: Floats) -> Floats:
-        """For each cell, the sum of squares of slopes · values, around its mean."""
+        """For each cell, Σ (s · (values − means))² = sᵀ × products × s, where s is its `slopes`."""
         products = self.products.reshape(len(self), slopes.shape[1], slopes.shape[1])
-        return np.maximum(np.einsum("ci,cij,cj->c", slopes, products, slopes), 0)  # type: ignore[no-any-return]
+        squares: Floats = np.einsum("ci,cij,cj->c", slopes, products, slopes)
+        return np.maximum(squares, 0)
 
     def where(self, keep: Mask | slice) -> "Moments":
         kept = {name: column[keep] for name, column in self.to_columns().items()}
@@ -85,6 +92,7 @@ class Moments:
         return replace(self, keys=keys)
 
     def regrouped(self, keys: Keys) -> "Moments":
+        """Add up the cells that have the same `keys`."""
         ids, keys, cells = keys.distinct(len(self))
         totals, *sums = _zeros(cells, self.anchors.shape[1])
         moments.add_cells(ids, (self.totals, self.anchors, self.sums, self.products), totals, *sums)
@@ -92,7 +100,7 @@ class Moments:
         return Moments(keys, count_by(ids, cells, self.rows), weights, *sums)._checked()
 
     def to_columns(self) -> dict[str, Array]:
-        columns = {"rows": self.rows, "anchor": self.anchors, "sum": self.sums}
+        columns: dict[str, Array] = {"rows": self.rows, "anchor": self.anchors, "sum": self.sums}
         weights = {} if self.weights is None else {"weight": self.weights}
         return columns | weights | {"products": self.products}
 
@@ -114,12 +122,14 @@ class Moments:
 
 
 def _are_distinct(keys: Keys) -> bool:
+    """Whether no keys repeat. False for a few cells, where the check would save nothing."""
     columns = [key.codes for key in keys.columns]
     if not columns or len(columns[0]) < _MANY_CELLS:
-        return False  # It is not worth finding out.
+        return False
     numbering = Numbering(columns)
     return numbering.size >= len(columns[0]) and numbering.count() == len(columns[0])
 
 
 def _zeros(cells: int, width: int) -> list[Floats]:
+    """Empty totals, anchors, sums and products, for `width` values."""
     return [np.zeros(shape) for shape in (cells, (cells, width), (cells, width), (cells, width**2))]

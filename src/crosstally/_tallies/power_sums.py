@@ -1,4 +1,4 @@
-"""Cells that hold the sums from which continuous scores are judged."""
+"""Cells that hold sums of powers of a truth and a prediction, for continuous scores."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,14 +15,23 @@ from crosstally._tallies.keys import Keys
 
 @dataclass(slots=True)
 class PowerSums:
-    """`Cells` of a truth and one or two predictions. One with no rows shows that its keys occur."""
+    """`Cells` of a truth h and one or two predictions m.
+
+    For each prediction, a cell sums `TERMS` terms over its rows: 1, h, m, h², m², hm, (m − h)²,
+    |m − h|, and whether |m − h| ≤ 1. In the first six, h and m are measured from anchors, which are
+    the scores of the cell's first row. Raw powers would lose the digits of scores far from zero.
+
+    A cell with no rows records that its keys occurred.
+    """
 
     keys: Keys
     rows: Integers
     weights: Floats | None
-    anchors: Floats  # For each prediction, the truth's and its own.
-    sums: Floats  # For each prediction, the kernel's terms.
-    products: Floats  # Of every two terms. Only intervals by rows need them, so there may be none.
+    anchors: Floats  # (cells, 2 × predictions): the anchors of h and m, for each prediction.
+    sums: Floats  # (cells, TERMS × predictions).
+    # The sums of the products of every two terms, flattened. Only an interval that treats rows as
+    # independent needs them, so there may be no columns.
+    products: Floats
 
     @classmethod
     def from_rows(
@@ -32,25 +41,26 @@ class PowerSums:
         weights: Floats | None,
         *,
         has_products: bool,
-        last: Floats | None = None,
+        last_term: Floats | None = None,
         times: Integers | None = None,
         precision: float = 0.0,
     ) -> "PowerSums":
-        """The truth comes first. An entry stands for one row, or so many `times`.
+        """Add up rows by their keys. `scores` is the truth, followed by the predictions.
 
-        `precision` is the relative error with which the scores were stored.
+        `last_term` replaces the term that says whether |m − h| ≤ 1. `times` is the number of rows
+        that each entry stands for. `precision` is the relative error with which scores were stored.
         """
         ids, keys, cells = keys.distinct(len(scores[0]))
         truth, *predictions = map(_read_only, scores)
-        width, rows = TERMS * len(predictions), np.zeros(cells, np.int64)
+        width = TERMS * len(predictions)
+        rows: Integers = np.zeros(cells, np.int64)
         has_products &= weights is None and keys.unit is None
-        anchors, sums, products = (
-            np.zeros((cells, size))
-            for size in (2 * len(predictions), width, width**2 * has_products)
-        )
+        anchors = np.zeros((cells, 2 * len(predictions)))
+        sums = np.zeros((cells, width))
+        products = np.zeros((cells, width**2 if has_products else 0))
         amounts = times.astype(np.float64) if weights is None and times is not None else weights
         outputs = rows, anchors, sums, products, np.empty(width)
-        add_powers(ids, truth, tuple(predictions), last, amounts, *outputs, precision)
+        add_powers(ids, truth, tuple(predictions), last_term, amounts, *outputs, precision)
         if times is not None:
             rows = count_by(ids, cells, times * ~np.isnan(scores).any(axis=0))
         totals = None if weights is None else sums[:, ONE].copy()
@@ -61,8 +71,8 @@ class PowerSums:
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
-        saved = [part.to_columns() for part in parts]
-        columns = {name: np.concatenate([own[name] for own in saved]) for name in saved[0]}
+        tables = [part.to_columns() for part in parts]
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
         joined = cls.from_columns(Keys.concatenate([part.keys for part in parts]), columns)
         return joined.regrouped(joined.keys)
 
@@ -77,32 +87,40 @@ class PowerSums:
         return replace(self, keys=keys)
 
     def regrouped(self, keys: Keys) -> "PowerSums":
+        """Add up the cells that have the same `keys`, after moving them to common anchors."""
         ids, keys, cells = keys.distinct(len(self))
         anchors, has_weight = np.zeros((cells, self.anchors.shape[1])), self.sums[:, ONE] > 0
+        # The last assignment wins, so reversing keeps the anchors of the first cell with weight.
         anchors[ids[has_weight][::-1]] = self.anchors[has_weight][::-1]
-        moved, order = self.around(anchors[ids]), ids.argsort(kind="stable")
+        shifted, order = self.around(anchors[ids]), ids.argsort(kind="stable")
         starts = ids[order].searchsorted(np.arange(cells))
-        sums, products = (np.add.reduceat(x[order], starts) for x in (moved.sums, moved.products))
+        sums, products = (
+            np.add.reduceat(x[order], starts) for x in (shifted.sums, shifted.products)
+        )
         weights = None if self.weights is None else sums[:, ONE].copy()
         rows = count_by(ids, cells, self.rows)
         return PowerSums(keys, rows, weights, anchors, sums, products)._checked()
 
     def around(self, anchors: Floats) -> "PowerSums":
-        """The same cells, each with other anchors."""
-        gaps, products = self.anchors - anchors, self.products
+        """The same cells, measured from other anchors."""
+        shifts, products = self.anchors - anchors, self.products
         with np.errstate(over="ignore", invalid="ignore"):
             if products.size:
-                half = _shifted(self.matrices, gaps[:, None]).swapaxes(1, 2)
-                products = _shifted(half, gaps[:, None]).reshape(products.shape)
-            return replace(self, anchors=anchors, sums=_shifted(self.sums, gaps), products=products)
+                # The shift is a linear map A of the terms, so their products P become A P Aᵀ.
+                one_axis = _shifted(self.matrices, shifts[:, None]).swapaxes(1, 2)
+                products = _shifted(one_axis, shifts[:, None]).reshape(products.shape)
+            return replace(
+                self, anchors=anchors, sums=_shifted(self.sums, shifts), products=products
+            )
 
     @property
     def matrices(self) -> Floats:
+        """`products` with the shape (cells, terms, terms)."""
         width = self.sums.shape[1]
         return self.products.reshape(len(self), width, width)
 
     def to_columns(self) -> dict[str, Array]:
-        columns = {"rows": self.rows, "anchor": self.anchors, "sum": self.sums}
+        columns: dict[str, Array] = {"rows": self.rows, "anchor": self.anchors, "sum": self.sums}
         weights = {} if self.weights is None else {"weight": self.weights}
         return columns | weights | {"products": self.products}
 
@@ -119,20 +137,26 @@ class PowerSums:
         return self
 
 
-def _shifted(terms: Floats, gaps: Floats) -> Floats:
-    """Terms along the last axis, as they would be if h and m were larger by these gaps."""
-    moved = terms.copy()
-    for side in range(terms.shape[-1] // TERMS):
-        one, h, m = (terms[..., TERMS * side + term] for term in (ONE, H, M))
-        a, b = gaps[..., 2 * side], gaps[..., 2 * side + 1]
-        steps = {H: a * one, M: b * one, HH: a * (2 * h + a * one), MM: b * (2 * m + b * one)}
-        for term, step in (steps | {HM: a * m + b * (h + a * one)}).items():
-            moved[..., TERMS * side + term] += step
-    return moved
+def _shifted(terms: Floats, shifts: Floats) -> Floats:
+    """The sums along the last axis, with h replaced by h + a and m by m + b.
+
+    `shifts` has a and b for each prediction. For example, Σ (h + a)² = Σ h² + a (2 Σ h + a n).
+    """
+    shifted = terms.copy()
+    for prediction in range(terms.shape[-1] // TERMS):
+        start = TERMS * prediction
+        n, h, m = (terms[..., start + term] for term in (ONE, H, M))
+        a, b = shifts[..., 2 * prediction], shifts[..., 2 * prediction + 1]
+        shifted[..., start + H] += a * n
+        shifted[..., start + M] += b * n
+        shifted[..., start + HH] += a * (2 * h + a * n)
+        shifted[..., start + MM] += b * (2 * m + b * n)
+        shifted[..., start + HM] += a * m + b * (h + a * n)
+    return shifted
 
 
 def _read_only(scores: Floats) -> Floats:
-    """To a kernel that is part of an array's type, and Arrow's arrays are never writeable."""
+    """A read-only view. Arrow's arrays are read-only, and Numba compiles anew for each kind."""
     view = np.require(scores, np.float64, ["C", "A"]).view()
     view.flags.writeable = False
     return view

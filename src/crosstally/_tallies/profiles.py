@@ -1,4 +1,7 @@
-"""Count items by their ratings, whoever gave them. A few such profiles cover very many items."""
+"""Count items by their profile: the ratings that an item got, whoever gave them.
+
+A few profiles cover very many items.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,31 +21,43 @@ RATING = "rating."
 
 
 def count_profiles(keys: Keys, raters: Sequence[Coded], weights: Floats | None) -> Counts:
-    """Each rater's values are labels. The axes are an item's ratings in order, the absent last."""
-    found = {label for rater in raters for label in rater.values.tolist()} - {Mark.LEFT_OUT}
-    labels = [*sorted(found, key=lambda label: (isinstance(label, str), label)), Mark.LEFT_OUT]
-    position = {label: at for at, label in enumerate(labels)}
-    ranks = [np.array([position[x] for x in rater.values.tolist()], np.int64) for rater in raters]
-    base, ids = len(raters) + 1, np.zeros(len(raters[0]), np.int64)
-    if len(found) * np.log2(base) < 62:  # Then a profile is a number, with a digit for each label.
-        digits = np.append(base ** np.arange(len(found)), 0)
-        for rater, own in zip(raters, ranks, strict=True):
-            add_looked_up(digits[own], rater.codes, ids)
+    """Count the items of a table that has a column of labels for each rater.
+
+    The result's axes are an item's ratings in sorted order, with the missing ratings last.
+    """
+    given = {label for rater in raters for label in rater.values.tolist()} - {Mark.LEFT_OUT}
+    labels = [*sorted(given, key=lambda label: (isinstance(label, str), label)), Mark.LEFT_OUT]
+    rank_of = {label: rank for rank, label in enumerate(labels)}
+    rank_tables = [
+        np.array([rank_of[label] for label in rater.values.tolist()], np.int64) for rater in raters
+    ]
+    base = len(raters) + 1
+    ids: Codes = np.zeros(len(raters[0]), np.int64)
+    if len(given) * np.log2(base) < 62:
+        # A profile fits in one integer, whose digit k is the number of raters who gave label k.
+        place_values = np.append(base ** np.arange(len(given)), 0)
+        for rater, ranks in zip(raters, rank_tables, strict=True):
+            add_looked_up(place_values[ranks], rater.codes, ids)
         ids, examples = intern_integers(ids)
     else:
         ids = examples = np.arange(len(ids))
     cells = Counts.count(keys._replace(axes={"example": Coded(ids)}), None, weights)
+    # Only one example row of each cell needs its ratings sorted.
     rows = examples[cells.keys.axes["example"].codes]
-    ordered = np.sort([own[x.codes[rows]] for x, own in zip(raters, ranks, strict=True)], axis=0)
-    axes = {f"{RATING}{at}": Coded(codes, object_array(labels)) for at, codes in enumerate(ordered)}
+    ratings = [ranks[rater.codes[rows]] for rater, ranks in zip(raters, rank_tables, strict=True)]
+    axes = {
+        f"{RATING}{index}": Coded(codes, object_array(labels))
+        for index, codes in enumerate(np.sort(ratings, axis=0))
+    }
     return cells.regrouped(cells.keys._replace(axes=axes))
 
 
 def distinct_profiles(item: Codes, label: Codes, items: int) -> tuple[Codes, Profiles]:
-    """Each item's profile, from the item and the label of every rating."""
+    """Each item's profile id and the distinct profiles, from every rating's item and label."""
     cells = Counts.count(Keys((Coded(item), Coded(label))))
     item, label = (key.codes for key in cells.keys.groups)
     starts = item.searchsorted(np.arange(items + 1))
+    # An entry is a label and its count, in 8 bytes. Equal profiles have equal bytes.
     entries: Any = np.stack([label, cells.rows], axis=1, dtype=np.int32)
     profile, examples = intern_bytes(8 * starts, entries.view(np.uint8).ravel())
     # Seeded draws follow the order of the cells, which must not depend on that of the rows.
@@ -53,6 +68,10 @@ def distinct_profiles(item: Codes, label: Codes, items: int) -> tuple[Codes, Pro
 
 
 def profiles_of_axes(ranks: Sequence[Codes], labels: int) -> tuple[Codes, Profiles]:
-    """The same from the axes of `count_profiles`, as positions among so many labels."""
-    place, item = np.nonzero((stacked := np.array(ranks)) < labels)
-    return distinct_profiles(item, stacked[place, item], stacked.shape[1])
+    """As `distinct_profiles`, from the axes of `count_profiles`.
+
+    `ranks` are positions among the labels. A position of `labels` or more is a missing rating.
+    """
+    stacked = np.array(ranks)
+    axis, item = np.nonzero(stacked < labels)
+    return distinct_profiles(item, stacked[axis, item], stacked.shape[1])
