@@ -28,7 +28,7 @@ class LogTally:
     @property
     def runs(self) -> list[str]:
         """The ids of the runs that it holds."""
-        return list(self._cells.runs)
+        return list(self._cells.tally_ids)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `load` or `merge`, atomically.

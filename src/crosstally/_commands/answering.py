@@ -1,4 +1,8 @@
-"""From a merged tally to the outcome. `score`, `compare`, `raters` and `merge` all end here."""
+"""From a merged tally to the outcome. `score`, `compare`, `raters` and `merge` all end here.
+
+The *kind* is what is being scored, such as labels, probabilities or benchmark runs. It supplies
+the statistics and the metrics, and this file does the same with every kind.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -47,16 +51,17 @@ def request_for(options: Options, plan: Plan) -> Request:
         raise InputError(f"--mean-over {shown(request.mean_over)} must also be a --by column.")
     if request.intervals and plan.weight and not kind.has_weighted_intervals:
         raise InputError(_NO_WEIGHTED_INTERVALS)
+    pairs_every_subject = kind.ranked_by is not None  # A ranking compares each with each.
     for metric in request.metrics:
-        if metric.is_paired and not (kind.has_pairs or kind.ranked_by):
+        if metric.is_paired and not (kind.has_pairs or pairs_every_subject):
             raise InputError(f"{metric.name} needs a --baseline.")
     declared = kind.rules.label_set.allowed
-    for rule in request.rules:
-        # Without a baseline the better of two runs is the subject, and would pass any such gate.
-        if rule.is_paired and not kind.has_pairs:
-            raise rule.refusal("needs a --baseline, and another column or run to compare with it.")
-        if rule.label is not None and declared and not rule.matches(list(declared)).any():
-            raise rule.refusal("names a label that is not in --labels.")
+    for gate in request.rules:
+        # In the pairs of a ranking the better run comes first, and would pass any such gate.
+        if gate.is_paired and not kind.has_pairs:
+            raise gate.refusal("needs a --baseline, and another column or run to compare with it.")
+        if gate.label is not None and declared and not gate.matches(list(declared)).any():
+            raise gate.refusal("names a label that is not in --labels.")
     if options.request.changes is not None and kind.baseline is None:
         raise InputError("--changes lists differences from a run, so it needs a --baseline.")
     uses_units = request.intervals or options.request.save is not None or kind.has_pairs
@@ -76,12 +81,13 @@ def answer(
     kind = plan.kind
     rows = _row_account(tally, plan)
     if not any(rows["used"][name] for name in kind.subjects):
-        _refuse_if_no_truth(tally, plan, is_saved)
+        _check_log_without_used_rows(tally, plan, is_saved)
     check_cell_notes(kind.rules, tally.notes)
 
     ordered = in_order(tally, plan)
     for subject, cells in ordered.cells.items():
-        if subject == Subject(subject.name) and cells.rows.sum() != rows["used"][subject.name]:
+        holds_every_used_row = subject.versus is None and not subject.part
+        if holds_every_used_row and cells.rows.sum() != rows["used"][subject.name]:
             raise AssertionError(f"rows of {subject.name!r} were lost after tallying")
     groups = ordered.groups
     context = Context(
@@ -155,8 +161,11 @@ def _finished(
     return request.with_class_summary(section, kind.rules.labels is not None)
 
 
-def _refuse_if_no_truth(tally: LogCells, plan: Plan, is_saved: bool) -> None:
-    """A subject that never gave a valid answer is a result, but a log with no truth is not."""
+def _check_log_without_used_rows(tally: LogCells, plan: Plan, is_saved: bool) -> None:
+    """A subject that never gave a valid answer is a result, but a log with no truth is not.
+
+    Filters that leave no row are refused earlier, while the log is read.
+    """
     axes = [cells.keys.axes for subject, cells in tally.cells.items() if not subject.versus]
     truths = [keys["truth"] for keys in axes if "truth" in keys]
     if any(other_than(truth, Mark.LEFT_OUT).any() for truth in truths):
@@ -177,7 +186,7 @@ def _row_account(tally: LogCells, plan: Plan) -> dict[str, Any]:
     kind, account = plan.kind, tally.account
     names = (*kind.subjects, *kind.second_raters)
     rows = account.as_dict(names, is_filtered=bool(plan.row_filter.conditions))
-    if kind.baseline in kind.predictions:
+    if kind.baseline in kind.predictions:  # It is a column, and not a run named in a column.
         rows["baseline"] = account.of_column(str(kind.baseline))
         if wrong := rows["baseline"]["wrong"]:
             warn(

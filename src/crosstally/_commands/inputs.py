@@ -84,7 +84,7 @@ class Inputs:
             frozenset(scored),
             invalid != "error",
             frozenset(essential),
-            WRONG not in rules.lacks,
+            WRONG not in rules.unavailable_flags,
         )
 
     def column_names(self, wanted: Sequence[str]) -> list[str]:

@@ -27,7 +27,7 @@ def tally_unanswered(
     if rules.invalid == "error":
         key = listing(batch.columns[name][0].as_py() for name in truths.on)
         advice = "Leave them out with --invalid drop"
-        if WRONG not in rules.lacks:
+        if WRONG not in rules.unavailable_flags:
             advice += ", or count them as wrong with --invalid wrong"
         raise InputError(
             f"{batch.rows:,} of the {truths.rows:,} truths in {truths.name} have no row in the "

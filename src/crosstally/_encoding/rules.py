@@ -268,7 +268,7 @@ class CellRules(Translation):
         is_nested = isinstance(value, str) and value.startswith(NESTED)
         if is_nested and not (self.as_text or map_key or cell == ""):
             reason = "is a list or an object, but a label must be a number, a boolean or text."
-            if "--as-text" not in self.lacks:
+            if "--as-text" not in self.unavailable_flags:
                 reason += " To compare it as written, use --as-text."
             raise NotALabel(reason)
         label = self._checked(cell, is_prediction)
@@ -341,11 +341,11 @@ class CellRules(Translation):
 
     def ways_out(self, *ways: str) -> str:
         """Join remedies into a sentence, without those that need a flag in `lacks`."""
-        return ways_out(*ways, lacks=self.lacks)
+        return ways_out(*ways, unavailable_flags=self.unavailable_flags)
 
     @property
     def way_to_skip(self) -> str:
-        return "choose --invalid drop" if WRONG in self.lacks else "choose --invalid drop or wrong"
+        return "choose --invalid drop" if WRONG in self.unavailable_flags else "choose --invalid drop or wrong"
 
     @property
     def ways_to_unmix(self) -> str:

@@ -64,7 +64,7 @@ class ClassProbabilities(ProbabilityKind):
             baseline=baseline if baseline_columns else None,
             class_columns=columns,
             baseline_columns=baseline_columns,
-            rules=replace(given.rules, lacks=("--labels", "--round")),
+            rules=replace(given.rules, unavailable_flags=("--labels", "--round")),
             truth=truth,
             digits=checked_digits(given),
         )

@@ -38,7 +38,7 @@ class Continuous(Study):
                 "--invalid wrong cannot go with --continuous, since no number is simply wrong. "
                 "Choose --invalid drop, or give such cells a score with --map."
             )
-        return cls.with_rules(given, replace(given.rules, lacks=(WRONG,)))
+        return cls.with_rules(given, replace(given.rules, unavailable_flags=(WRONG,)))
 
     def options(self) -> dict[str, Any]:
         return super().options() | {"continuous": True}

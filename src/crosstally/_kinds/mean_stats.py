@@ -1,6 +1,10 @@
 """The statistics of a mean: of a subject's values, or of its differences from another's.
 
 `score` and `compare` both use this class, so they give the same interval and the same p.
+
+A cell of `Moments` has the number of its rows, their total weight Σw (`totals`, which is the number
+of rows if there are no weights), their mean as an anchor plus an offset, and the centred sum of
+squares Σw(x − mean)² in `products[:, 0]`. A *unit* is a cluster of rows sampled together.
 """
 
 from collections.abc import Callable
@@ -51,6 +55,7 @@ class MeanStats(Statistics):
 
     @cached_property
     def formula_inputs(self) -> list[Sample]:
+        """The leading axis, of length 1, is where a bootstrap would have its resamples."""
         total = self._per_group(self.cells, self.cells.totals, 0)
         return [Sample(total[None], self._mean[None], self._squares[None])]
 
@@ -83,6 +88,10 @@ class MeanStats(Statistics):
     def closed_form(
         self, estimand: Estimand, value: Floats, level: float, is_robust: bool
     ) -> Bounds | None:
+        """The exact interval of a mean of 0s and 1s. With None, the delta method is used.
+
+        The mean is the only metric of this class that has an interval.
+        """
         if not self._is_exact:
             return None
         n = self.n.astype(np.float64)
@@ -95,7 +104,10 @@ class MeanStats(Statistics):
 
     @cached_property
     def wins_and_losses(self) -> tuple[Floats, Floats]:
-        """For unweighted differences d of −1, 0 or 1: wins + losses = Σd², wins − losses = Σd."""
+        """The numbers of unweighted differences d that are 1 and −1, where all others are 0.
+
+        They add up to Σd² = Σ(d − mean)² + n mean², and differ by Σd = n mean.
+        """
         gap = np.rint(self._mean * self.n)
         differing = np.rint(self._squares + gap * self._mean)
         return (differing + gap) / 2, (differing - gap) / 2
@@ -112,15 +124,16 @@ class MeanStats(Statistics):
         n = self.n.astype(np.float64)
         if self.cells.weights is None:
             return Influence.of_rows(self.scale, n, self._squares)
-        if (squared := self.by_squared_weight) is None:  # An older tally does not hold them.
+        if (squared := self.by_squared_weight) is None:
+            # An older tally lacks them, so the variance is undefined. See `why_no_interval`.
             return Influence.of_rows(self.scale, n, np.full(self.groups, np.nan))
         # The sandwich variance of a weighted mean m is Σ w²(x − m)² / (Σ w)².
-        total = self._per_group(self.cells, self.cells.weights)
-        squared_total = self._per_group(squared, squared.totals)
+        sum_w = self._per_group(self.cells, self.cells.totals)
+        sum_w2 = self._per_group(squared, squared.totals)
         deviation = self._per_group(squared, self._deviations(squared))
-        squares = self._per_group(squared, squared.products[:, 0]) + squared_total * deviation**2
-        effective_n = ratio(total, squared_total) * total
-        return Influence.of_weighted_rows(self.scale, n, effective_n, ratio(squares, total**2))
+        squares = self._per_group(squared, squared.products[:, 0]) + sum_w2 * deviation**2
+        effective_n = ratio(sum_w, sum_w2) * sum_w
+        return Influence.of_weighted_rows(self.scale, n, effective_n, ratio(squares, sum_w**2))
 
     def _influence_of_units(self, units: Moments) -> Influence:
         """A unit's residual is its weight times the distance of its mean from its group's."""

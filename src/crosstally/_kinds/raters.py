@@ -62,7 +62,7 @@ class _Raters(Kind):
             given.rules.for_ratings,
             allows_fractions=distances.need_order,
             for_fractions=_AS_NUMBERS,
-            lacks=(WRONG,),
+            unavailable_flags=(WRONG,),
         )
         return cls(
             subjects=(RATERS.name,),

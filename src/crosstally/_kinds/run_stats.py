@@ -1,9 +1,13 @@
-"""The statistics of aligned runs and of their pairs, in the classes that `score` uses too."""
+"""The statistics of aligned runs and of their pairs, in the classes that `score` uses too.
+
+A *subject* is a run or a pair of runs, and its *members* are those runs. One `Statistics` holds
+many subjects at once: its `groups` counts each subject's groups, laid end to end.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,11 +20,15 @@ from crosstally._kinds.confusion_stats import ConfusionStats
 from crosstally._kinds.mean_stats import MeanStats, scale_of
 from crosstally._kinds.run_matrix import Predictions
 from crosstally._kinds.run_moments import RunReducer
+from crosstally._results.bounds import Scale
 from crosstally._results.statistics import Statistics
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.keys import Keys, Subject
+from crosstally._tallies.moments import Moments
 
 _CELLS_AT_ONCE = 1 << 21
+_ANY_NUMBERS, _SHARES, _ZERO_OR_ONE = range(3)  # Each gets a different interval.
+Better = Literal["high", "low"]
 
 
 class Leads(NamedTuple):
@@ -36,7 +44,7 @@ class LeadStats(Statistics):
 
     @classmethod
     def from_counts(cls, wins: Floats, losses: Floats, means: MeanStats) -> "LeadStats":
-        """The counts have an entry for each position of `means`."""
+        """The counts have an entry for each pair and group, as `means` has."""
         counts = np.nan_to_num(np.stack([losses, means.n - wins - losses, wins], axis=1))
         lead = np.tile(np.array([-1, 0, 1], np.int32), means.groups)
         keys = Keys((Coded(means.every_group.repeat(3)),), axes={"lead": Coded(lead)})
@@ -71,9 +79,13 @@ class RunStatistics:
     hidden: Mask | None
 
     def means(
-        self, reducer: RunReducer, metric_names: frozenset[str], best: str | None = None
+        self, reducer: RunReducer, metric_names: frozenset[str], better: Better | None = None
     ) -> Iterator[Statistics]:
-        """Of the reducer's values. With `best`, pairs also get their wins and losses."""
+        """The means of the runs and the mean differences of the pairs.
+
+        `reducer` holds the matrix of runs by questions, and sums it up by group. If `better` says
+        which values win, pairs also get their wins and losses.
+        """
         values = reducer.values
         low = np.fmin.reduce(values, axis=1, initial=np.inf)
         high = np.fmax.reduce(values, axis=1, initial=-np.inf)
@@ -81,20 +93,24 @@ class RunStatistics:
         for members in (np.arange(len(values))[:, None], self.pairs):
             span = low[members].min(axis=1), high[members].max(axis=1)
             is_share = (span[0] >= 0) & (span[1] <= 1)
-            # Subjects are taken together if the same interval suits them: 0 for any numbers,
-            # 1 for shares, and 2 for values that are all 0 or 1.
-            method = is_share * (2 - has_fractions[members].any(axis=1))
+            is_binary = is_share & ~has_fractions[members].any(axis=1)
+            value_types = np.select([is_binary, is_share], [_ZERO_OR_ONE, _SHARES], _ANY_NUMBERS)
+            is_paired = members.shape[1] == 2
             size = max(_CELLS_AT_ONCE // len(reducer.starts), 1)
-            for which in np.unique(method).tolist():
-                alike = np.flatnonzero(method == which)
+            for value_type in np.unique(value_types).tolist():
+                alike = np.flatnonzero(value_types == value_type)
                 for part in slices(len(alike), size):
                     chosen = alike[part]
-                    is_paired = members.shape[1] == 2
-                    scale = scale_of(span[0][chosen], span[1][chosen], which != 2, is_paired)
+                    scale = scale_of(
+                        span[0][chosen],
+                        span[1][chosen],
+                        has_fractions=value_type == _SHARES,
+                        is_paired=is_paired,
+                    )
                     means = self._mean_stats(reducer, members[chosen], scale, metric_names)
                     yield means
-                    if is_paired and best is not None:
-                        yield _lead_stats(reducer, members[chosen], means, best)
+                    if is_paired and better is not None:
+                        yield _lead_stats(reducer, members[chosen], means, better)
 
     def confusions(
         self, reducer: RunReducer, predictions: Predictions, metric_names: frozenset[str]
@@ -103,6 +119,7 @@ class RunStatistics:
         for runs in (*np.arange(len(self.names))[:, None], *self.pairs):
             kept = ~np.isnan(reducer.values[runs]).any(axis=0)
             labels = [predictions.truth[kept], *predictions.predicted[runs][:, kept]]
+            # A pair's second run is its baseline. A single run has only the first two axes.
             keys = Keys(
                 (Coded(reducer.group[kept]),),
                 None if reducer.unit is None else Coded(reducer.unit[kept]),
@@ -120,13 +137,14 @@ class RunStatistics:
             )
 
     def _mean_stats(
-        self, reducer: RunReducer, members: Codes, scale: Any, metric_names: frozenset[str]
+        self, reducer: RunReducer, members: Codes, scale: Scale, metric_names: frozenset[str]
     ) -> MeanStats:
-        def reduced(reducer: RunReducer) -> Any:
+        def reduced(reducer: RunReducer) -> Moments:
             if members.shape[1] == 1:
                 return reducer.of_runs(members[:, 0])
             return reducer.of_pairs(members, scale.is_binary)
 
+        # The variance needs the sums of each unit or, without units, the squared weights.
         cells, by_unit, by_squared_weight = reduced(reducer), None, None
         if reducer.unit is not None:
             by_unit, cells = cells, cells.regrouped(Keys(cells.keys.groups))
@@ -162,10 +180,10 @@ class RunStatistics:
         }
 
 
-def _lead_stats(reducer: RunReducer, pairs: Codes, means: MeanStats, best: str) -> LeadStats:
+def _lead_stats(reducer: RunReducer, pairs: Codes, means: MeanStats, better: Better) -> LeadStats:
     if means.scale.is_binary and reducer.weights is None:
         higher, lower = means.wins_and_losses
     else:
         higher, lower = reducer.leads(pairs).reshape(2, -1)
-    wins, losses = (higher, lower) if best == "high" else (lower, higher)
+    wins, losses = (higher, lower) if better == "high" else (lower, higher)
     return LeadStats.from_counts(wins, losses, means)

@@ -2,6 +2,9 @@
 
 Rows are tallied as `score` tallies values or labels, with a cell for each run and question.
 After the merge the runs are aligned in a matrix, so any of them can be the baseline.
+
+In a *long* log, the column `source` names each row's run. In a *wide* log `source` is None, and
+each scored column is a run.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -131,8 +134,9 @@ class Runs(Kind):
         if self.rules.invalid == "wrong":
             matrix.values[matrix.is_lacking] = 0
         elif self.rules.invalid == "error":
-            presence.refuse_gaps(offers_wrong=WRONG not in self.rules.lacks)
+            presence.refuse_gaps(offers_wrong=WRONG not in self.rules.unavailable_flags)
 
+        # Two values are tied if their relative difference is within this.
         precision = runs.PRECISION_OF_MEANS if self.samples else runs.FLOAT64_PRECISION
         if context.notes.single_precision:
             precision = runs.FLOAT32_PRECISION
@@ -153,7 +157,7 @@ class Runs(Kind):
             tables=tables,
             rows=self._row_account(matrix, context),
             remarks=presence.remarks(self.rules.invalid),
-            precision=max(precision, runs.PRECISION_OF_MEANS),
+            precision=max(precision, runs.PRECISION_OF_MEANS),  # Ranks compare rounded sums.
         )
 
     def _matrix(self, cells: list[Any], context: Context) -> RunMatrix:
@@ -190,10 +194,13 @@ class Runs(Kind):
         )
 
     def _best_first(self, matrix: RunMatrix, presence: Presence) -> Codes:
-        """The runs by their mean over all questions. Those that lack a group come last."""
+        """The order of the report: by each run's pooled mean. Runs that lack a group come last."""
         has_value = ~np.isnan(matrix.values)
-        answered = np.maximum(has_value.sum(axis=1), 1)
-        means = matrix.values.sum(axis=1, where=has_value) / answered
+        if matrix.weights is None:
+            sums, totals = matrix.values.sum(axis=1, where=has_value), has_value.sum(axis=1)
+        else:
+            sums, totals = np.nan_to_num(matrix.values) @ matrix.weights, has_value @ matrix.weights
+        means = sums / np.where(totals > 0, totals, 1)
         merits = means if self.best == "high" else -means
         return np.lexsort((-merits, presence.lacks_group.any(axis=1)))
 
@@ -250,10 +257,10 @@ class Runs(Kind):
         names, account = matrix.alignment.sources, context.account
         counts = account.columns if self.source is None else account.runs
         lacking = dict(zip(names, matrix.is_lacking.sum(axis=1).tolist(), strict=True))
-        # The row account warns of a baseline that is a column.
-        has_baseline = self.baseline is not None and self.source is not None
-        wrong = counts.wrong[str(self.baseline)] + lacking.get(str(self.baseline), 0)
-        if has_baseline and wrong and self.rules.invalid == "wrong":
+        wrong = 0  # In a wide log, the warning that `score` gives for a column covers this.
+        if self.baseline is not None and self.source is not None:
+            wrong = counts.wrong[self.baseline] + lacking[self.baseline]
+        if wrong and self.rules.invalid == "wrong":
             warn(
                 f"The baseline {shown(self.baseline)} has {wrong:,} answers that are absent or "
                 "invalid and count as 0, as --invalid wrong asks. With --invalid drop, a "
@@ -276,12 +283,13 @@ def _answers(given: Given) -> Values | Labels:
                 "--invalid wrong scores a missing answer 0, which with --best low would be the "
                 "best value. Use --invalid drop, or give such cells a penalty with --map."
             )
-        rules = replace(rules, lacks=(WRONG,))
+        rules = replace(rules, unavailable_flags=(WRONG,))
     given = replace(given, options=replace(options, baseline=None), rules=rules)
     if options.value is None and options.predicted is None:
         raise InputError("Name the columns to score, with --predicted or --value.")
     if options.value is None:
         answers = Labels.from_options(given)
+        # Errors must not suggest --continuous, which `compare` does not have.
         return replace(answers, rules=replace(answers.rules, for_fractions=""))
     given.refuse(set(Labels.keywords), "--value")
     return Values.from_options(replace(given, rules=replace(rules, as_text=False)))

@@ -78,7 +78,7 @@ class Values(Kind):
 
     def _read(self, name: str, rows: Rows) -> Floats:
         """An invalid cell is NaN, or 0 under `--invalid wrong`."""
-        advice = "" if WRONG in self.rules.lacks else ", or wrong to score them 0"
+        advice = "" if WRONG in self.rules.unavailable_flags else ", or wrong to score them 0"
         column = read_numbers(rows.batch, name, self.rules, rows.notes, advice)
         is_bad, is_scored = np.isnan(column), self.rules.invalid == "wrong"
         rows.record(name, rows.keys, None, is_bad & (not is_scored), is_bad & is_scored)

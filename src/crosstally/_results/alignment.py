@@ -1,7 +1,9 @@
 """Align the cells of runs or raters by the ids of their items.
 
-A *source* is a run or a rater, and an *item* is a question or a rated thing. Until the last merge,
-a tally keeps a cell for each source and id, so the order of rows and files cannot matter.
+A *source* is a run or a rater, and an *item* is a question or a rated thing. A *cell* sums up the
+rows of the log that share a source, an item and every other key. Tallies keep these cells until
+the last merge, so the order of rows and files cannot matter. A *unit* is a cluster of items that
+was sampled together.
 """
 
 from collections.abc import Sequence
@@ -25,7 +27,7 @@ class Alignment:
     group: Codes  # For each item.
     unit: Codes | None  # For each item.
     sources: list[str]
-    # These have an entry for each cell, valid or not, of all the tally's subjects end to end.
+    # These have an entry for each cell, valid or not, of one scored column after another.
     item: Codes
     source: Codes
     is_valid: Mask
@@ -52,7 +54,10 @@ class Alignment:
         return per_item
 
     def repeats(self, rows: Integers) -> tuple[Codes, Codes, Integers]:
-        """Where a source has several valid rows for an item: the sources, items and row counts."""
+        """Where a source has several valid rows for an item: the sources, items and row counts.
+
+        `rows` is the number of rows in each valid cell.
+        """
         item, source = self.of_valid_cells()
         (source, item), counts, _ = count_cells([source, item], rows)
         return source[counts > 1], item[counts > 1], counts[counts > 1]
@@ -63,12 +68,17 @@ def align(
     source: Codes,
     sources: Sequence[str],
     is_valid: Mask,
-    group: Codes,
-    unit: Codes | None,
+    cell_group: Codes,
+    valid_cell_unit: Codes | None,
     *,
     has_subgroups: bool,
 ) -> Alignment:
-    """`keys` identify each cell's item, and their codes are ranks. `unit` is of the valid cells."""
+    """Number the items, and give each its group and unit.
+
+    `keys` identify each cell's item: the `--by` columns first, then the ids. Their codes sort as
+    their values do, and `distinct_rows` numbers rows in sorted order, so the items come out sorted
+    by group and id. An item with no valid cell enters no statistic, so any group or unit will do.
+    """
     item, item_codes = distinct_rows([key.codes for key in keys.values()])
     item_keys = {
         name: Coded(codes, key.values)
@@ -76,16 +86,19 @@ def align(
     }
     items = Groups(item_keys, len(item_codes[0]))
     item_group = np.zeros(items.count, np.int32)
-    item_group[item] = group
+    item_group[item] = cell_group
     aligned = Alignment(items, item_group, None, list(sources), item, source, is_valid)
-    if unit is None and not has_subgroups:
-        return aligned  # The keys start with those of the groups, so the items are in order.
+    if valid_cell_unit is None and not has_subgroups:
+        return aligned
 
     valid_item = aligned.of_valid_cells()[0]
     if has_subgroups:
-        valid_group = aligned.one_per_item(valid_item, group[is_valid], "--subgroup")
+        valid_group = aligned.one_per_item(valid_item, cell_group[is_valid], "--subgroup")
         item_group = np.where(valid_group < 0, item_group, valid_group)
-    item_unit = None if unit is None else aligned.one_per_item(valid_item, unit, "--unit").clip(0)
+    item_unit = None
+    if valid_cell_unit is not None:
+        item_unit = aligned.one_per_item(valid_item, valid_cell_unit, "--unit").clip(0)
+    # The sort is stable, so ids stay in order within each unit.
     order = np.lexsort([item_group] if item_unit is None else [item_unit, item_group])
     return Alignment(
         Groups({name: key[order] for name, key in item_keys.items()}, items.count),

@@ -1,4 +1,9 @@
-"""The one evaluation: statistics to result rows, for the groups and for each summary of them."""
+"""The one evaluation: statistics to result rows, for the groups and for each summary of them.
+
+A `Statistics` may hold several subjects, which are then all single or all pairs. It numbers their
+groups end to end, by *position*: subject × number of groups + group. A `Block` is the result rows
+of one metric, as columns.
+"""
 
 import functools
 from collections import defaultdict
@@ -27,31 +32,34 @@ class Evaluation:
         self, every_statistics: Iterable[Statistics], groupings: Sequence[Grouping]
     ) -> list[Section]:
         """A section for each grouping. Statistics are taken one at a time, to bound memory."""
-        position_of = {name: position for position, name in enumerate(self.names)}
+        index_of = {name: index for index, name in enumerate(self.names)}
         blocks: list[list[Block]] = [[] for _ in groupings]
         for statistics in every_statistics:
             subjects = statistics.subjects
-            subject = np.array([position_of[x.name] for x in subjects], np.int32)
-            versus = np.array([position_of.get(x.versus or "", 0) for x in subjects], np.int32)
+            subject = np.array([index_of[x.name] for x in subjects], np.int32)
+            versus = np.array([index_of[x.versus] for x in subjects if x.versus], np.int32)
             for grouping, section_blocks in zip(groupings, blocks, strict=True):
                 for block in self._blocks(statistics, grouping):
-                    block = _without_excluded(block, statistics, grouping)
+                    block = _with_exclusions(block, statistics, grouping)
+                    # From here on, `block.group` is a group and no longer a position.
                     member, block.group = np.divmod(block.group, grouping.groups.count)
                     block.subject = subject[member]
-                    block.versus = versus[member] if statistics.subject.versus else None
+                    block.versus = versus[member] if len(versus) else None
                     section_blocks.append(block)
         return [self._section(*pair) for pair in zip(groupings, blocks, strict=True)]
 
     def _blocks(self, statistics: Statistics, grouping: Grouping) -> Iterator[Block]:
-        """Their `group` is a position, which stands for both a subject and a group."""
+        """The blocks of one grouping, with positions in `group`."""
         subjects = len(statistics.subjects)
-        pooled = grouping.averaged or grouping
-        if pooled.of_finest is not None:
-            statistics = statistics.pooled(*pooled.positions(pooled.of_finest, subjects))
+        # A mean over groups starts from the statistics of the groups that it averages.
+        computed_on = grouping.averaged or grouping
+        if (coarser := computed_on.of_finest) is not None:
+            statistics = statistics.pooled(*computed_on.positions(coarser, subjects))
         if grouping.averaged:
             yield from self._means(statistics, grouping)
             return
         yield from self._values(statistics)
+        # Some metrics of a subgroup need the whole group that it is in, such as its variance.
         if grouping.parents is not None and (within := statistics.within(grouping.parents)):
             yield from self._values(within)
 
@@ -68,14 +76,15 @@ class Evaluation:
         metrics = [metric for metric in self.metrics if metric.has_fisher_mean or not is_fisher]
         means = []
         for estimand in _estimands(metrics, statistics):
+            # A standard error or p-value of a mean has a formula. Other metrics are averaged.
             value = statistics.value_of_mean(estimand, coarser, groups)
             if value is None and estimand.metric.is_paired and not is_fisher:
-                continue  # A mean of counts or of p-values would say nothing.
+                continue  # These exist only for pairs, as wins do, and their mean says nothing.
             members = estimate(statistics, estimand)
             mean = Mean(members, coarser, groups, is_fisher, bool(statistics.subject.versus))
             statistic = functools.partial(estimand.across, then=mean.of)
             if value is None:
-                value = statistic(statistics.formula_inputs)[0]
+                value = statistic(statistics.formula_inputs)[0]  # The sample is the one resample.
             block = mean.block(members, value, grouping.describe_member)
             means.append((estimand, statistic, mean, block))
         if self.intervals:
@@ -136,16 +145,16 @@ def _estimands(metrics: Sequence[Metric], statistics: Statistics) -> Iterator[Es
                 yield Estimand(metric, per_class=True)
 
 
-def _without_excluded(block: Block, statistics: Statistics, grouping: Grouping) -> Block:
-    """Apply `statistics.undefined` and `statistics.hidden`."""
+def _with_exclusions(block: Block, statistics: Statistics, grouping: Grouping) -> Block:
+    """A row is undefined if any of its finest groups is, and dropped if all are hidden."""
     if not statistics.undefined and statistics.hidden is None:
         return block
     target: Codes = statistics.every_group
-    positions = statistics.groups
+    count = statistics.groups
     if grouping.of_finest is not None:
-        target, positions = grouping.positions(grouping.of_finest, len(statistics.subjects))
+        target, count = grouping.positions(grouping.of_finest, len(statistics.subjects))
     for mask, reason in statistics.undefined:
-        block.set_undefined(np.bincount(target, mask, positions)[block.group] > 0, reason)
+        block.set_undefined(np.bincount(target, mask, count)[block.group] > 0, reason)
     if statistics.hidden is None:
         return block
-    return block.take(np.bincount(target, ~statistics.hidden, positions)[block.group] > 0)
+    return block.take(np.bincount(target, ~statistics.hidden, count)[block.group] > 0)

@@ -46,7 +46,7 @@ class ClusterPlan:
         scoring = options.scoring
         rules = replace(
             CellRules.from_options(options.cells, scoring),
-            lacks=_LACKED,
+            unavailable_flags=_LACKED,
             for_fractions="correct the ids",
         )
         by = names_in(one_name(scoring.by, "--by"), "--by", inputs.column_names)
