@@ -43,9 +43,9 @@ def test_coverage_of_compare(setting):
 
 
 def test_too_many_groups_times_resamples_are_refused():
-    log = {"t": [0, 1] * 1001, "p": [0, 1] * 1001, "g": np.arange(2002) // 2}
+    log = {"t": [0, 1] * 500, "p": [0, 1] * 500, "g": np.arange(1000) // 2}
     options = {"by": "g", "ci": True, "resamples": 1_000_000}
-    with pytest.raises(ct.InputError, match=r"1,001 groups .* limit of 1,000,000,000.*999000"):
+    with pytest.raises(ct.InputError, match=r"500 groups .* limit of 250,000,000.*500000"):
         score(log, metrics="kappa", **options)
     assert (
         pick(score(log, metrics="accuracy", **options), "accuracy", summary="pooled")["low"] > 0.99

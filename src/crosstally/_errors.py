@@ -134,9 +134,11 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(map(shown, items[:most])) + rest
 
 
-def ways_out(*ways: str, lacks: Iterable[str] = ()) -> str:
-    """Join remedies into one sentence, omitting any that names a flag in `lacks`."""
-    *others, last = (way for way in ways if way and not any(flag in way for flag in lacks))
+def ways_out(*ways: str, unavailable_flags: Iterable[str] = ()) -> str:
+    """Join remedies into one sentence, omitting any that names an unavailable flag."""
+    *others, last = (
+        way for way in ways if way and not any(flag in way for flag in unavailable_flags)
+    )
     sentence = ", ".join([*others, f"or {last}"]) if others else last
     return f"{sentence[0].upper()}{sentence[1:]}."
 

@@ -277,10 +277,9 @@ class Confusion:
         """The low and high ends of a metric's confidence interval, for independent rows.
 
         The default holds on small and nearly perfect samples too. With `interval="textbook"`,
-        shares get Clopper-Pearson's, kappas the value ± z × the standard error of Fleiss, Cohen and
-        Everitt, and the rest a percentile bootstrap, which may be too narrow with fewer than 30
-        disagreements. It is NaN, with a warning, if the metric or over 1% of the resamples are
-        undefined.
+        kappas get the value ± z × the standard error of Fleiss, Cohen and Everitt, which may be too
+        narrow with fewer than 30 disagreements. It is NaN, with a warning, if the metric or over 1%
+        of the resamples are undefined.
 
         Parameters
         ----------

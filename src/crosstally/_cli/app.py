@@ -16,7 +16,7 @@ SUMMARIES = {
     "score": "Score predictions against the truth, or average columns of values.",
     "compare": "Pair benchmark runs by question, for a leaderboard, the regressions and a verdict.",
     "raters": "Measure how well many raters agree.",
-    "clusters": "Select the clustering with the lowest Davies-Bouldin index on which methods agree.",
+    "clusters": "Select the lowest Davies-Bouldin index among clusterings on which methods agree.",
     "merge": "Add up tallies that score, compare or raters saved, and give the results of one log.",
 }
 _LOG_HELP = (

@@ -25,7 +25,6 @@ from crosstally._results.groups import coarser_groups
 from crosstally._results.outcome import Outcome
 from crosstally._results.ranks import with_better_first, with_holm, with_ranks
 from crosstally._results.rows import Section
-from crosstally._tallies.keys import Subject
 from crosstally._tallies.log import LogCells
 
 _NO_WEIGHTED_INTERVALS = (

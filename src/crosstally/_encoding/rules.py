@@ -74,7 +74,7 @@ class CellRules(Translation):
     allows_blanks: bool = False
     allows_fractions: bool = False
     for_fractions: str = ""  # One more remedy to offer in the error for a fractional cell.
-    lacks: tuple[str, ...] = ()  # Flags that messages must not offer.
+    unavailable_flags: tuple[str, ...] = ()  # Messages must not suggest these.
 
     @classmethod
     def from_options(cls, options: CellOptions, scoring: ScoringOptions) -> "CellRules":
@@ -345,7 +345,11 @@ class CellRules(Translation):
 
     @property
     def way_to_skip(self) -> str:
-        return "choose --invalid drop" if WRONG in self.unavailable_flags else "choose --invalid drop or wrong"
+        return (
+            "choose --invalid drop"
+            if WRONG in self.unavailable_flags
+            else "choose --invalid drop or wrong"
+        )
 
     @property
     def ways_to_unmix(self) -> str:

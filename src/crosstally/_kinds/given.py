@@ -99,7 +99,7 @@ def one_name(option: Any, flag: str) -> str | None:
 
 @dataclass(frozen=True)
 class Given:
-    """What `Kind.from_options` is given: the options, and a way to resolve the columns they name."""
+    """The input of `Kind.from_options`: the options, and a way to resolve their columns."""
 
     options: ScoringOptions
     rules: CellRules

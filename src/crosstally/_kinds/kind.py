@@ -39,7 +39,7 @@ class Rows:
     def record(
         self, name: str, keys: Keys, rows: Integers | None, is_invalid: Mask, is_wrong: Mask
     ) -> None:
-        """Add a column's rows to the account. Entry i of the keys stands for `rows[i]`, or for 1."""
+        """Add a column's rows to the account. Entry i stands for `rows[i]` rows, or 1."""
         masks = ~is_invalid, is_invalid, is_wrong
         totals = (np.count_nonzero(x) if rows is None else rows.sum(where=x) for x in masks)
         self.account.columns.record(name, *totals)

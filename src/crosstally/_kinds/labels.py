@@ -18,7 +18,7 @@ from crosstally._errors import InputError
 from crosstally._formulas import studies
 from crosstally._formulas.labels import METRICS, ORDINAL_METRIC, REFERENCE_METRICS
 from crosstally._formulas.metric import Metric
-from crosstally._formulas.runs import PAIRED_TESTS
+from crosstally._formulas.runs import PAIRED_TESTS, squared
 from crosstally._kinds.bad_cells import (
     LabelColumn,
     first_label_in,
@@ -212,9 +212,10 @@ class Labels(Study):
         """Cross-tabulate the columns (by axis, truth first), and account for their rows."""
         keys = rows.keys._replace(axes={axis: column.cells for axis, column in columns.items()})
         if ends is None:
-            counts = Counts.count(keys, None, rows.weights)
+            counts = Counts.count(keys, None, rows.weights, squared(rows.weights))
         else:  # A row's label depends on that row's scale, so rows are counted after parsing.
-            counts = Counts(keys, np.ones(rows.batch.rows, np.int64), rows.weights)
+            ones = np.ones(rows.batch.rows, np.int64)
+            counts = Counts(keys, ones, rows.weights, squared(rows.weights))
         parsed_axes: dict[str, Coded] = {}
         has_truth = np.ones(len(counts), np.bool_)
         for axis, raw_values in counts.keys.axes.items():

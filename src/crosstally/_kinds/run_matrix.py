@@ -1,4 +1,4 @@
-"""The answers of aligned runs, as matrices with a row for each run and a column for each question."""
+"""The answers of aligned runs, as matrices of runs by questions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

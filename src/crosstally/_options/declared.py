@@ -156,7 +156,7 @@ class ScoringOptions(OptionGroup):
     run: str | None = option(
         RUNS,
         "COL",
-        "The column that names each row's run. By default each scored column or each file is a run.",
+        "The column that names each row's run. By default each scored column or file is a run.",
     )
     samples: bool = switch(RUNS, "Allow several rows for one question of a run, and average them.")
     pass_at: Any = option(RUNS, "K,...", "Add pass@k for each k. It implies --samples.")
@@ -217,7 +217,7 @@ class ScoringOptions(OptionGroup):
     min_size: int | str | None = option(
         CLUSTERS,
         "N|P%",
-        "The smallest cluster that a selected clustering may have, such as 50 or '1%' (the default).",
+        "The smallest cluster that a selected clustering may have, as 50 or '1%' (the default).",
     )
     by: Names | None = option(
         GROUPS, "COL,...", "Columns whose combinations are groups, each with results of its own."

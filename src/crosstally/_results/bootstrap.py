@@ -27,7 +27,7 @@ _Draw = Callable[[slice], Floats]
 
 _BLOCK_VALUES = 1 << 20
 _MOST_KEPT_VALUES = 250_000_000
-_MOST_GROUP_RESAMPLES = 1_000_000_000
+_MOST_GROUP_RESAMPLES = 250_000_000
 # The correlation within a unit that is assumed for unseen rows, since errors come together.
 _UNIT_CORRELATION = 0.05
 # Percentiles further out than this normal quantile rest on too few resamples.

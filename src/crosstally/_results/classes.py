@@ -37,7 +37,7 @@ def _of_class(section: Section, means: Block, positive: int) -> Block:
 
 
 def check_gates_name_a_class(rules: Sequence[Rule], labels: Sequence[object]) -> None:
-    """With two classes, the mean sensitivity is also the mean specificity, and is neither class's."""
+    """With two classes, the mean sensitivity equals the mean specificity, and is no class's."""
     if len(labels) != 2:
         return
     for rule in rules:

@@ -37,7 +37,9 @@ class Evaluation:
         for statistics in every_statistics:
             subjects = statistics.subjects
             subject = np.array([index_of[x.name] for x in subjects], np.int32)
-            versus = np.array([index_of[x.versus] for x in subjects if x.versus], np.int32)
+            versus = np.array(
+                [index_of[x.versus] for x in subjects if x.versus is not None], np.int32
+            )
             for grouping, section_blocks in zip(groupings, blocks, strict=True):
                 for block in self._blocks(statistics, grouping):
                     block = _with_exclusions(block, statistics, grouping)

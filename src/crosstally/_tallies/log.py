@@ -66,11 +66,6 @@ class LogCells:
         total._check_limits()
         return total
 
-    @property
-    def runs(self) -> tuple[str, ...]:
-        """`tally_ids`, under the name that `LogTally` gives them."""
-        return self.tally_ids
-
     def __len__(self) -> int:
         return sum(map(len, self.cells.values()))
 

@@ -13,6 +13,7 @@ from crosstally._errors import InputError
 from crosstally._kernels.pool import map_in_order
 from crosstally._kinds.mismatches import check_cell_notes
 from crosstally._running.runner import Pass, Runner
+from crosstally._sources.parts import unwrapped
 from crosstally._sources.sources import Source
 from crosstally._sources.text.files import TextFile
 from crosstally._tallies.running import add_up
@@ -71,13 +72,11 @@ class TwoPassReader:
     def _may_keep_features(self) -> bool:
         """Whether to keep parsed features in memory, to save parsing the text twice."""
         log = self._log
-        is_text = isinstance(log.parts, list) and all(map(_is_text, log.parts))
+        is_text = isinstance(log.parts, list) and all(
+            isinstance(unwrapped(part), TextFile) for part in log.parts
+        )
         # Features seldom take less room than a third of their text, so a larger log would not fit.
         return is_text and self._runner.scheduler is None and (log.size or 0) <= 3 * KEPT_BYTES
-
-
-def _is_text(part: Any) -> bool:
-    return _is_text(part.part) if hasattr(part, "part") else isinstance(part, TextFile)
 
 
 def _file_stamps(log: Source) -> list[tuple[int, int, int]]:
