@@ -24,8 +24,6 @@ METHODS = {
         "the standard error of kappa",
         "A kappa ± z × the large-sample error of Fleiss, Cohen and Everitt.",
     ),
-    "bootstrap": Method("resampling rows", "A percentile interval, within each group."),
-    "unit_bootstrap": Method("resampling units", "A percentile interval, from whole units."),
     "bayesian_bootstrap": Method("reweighting rows", f"The Bayesian bootstrap, {_EXTRA_ROW}"),
     "unit_bayesian_bootstrap": Method(
         "reweighting units",
