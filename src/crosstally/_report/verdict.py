@@ -91,6 +91,8 @@ def account_lines(outcome: Outcome) -> list[str]:
         lines.append(f"Values clipped into the scale: {', '.join(clipped)}.")
     if skipped := [f"{rows[key]:,} {what}" for key, what in _SKIPPED.items() if key in rows]:
         lines.append(f"Rows that hold no data, and are skipped: {', '.join(skipped)}.")
+    if without_run := rows.get("without_run"):
+        lines.append(f"Invalid rows that name no run: {without_run:,}.")
     if unanswered := rows.get("unanswered"):
         lines.append(f"Truths with no prediction, which count as wrong: {unanswered:,}.")
     if "unused_joined" in rows:
