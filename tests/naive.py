@@ -224,6 +224,9 @@ def value_figures(rows):
     if sum(weights) > 1:
         squares = sum(w * (x - average) ** 2 for (x, *_), w in zip(rows, weights, strict=True))
         figures["sd"] = root(squares / (sum(weights) - 1))
+    if rows and rows[0][2] is not None and sum(w > 0 for w in weights) > 1:
+        squares = sum((w * (x - average)) ** 2 for (x, *_), w in zip(rows, weights, strict=True))
+        figures["stderr"] = root(Fraction(len(rows), len(rows) - 1) * squares) / sum(weights)
     residuals = {}
     for x, unit, weight in rows:
         if weight is None:

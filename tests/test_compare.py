@@ -112,7 +112,7 @@ def test_every_result_row_matches_naive(data, scale, has_samples, path):
             is_binary = {*answers[subject].values(), *answers[versus].values()} <= {0, 1}
             if is_binary and not options["unit"]:
                 assert_close(row["value"], naive.mcnemar_p(own["wins"], own["losses"]))
-            elif own["stderr"]:
+            elif own["stderr"] and not options["unit"]:  # test_small_sample has that of units.
                 t = abs(float(own["mean"] / own["stderr"]))
                 assert_close(row["value"], 2 * stats.t.sf(t, own["units"] - 1), 1e-9)
             mean = pick(beside, "mean", subject=subject, versus=versus, summary=row["summary"])

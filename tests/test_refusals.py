@@ -54,10 +54,10 @@ def test_the_limits_of_compare(limit, monkeypatch):
 
 
 def test_compare_with_no_intervals_no_baseline_or_no_telling_column(write):
-    results = ct.compare(LOG, id="q", run="run", **LABELS, metrics="f1", ci=False)
+    results = ct.compare(LOG, id="q", run="run", **LABELS, metrics="mean,f1", ci=False)
     assert {row["low"] for row in results.to_dicts()} == {None}
     assert pick(results, "mean", subject="b", versus="a")["value"] == 0.5
-    with pytest.raises(ct.InputError, match="need a baseline="):
+    with pytest.raises(ct.InputError, match="need compare and a baseline="):
         results.changes()
     path = write("q,x\n1,1\n1,1\n")
     with pytest.raises(ct.InputError, match="samples="):

@@ -85,8 +85,10 @@ def test_the_page_has_every_figure_of_the_json_and_repeats_it(visit, report):
             for heading, cell in line.items()
             if cell[0]
         }
-    # The column `p` stands for `mcnemar_p`, which is not gated here.
-    printed = [row for row in output["results"] if row["metric"] != "mcnemar_p"]
+    # Of the two tests, one is printed.
+    is_mcnemar = any(key[-1] == "mcnemar_p" for key in found)
+    found = {(*key[:-1], key[-1].removesuffix(" (accuracy)")): x for key, x in found.items()}
+    printed = [x for x in output["results"] if x["metric"] != ("p" if is_mcnemar else "mcnemar_p")]
     assert len(found) == len(printed)
     for row in printed:
         label = None if row["label"] is None else str(row["label"])
@@ -137,8 +139,7 @@ def test_the_verdict_and_plots_of_clusters(visit, report):
     for line in page.evaluate(READ_TABLES):
         k = line.pop("k")[0].strip("* ")
         found |= {(k, *heading.split()): float(exact) for heading, (_, exact) in line.items()}
-    # The column `p` stands for `mcnemar_p`, which is not gated here.
-    printed = [row for row in output["results"] if row["metric"] != "mcnemar_p"]
+    printed = output["results"]
     assert len(found) == len(printed)
     for row in printed:
         method, k = row["subject"].split("_")
@@ -354,10 +355,14 @@ def test_wide_characters_take_two_cells():
     assert "北京      new      2     1.000" in lines
 
 
-def test_mcnemar_p_is_printed_beside_p_only_if_it_is_gated():
-    assert "mcnemar_p" not in two_engines(baseline="old").to_markdown(table="pairs")
-    gated = two_engines(baseline="old", require="mcnemar_p<0.5")
-    assert "mcnemar_p" in gated.to_markdown(table="pairs")
+def test_one_test_is_printed_and_says_what_it_tests():
+    def printed(**options):
+        text = two_engines(baseline="old", **options).to_markdown(table="pairs").replace("\\", "")
+        return "mcnemar_p" in text, "p (accuracy)" in text
+
+    assert printed() == (True, False)
+    assert printed(require="p<0.5") == (True, True)
+    assert printed(unit="site") == (False, True)
 
 
 def test_a_leaderboard_pairs_each_run_with_the_next():

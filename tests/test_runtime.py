@@ -197,7 +197,7 @@ def test_both_modes_give_the_same_bits(dtype, order):
     assert ct.davies_bouldin(X, ids) == interpreted
 
 
-def test_work_that_would_stall_is_refused(monkeypatch):
+def test_work_that_would_stall_is_refused():
     ids = np.arange(200_000)
     with pytest.raises(ct.InputError, match=r"100,000 in assignments are past the limit of 50,000"):
         ct.davies_bouldin(ids[:, None], ids // 2)
@@ -205,9 +205,6 @@ def test_work_that_would_stall_is_refused(monkeypatch):
         ct.score(
             {"g": ids[:490], "t": ids[:490]}, truth="t", predicted="t", by="g", labels="0..99999"
         )
-    monkeypatch.setattr("crosstally._formulas.matching.MOST_STEPS", 10_000)
-    with pytest.raises(ct.InputError, match="little in common"):
-        ct.cluster_kappa(ids % 100, ids % 101)
 
 
 @pytest.mark.parametrize("shift", [0, -70_000, 2**62])

@@ -102,7 +102,7 @@ def test_only_the_needed_columns_are_decoded(tmp_path):
         (
             LOG + "-1,0,0\n",
             ["--weight", "item"],
-            "line 7, column 'item': '-1' cannot be a --weight",
+            "line 7, column 'item': '-1' cannot be a weight",
         ),
         (LOG + "2,1,\n", [], "line 7, column 'model': the empty cell is missing"),
         (LOG + "2,1,1.5\n", [], "'1.5' is fractional"),

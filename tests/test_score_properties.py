@@ -1,5 +1,6 @@
 """Every result row of `score`, on random logs and options, beside naive loops."""
 
+import contextlib
 import functools
 import itertools
 from fractions import Fraction
@@ -120,8 +121,17 @@ def expected_rows(rows, columns, options):
     return expected
 
 
-# A few random rows may well have no label in common, or an invalid baseline.
-@pytest.mark.filterwarnings("ignore:.* shares no label with the truth|The baseline")
+@contextlib.contextmanager
+def unless_no_label_is_shared():
+    """A few random rows may have no label in common, which is refused as a likely mistake."""
+    try:
+        yield
+    except ct.InputError as error:
+        assume("shares no label with the truth" not in str(error))
+        raise
+
+
+@pytest.mark.filterwarnings("ignore:The baseline")
 @given(st.data(), st.sampled_from([dict, pd.DataFrame, pl.DataFrame, pa.table]), paths)
 def test_every_result_row_matches_naive(data, frame, path):
     choices = {
@@ -142,7 +152,7 @@ def test_every_result_row_matches_naive(data, frame, path):
         log["id"] = list(range(len(rows)))
         pairs = [(at, a) for at, a in enumerate(log.pop("a")) if a is not None]
         joining = {"join": [{"id": at, "a": a} for at, a in [(-1, 0), *pairs[::-1]]], "on": "id"}
-    with on_path(path):
+    with on_path(path), unless_no_label_is_shared():
         results = ct.score(
             frame(log),
             truth="t",
@@ -158,6 +168,8 @@ def test_every_result_row_matches_naive(data, frame, path):
     compared = [("a",), ("b",), *[("a", "b")] * bool(options["baseline"])]
     expected = {columns: expected_rows(rows, columns, options) for columns in compared}
     for row in results.to_dicts():
+        if row["metric"] == "p":  # test_one_path and test_compare check it.
+            continue
         columns = tuple(filter(None, [row["subject"], row["versus"]]))
         key = row["summary"], tuple(row["group"].items()), row["metric"], row["label"]
         figure, (own, *_) = expected[columns].pop(key)

@@ -51,6 +51,7 @@ def test_every_result_row_matches_naive(rows, offset, options, invalid, path):
             invalid=invalid,
             **options,
         ).to_dicts()
+    results = [row for row in results if row["metric"] != "p"]  # test_one_path checks it.
     assert len(results) == 9 * (len({row["g"] for row in log}) + 1)
     for found in results:
         own = []

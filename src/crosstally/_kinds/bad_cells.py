@@ -20,7 +20,7 @@ from crosstally._encoding.separators import comma_advice
 from crosstally._errors import InputError
 from crosstally._sources.parts import Batch, cell_place
 
-_NO_WEIGHT = "cannot be a --weight, which must be a finite number that is not negative."
+_NO_WEIGHT = "cannot be a weight, which must be a finite number that is not negative."
 
 
 class LabelColumn(NamedTuple):

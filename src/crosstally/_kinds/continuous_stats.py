@@ -2,6 +2,7 @@
 
 Each metric is a smooth function f of sums S = Σ t, where t is the vector of one row's terms: 1, h,
 m, h², m², hm, (m − h)², |m − h| and whether |m − h| ≤ 1, for the truth h and the prediction m.
+Both are measured from an *anchor*, a value near the group's mean, so that squares lose no digits.
 The delta method replaces f by its tangent. A row's influence is then u = ∇f · t, and
 
     variance ≈ Σ (u − mean u)² = ∇fᵀ (Σ t tᵀ) ∇f − (∇f · S)² / n.
@@ -110,7 +111,7 @@ class ContinuousStats(Statistics):
         return [
             ScoreMoments(
                 sums[:, :, 0, TERMS * prediction : TERMS * (prediction + 1)],
-                self._anchors[:, 2 * prediction :],
+                self._anchors[:, 2 * prediction : 2 * prediction + 2],
             )
             for prediction in range(2 if self.subject.versus else 1)
         ]
@@ -287,6 +288,8 @@ class SubgroupStats(ContinuousStats):
         is (a + b) · t inside the subgroup, and b · t outside it. So:
 
             variance = Σ_whole group (b · t)² + Σ_subgroup (a · t) ((a + 2b) · t)
+
+        Scaling all sums leaves the metric as it is, so the influences add up to 0 uncentred.
 
         With units, t is a unit's sum: over its rows in the subgroup where it multiplies a, and over
         its rows in the whole group where it multiplies b.

@@ -24,6 +24,8 @@ from crosstally._results.classes import SYMMETRIC_METRICS
 from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Section
 
+# A bare "p" beside a difference in kappa would be read as a test of that difference.
+_P_OF_ACCURACY = replace(P, name="p (accuracy)")
 _RowsByMetric = dict[str, dict[str, Any]]  # The result rows of one line.
 
 
@@ -78,14 +80,27 @@ def _printed_rows(outcome: Outcome, section: Section, table: MetricTable) -> Sec
         section = leaderboard.with_neighbours_only(section)
     if not table.per_class and len(section.labels) == 2 and section.class_summary is None:
         section = _with_both_classes(section, table.is_paired)
-    section = section.only(table.is_paired, table.per_class)
-    is_mcnemar_gated = any(gate.rule.metric.name == MCNEMAR_P.name for gate in outcome.gates)
-    if section.block(P.name, is_paired=True) is not None and not is_mcnemar_gated:
-        # `p` is McNemar's test wherever that test is valid, so one column is enough.
-        return section.with_blocks(
-            [block for block in section.blocks if block.metric.name != MCNEMAR_P.name]
-        )
-    return section
+    return _with_one_test(section.only(table.is_paired, table.per_class), table, outcome)
+
+
+def _with_one_test(section: Section, table: MetricTable, outcome: Outcome) -> Section:
+    """Labels have both `mcnemar_p` and `p`, which are equal wherever the first is defined."""
+
+    def defined(metric: Metric) -> int | None:
+        blocks = [x for part in table.sections for x in part.blocks if x.metric is metric]
+        return sum(int((~np.isnan(x.value)).sum()) for x in blocks) if blocks else None
+
+    if leaderboard.is_ranked(section) or defined(MCNEMAR_P) is None:
+        return section
+    redundant = P if defined(P) == defined(MCNEMAR_P) else MCNEMAR_P
+    is_gated = any(gate.rule.metric is redundant for gate in outcome.gates)
+    return section.with_blocks(
+        [
+            replace(block, metric=_P_OF_ACCURACY) if block.metric is P else block
+            for block in section.blocks
+            if block.metric is not redundant or is_gated
+        ]
+    )
 
 
 def _with_both_classes(section: Section, is_paired: bool) -> Section:

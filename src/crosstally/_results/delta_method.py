@@ -28,7 +28,8 @@ class Influence:
     """The independent contributions to the mean of each group.
 
     `rows` has an entry for each group. The other arrays have one for each contribution, which is
-    a unit within a group, or without units all the rows of a group together.
+    a unit (a cluster of rows sampled together) within a group, or without units all the rows of a
+    group together. Either way, the variance is the sum of the squared effects.
     """
 
     scale: Scale
@@ -38,7 +39,7 @@ class Influence:
     # For a unit, the sum of its residuals / n. For rows, the standard error that they give.
     effect: Floats
     size: Floats  # The rows of the contribution.
-    share: Floats  # Its share of the mean.
+    share: Floats  # Its weight in the mean. The weights add up to 1.
     # A unit pulls the mean towards itself, so its residual is too small by one of these factors.
     even_shrinkage: Floats | float = 1.0  # √(1 − 1/U), as if the U units were of one size (CR1).
     shrinkage: Floats | float = 1.0  # √(1 − share), from the unit's leverage (CR2).
@@ -64,7 +65,8 @@ class Influence:
             rows=effective_rows,
             group=np.arange(len(rows)),
             unit=None,
-            effect=np.sqrt(variance),
+            # If one row has all the weight, the variance is unknown, and not 0.
+            effect=np.where(effective_rows > 1, np.sqrt(variance), np.nan),
             size=effective_rows,
             share=np.ones(len(rows)),
             even_shrinkage=shrinkage(rows),
@@ -102,7 +104,10 @@ class Influence:
 
     @property
     def variance(self) -> Floats:
-        """The squared standard error. With U units it is CR1: U / (U − 1) × Σ effect²."""
+        """The squared standard error. With U units it is CR1: U / (U − 1) × Σ effect².
+
+        Intervals and p-values use the wider CR2 instead, which holds with units of unequal size.
+        """
         return self._sum_of_squares(ratio(self.effect, np.asarray(self.even_shrinkage)))
 
     def interval(self, value: Floats, level: float) -> Bounds:
@@ -152,13 +157,13 @@ class Influence:
 
         It applies to a bounded scale with units. Without units it fades in as a share nears 0 or 1.
         """
-        unseen_rows: Floats | float = 0.0
+        share_of_a_row: Floats | float = 0.0
         if self.scale.is_bounded and self.unit is not None:
-            unseen_rows = 1.0
+            share_of_a_row = 1.0
         elif self.scale.is_share:
             rows_from_end = self.rows * np.minimum(value, 1 - value)
-            unseen_rows = np.maximum(1 - rows_from_end / _ROWS_NEAR_AN_END, 0)
-        return np.asarray(unseen_rows * ratio(extreme - value, self.rows) ** 2)
+            share_of_a_row = np.maximum(1 - rows_from_end / _ROWS_NEAR_AN_END, 0)
+        return np.asarray(share_of_a_row * ratio(extreme - value, self.rows) ** 2)
 
     def _is_constant(self, value: Floats, variance: Floats) -> Mask:
         """Whether the values never vary, but for rounding."""
@@ -230,6 +235,7 @@ class Linearised(Influence):
         """From how far each row moves the metric, summarised for each cell (by unit, if any).
 
         `effects` is the mean over the cell's rows, and `squares` the sum of squares around it.
+        Effects on a metric shrink as 1 / n, so n times an effect is the residual of a mean.
         """
         cells = statistics.cells if statistics.by_unit is None else statistics.by_unit
         scale = Scale(*statistics.range_of(estimand.metric))

@@ -142,13 +142,17 @@ def _estimands(metrics: Sequence[Metric], statistics: Statistics) -> Iterator[Es
         if statistics.metric_names is not None and metric.name not in statistics.metric_names:
             continue
         if statistics.offers(metric):
-            yield Estimand(metric)
+            if metric.has_class_mean or not metric.per_class:
+                yield Estimand(metric)
             if metric.per_class:
                 yield Estimand(metric, per_class=True)
 
 
 def _with_exclusions(block: Block, statistics: Statistics, grouping: Grouping) -> Block:
-    """A row is undefined if any of its finest groups is, and dropped if all are hidden."""
+    """A row is undefined if any of its finest groups is, and dropped if all are hidden.
+
+    Pooled rows always stay, so that every subject and pair has a row.
+    """
     if not statistics.undefined and statistics.hidden is None:
         return block
     target: Codes = statistics.every_group
@@ -157,6 +161,6 @@ def _with_exclusions(block: Block, statistics: Statistics, grouping: Grouping) -
         target, count = grouping.positions(grouping.of_finest, len(statistics.subjects))
     for mask, reason in statistics.undefined:
         block.set_undefined(np.bincount(target, mask, count)[block.group] > 0, reason)
-    if statistics.hidden is None:
+    if statistics.hidden is None or grouping.summary == "pooled":
         return block
     return block.take(np.bincount(target, ~statistics.hidden, count)[block.group] > 0)

@@ -146,6 +146,7 @@ class Section:
     # What a per-class metric is where no class is named: "positive", "macro", or None if the user
     # has not said. It is then the mean over classes, as it is for "macro".
     class_summary: str | None = None
+    is_ordered_by_metric: bool = False  # Within a group. Otherwise rows are in order of subject.
 
     def __len__(self) -> int:
         return sum(map(len, self.blocks))
@@ -204,7 +205,10 @@ class Section:
     def columns(self) -> tuple[dict[str, Coded], dict[str, Any]]:
         """A chunk's group keys and `FIELDS`. A field is `Coded`, an array, or one value for all."""
         blocks = self.blocks
-        lines = np.concatenate([self.line_of(block) for block in blocks])
+        if self.is_ordered_by_metric:
+            lines = np.concatenate([block.group for block in blocks]).astype(np.int64)
+        else:
+            lines = np.concatenate([self.line_of(block) for block in blocks])
         lines -= lines.min()
         order = (lines.astype(np.uint16) if lines.max() < 1 << 16 else lines).argsort(kind="stable")
 

@@ -28,7 +28,7 @@ def unseen_share(trials: Floats, level: float) -> Floats:
 
 
 def unseen_weight(total: Floats, trials: Floats, level: float) -> Floats:
-    """total × u / (1 − u): the weight that is the share u of a sample once it has been added."""
+    """The weight w to add to a sample, such that w / (total + w) = u."""
     share = unseen_share(trials, level)
     return total * share / (1 - share)
 

@@ -1,6 +1,7 @@
 """The `clusters` command: two passes over the log, the shared evaluation, and the selection."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -80,13 +81,10 @@ def judge_clusterings(inputs: Inputs, options: Options) -> Outcome:
         standardized = scaling.of_centroids(first.centroids[selection.subject].take(clusters))
         tables.append(centroid_table(standardized, plan.features))
 
-    # The mean of the clusters' sizes is not a result.
-    section = evaluated.with_blocks(
-        [
-            block
-            for block in evaluated.blocks
-            if block.metric in reported and block.metric.per_class == (block.label is not None)
-        ]
+    section = replace(
+        evaluated,
+        blocks=[block for block in evaluated.blocks if block.metric in reported],
+        is_ordered_by_metric=True,
     )
     gates = [
         selection.confirmation() if rule is CONFIRMED else apply_rule(rule, [section])
