@@ -9,7 +9,6 @@ import numba
 import numpy as np
 import pytest
 
-from crosstally._kernels.jit import _Mode
 from crosstally._kernels.pool import map_in_order, thread_count
 
 OURS, ONE_THREAD, FLOOR = "crosstally", "crosstally, 1 thread", "floor"
@@ -64,7 +63,6 @@ def run(benchmark, race, contender):
                 assert_same(answer() if callable(answer) else answer, expected, tolerance)
 
     if contender in (OURS, ONE_THREAD, FLOOR):
-        _Mode.is_compiled = True  # As it is in any process once calls repeat.
         timed()  # Compiles, if need be.
         check()
     once = seconds_expected

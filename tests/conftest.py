@@ -4,8 +4,6 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 from support import SHARED
 
-from crosstally._kernels.jit import _Mode
-
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -16,9 +14,6 @@ settings.register_profile(
     phases=[Phase.explicit, Phase.generate, Phase.shrink],  # Explaining a failure takes minutes.
 )
 settings.load_profile("seeded")
-
-# Small input would be interpreted for a while. Tests say themselves when they want that.
-_Mode.is_compiled = not _Mode.is_interpreted
 
 # No test may look for credentials anywhere but in what it is given.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"

@@ -61,13 +61,10 @@ SPARSE_SIZES = {
     "_kernels.counting.count_in_window": lambda *_: None,
     "_tallies.centroids._SPARE_PLACES": 0,
 }
-INTERPRETED = {"_kernels.jit._Mode.is_compiled": False, "_kernels.jit._Mode.is_interpreted": True}
 PATHS = {
     "usual": {},
-    "interpreted": INTERPRETED,
     "threaded": SMALL_SIZES,
     "sparse": SMALL_SIZES | SPARSE_SIZES,
-    "sparse and interpreted": SMALL_SIZES | SPARSE_SIZES | INTERPRETED,
 }
 paths = st.sampled_from(list(PATHS))
 

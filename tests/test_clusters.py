@@ -192,7 +192,7 @@ CASES = {"features": "x*", "assignments": "?_3", "by": "split", "train": "train"
 EVERY = "davies_bouldin,calinski_harabasz,adjusted_rand,smallest_cluster,size"
 
 
-@pytest.mark.parametrize("path", ["usual", "threaded", "interpreted"])
+@pytest.mark.parametrize("path", ["usual", "threaded"])
 @pytest.mark.parametrize("train", ["train", None])
 def test_every_metric_on_standardized_features(path, train, write):
     log = cases()

@@ -15,16 +15,14 @@ import pytest
 from support import big_endian, python, read_only, strided
 
 import crosstally as ct
-from crosstally._kernels import cache, compiling, counting, loading
-from crosstally._kernels.jit import Kernel, _Mode, kernel
+from crosstally._kernels import cache, compiling, counting, loading, prebuilt
+from crosstally._kernels.jit import Kernel, kernel
 from crosstally._kernels.signatures import signature_of
-
-pytestmark = pytest.mark.skipif(_Mode.is_interpreted, reason="nothing is compiled")
 
 COMPILED = """
 import sys, numpy as np
-from crosstally._kernels.jit import _Mode
-_Mode.is_compiled = True
+from crosstally._kernels import prebuilt
+prebuilt.FOLDER /= "absent"
 """
 HASH = """
 from crosstally._kernels.lookup import hash_strings
@@ -37,6 +35,7 @@ OBJECT_FILES = {}
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("CROSSTALLY_CACHE_DIR", str(tmp_path / "kernels"))
+    monkeypatch.setattr(prebuilt, "FOLDER", tmp_path / "absent")
     return tmp_path / "kernels"
 
 
@@ -57,7 +56,7 @@ def compilations(monkeypatch):
 def total(weights):
     """Nine rows, counted as in a new process: no machine code is loaded yet."""
     totals = np.zeros(1, np.int64)
-    assert kernel(1)(counting._count_by.function)(np.zeros(9, np.int64), weights, totals)
+    assert kernel(counting._count_by.function)(np.zeros(9, np.int64), weights, totals)
     return totals[0]
 
 
@@ -208,7 +207,7 @@ except IndexError as error:
 def test_every_kernel_is_among_the_files_that_the_cache_watches():
     package = Path(ct.__file__).parent
     declaring = {
-        path.parent for path in package.rglob("*.py") if "@kernel(" in path.read_text("utf-8")
+        path.parent for path in package.rglob("*.py") if "@kernel\n" in path.read_text("utf-8")
     }
     assert declaring == {package / "_kernels"}
 
@@ -233,7 +232,7 @@ def test_an_entry_point_takes_only_its_own_signature():
 
 
 def test_results_keep_their_types():
-    @kernel(1)
+    @kernel
     def echo(matrix, flag, number):
         return not flag, np.int8(-3), matrix[1, 0], (number, np.float32(0.5)), (flag, flag)
 
@@ -255,12 +254,12 @@ def test_results_keep_their_types():
 )
 def test_a_kernel_that_needs_the_runtime_does_not_compile(folder, function, message):
     with pytest.raises(Exception, match=message):
-        kernel(1)(function)(np.arange(2))
+        kernel(function)(np.arange(2))
     assert not folder.exists()
 
 
 def test_a_kernel_releases_the_gil():
-    @kernel(1)
+    @kernel
     def count_until_stopped(state, stop):
         # The arrays might overlap, so the flag is read again after each store.
         while not stop[0] and state[0] < 10**11:

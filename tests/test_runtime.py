@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -166,35 +165,6 @@ def test_every_public_name_loads_and_has_a_docstring():
     for function in filter(inspect.isfunction, (getattr(ct, name) for name in ct.__all__)):
         documented = re.findall(r"^ *([\w, ]+) : ", function.__doc__, re.MULTILINE)
         assert set(", ".join(documented).split(", ")) == set(inspect.signature(function).parameters)
-
-
-def test_small_input_needs_no_compiler(write):
-    examples = Path(__file__).parent.parent / "examples"
-    code = """
-import sys, crosstally as ct
-ct.score(sys.argv[1], truth="human", predicted="engine", by="item")
-ct.clusters(sys.argv[2], features="z_*", assignments="*_4", by="split")
-ct.score(sys.argv[3], value="x")
-print({"numba", "llvmlite", "scipy"} & set(sys.modules))
-"""
-    logs = examples / "synthetic_scores.csv", examples / "synthetic_clusters.csv"
-    unhurried = "from crosstally._kernels import jit; jit._MOST_SECONDS = 999"
-    assert python(unhurried + code, *logs, write('{"x": 0.5}\n' * 99, "a.jsonl")) == "set()"
-
-
-def test_calls_that_repeat_are_compiled():
-    code = "; import sys; [ct.kappa(a, a) for _ in range(20)]; print('llvmlite' in sys.modules)"
-    assert python(SMALL_CALL + code).split() == ["1.0", "True"]
-
-
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("order", "CF")
-def test_both_modes_give_the_same_bits(dtype, order):
-    random = np.random.default_rng(0)
-    X, ids = random.normal(size=(40, 71)).astype(dtype, order), np.arange(40) % 3
-    with on_path("interpreted"):
-        interpreted = ct.davies_bouldin(X, ids)
-    assert ct.davies_bouldin(X, ids) == interpreted
 
 
 def test_work_that_would_stall_is_refused():

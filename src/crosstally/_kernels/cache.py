@@ -22,13 +22,17 @@ _SUFFIX = ".crosstally-kernel"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Several versions may share a folder, so only age shows that a file is of no more use.
 _UNUSED_SECONDS = 30 * 24 * 3600
-# Numba's other settings, such as NUMBA_BOUNDSCHECK, may change the code.
-_UNRELATED_SETTINGS = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS", "NUMBA_THREADING_LAYER")
+_UNRELATED_SETTINGS = (
+    "NUMBA_CACHE_DIR",
+    "NUMBA_DISABLE_JIT",
+    "NUMBA_NUM_THREADS",
+    "NUMBA_THREADING_LAYER",
+)
 
 
 def _source_stamps() -> list[tuple[Path, int, int]]:
     try:
-        statuses = [(path, path.stat()) for path in sorted(_SOURCES.rglob("*.py"))]
+        statuses = [(path, path.stat()) for path in sorted(_SOURCES.glob("*.py"))]
     except OSError:
         return []
     return [(path, status.st_size, status.st_mtime_ns) for path, status in statuses]
@@ -42,66 +46,87 @@ _STAMPS_AT_IMPORT = _source_stamps()
 def key_for(kernel: str, signature: Signature, target: Sequence[str]) -> bytes | None:
     """Everything that decides the machine code, or None if that cannot be known."""
     try:
+        return portable_key(kernel, signature, target, _compiler_versions())
+    except ImportError:
+        return None
+
+
+def portable_key(
+    kernel: str, signature: Signature, target: Sequence[str], compiler: Sequence[str] = ()
+) -> bytes | None:
+    """Without `compiler`, a key for code that any version of Numba may have made."""
+    try:
         build = _build()
-    except (OSError, ImportError):
+    except OSError:
         return None
     if not _STAMPS_AT_IMPORT or _source_stamps() != _STAMPS_AT_IMPORT:
         return None
-    key = {"kernel": kernel, "signature": signature, "target": target, **build}
-    return json.dumps(key).encode() + b"\n"
+    key = {"kernel": kernel, "signature": signature, "target": target, "compiler": compiler}
+    return json.dumps(key | build).encode() + b"\n"
+
+
+@functools.cache
+def _compiler_versions() -> list[str]:
+    from importlib.metadata import version
+
+    return [f"{name} {version(name)}" for name in ("llvmlite", "numba", "numpy")]
 
 
 @functools.cache
 def _build() -> dict[str, object]:
-    from importlib.metadata import version
-
     sources = hashlib.sha256()
     for path, size, _ in _STAMPS_AT_IMPORT:
         sources.update(f"{path.name} {size}\n".encode() + path.read_bytes())
     return {
         "sources": sources.hexdigest(),
         "python": [sys.implementation.cache_tag, object.__basicsize__, tuple.__basicsize__],
-        "libraries": {name: version(name) for name in ("llvmlite", "numba", "numpy")},
-        "settings": {
-            name: value
-            for name, value in sorted(os.environ.items())
-            if name.startswith("NUMBA_") and name not in _UNRELATED_SETTINGS
-        },
+        "settings": {name: value for name, value in sorted(os.environ.items()) if is_setting(name)},
     }
+
+
+def is_setting(variable: str) -> bool:
+    """Whether this environment variable may change the code, as NUMBA_BOUNDSCHECK does."""
+    return variable.startswith("NUMBA_") and variable not in _UNRELATED_SETTINGS
+
+
+def file_name(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()[:32] + _SUFFIX
+
+
+def packed(key: bytes, code: bytes) -> bytes:
+    return hashlib.sha256(key + code).digest() + key + code
+
+
+def unpacked(key: bytes, content: bytes) -> bytes | None:
+    """The code in a file's content, if that is whole and has this key."""
+    code = content[_CHECKSUM_BYTES + len(key) :]
+    return code if content == packed(key, code) else None
 
 
 def read(key: bytes) -> bytes | None:
     try:
-        path = _path(key)
+        path = _folder() / file_name(key)
         with open(path, "rb") as file:
-            if not _is_trusted(os.fstat(file.fileno())):
-                return None
-            checksum, content = file.read(_CHECKSUM_BYTES), file.read()
+            code = unpacked(key, file.read()) if _is_trusted(os.fstat(file.fileno())) else None
     except OSError:
-        return None
-    if checksum != hashlib.sha256(content).digest() or not content.startswith(key):
         return None
     with contextlib.suppress(OSError):
         os.utime(path)  # Marks it as in use.
-    return content[len(key) :]
+    return code
 
 
 def write(key: bytes, code: bytes) -> None:
     with contextlib.suppress(OSError):
-        path = _path(key)
+        path = _folder() / file_name(key)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _prune(path.parent)
         draft = path.with_name(f"draft-{os.urandom(16).hex()}{_SUFFIX}")
         try:
             with open(draft, "xb", opener=functools.partial(os.open, mode=0o644)) as file:
-                file.write(hashlib.sha256(key + code).digest() + key + code)
+                file.write(packed(key, code))
             os.replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)
-
-
-def _path(key: bytes) -> Path:
-    return _folder() / (hashlib.sha256(key).hexdigest()[:32] + _SUFFIX)
 
 
 def _folder() -> Path:

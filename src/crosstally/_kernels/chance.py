@@ -8,7 +8,7 @@ from crosstally._kernels.jit import kernel
 _NEGLIGIBLE = 1e-20
 
 
-@kernel(1e4)
+@kernel
 def expected_information(
     sizes_a: Integers, times_a: Integers, sizes_b: Integers, times_b: Integers, n: float
 ) -> float:

@@ -36,7 +36,7 @@ def row_losses(truth: Codes, scores: Floats, is_counted: Mask, precision: float)
     return RowLosses(*values, *marks, int(clipped), int(improper))  # type: ignore[call-arg]
 
 
-@kernel(8)
+@kernel
 def _fill(
     truth: Codes, scores: Floats, is_counted: Mask, precision: float, values: Floats, marks: Codes
 ) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from crosstally._kernels.jit import kernel, unsigned
 _TP, _FN, _FP = range(3)
 
 
-@kernel(1)
+@kernel
 def count_margins(truth: Codes, predicted: Codes, low: int, margins: Integers) -> bool:
     """Add each class's TP, FN and FP. False if a label is outside the table."""
     size = np.uint64(len(margins))
@@ -34,7 +34,7 @@ def against_rest(margins: Integers) -> Floats:
     return counts
 
 
-@kernel(1)
+@kernel
 def _count_occurring(margins: Integers) -> int:
     classes = 0
     for place in range(len(margins)):
@@ -42,7 +42,7 @@ def _count_occurring(margins: Integers) -> int:
     return classes
 
 
-@kernel(1)
+@kernel
 def _against_rest(margins: Integers, counts: Floats) -> None:
     rows = class_index = 0
     for place in range(len(margins)):

@@ -31,6 +31,12 @@ _SCALARS = {
 _C_FUNCTIONS = {"exp", "exp2", "expm1", "hypot", "log", "log1p", "log2", "pow", "sqrt"}
 
 
+# The classes of jit.py, which imports this module.
+@runtime_checkable
+class _Primitive(Protocol):
+    intrinsic: Callable[[], Any]
+
+
 @runtime_checkable
 class _Kernel(Protocol):
     function: Callable[..., Any]
@@ -45,7 +51,12 @@ def compile_object(function: Callable[..., Any], signature: Signature, target: T
     """
     name = function.__name__
     arguments = tuple(_numba_type(item) for item in signature)
-    dispatcher = numba.njit([arguments], **_OPTIONS)(_with_compiled_globals(function))
+    # NUMBA_DISABLE_JIT is for debugging the user's code. Ours cannot run in the interpreter.
+    was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+    try:
+        dispatcher = numba.njit([arguments], **_OPTIONS)(_with_compiled_globals(function))
+    finally:
+        numba.config.DISABLE_JIT = was_disabled
     module = llvm.parse_assembly(dispatcher.inspect_llvm(arguments))
     _check_self_contained(name, module)
 
@@ -72,8 +83,8 @@ def _with_compiled_globals(function: Callable[..., Any]) -> Callable[..., Any]:
     for name in scope.keys() & function.__code__.co_names:
         if isinstance(scope[name], _Kernel):
             scope[name] = _callee(scope[name].function, scope[name].is_step)
-        elif isinstance(scope[name], types.FunctionType) and hasattr(scope[name], "make_compiled"):
-            scope[name] = scope[name].make_compiled()  # A `primitive`: see jit.py.
+        elif isinstance(scope[name], _Primitive):
+            scope[name] = scope[name].intrinsic()
     return types.FunctionType(function.__code__, scope)
 
 

@@ -55,7 +55,7 @@ def count_and_sum_by(
     return totals, sums + compensation
 
 
-@kernel(1)
+@kernel
 def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> bool:
     """False if an id is out of range."""
     for row in range(len(ids)):
@@ -66,7 +66,7 @@ def _count_by(ids: Codes, rows: Integers | None, totals: Integers) -> bool:
     return True
 
 
-@kernel(2)
+@kernel
 def _count_and_sum_by(
     ids: Codes,
     rows: Integers | None,

@@ -124,7 +124,7 @@ def _sum(values: Floats, line: int, first: int, last: int) -> float:
     return (a + b) + (c + d)
 
 
-@kernel(1000)
+@kernel
 def _to_earlier_rows(
     points: Floats,
     tiles: Floats,
@@ -169,7 +169,7 @@ def _to_earlier_rows(
                 to_earlier[row - first, _WITHIN] = total
 
 
-@kernel(20)
+@kernel
 def _to_centres(
     points: Floats, clusters: Codes, tiles: Floats, spreads: Floats, means: Floats
 ) -> None:

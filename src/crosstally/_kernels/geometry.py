@@ -17,7 +17,7 @@ import numpy as np
 
 from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._kernels.instructions import emit_prefetch
-from crosstally._kernels.jit import kernel, primitive
+from crosstally._kernels.jit import Primitive, kernel
 
 # A matrix of contiguous rows, or a list of contiguous columns of one type.
 FeatureBlock: TypeAlias = Floats | list[Floats]
@@ -177,17 +177,9 @@ def _store_sums(ir: Any, builder: Any, gaps: Any, total: Any, address: Any) -> A
     return ir.DoubleType()(0)
 
 
-@primitive(_on_runs(_store_sums))
-def _add_gaps(
-    features: Floats, anchors: Floats | None, sums: Floats, at: int, to: int, run: Any
-) -> None:
-    """sums += features − anchors, over one run. Positions count through the flattened arrays."""
-    sums.ravel()[to : to + len(run)] += _gaps(features, anchors, at, to, len(run))
-
-
-def _gaps(features: Floats, anchors: Floats | None, at: int, to: int, length: int) -> Floats:
-    row = features.ravel()[at : at + length].astype(np.float64)
-    return row if anchors is None else row - anchors.ravel()[to : to + length]
+# _add_gaps(features, anchors, sums, at, to, run): sums += features − anchors, over one run.
+# Positions count through the flattened arrays.
+_add_gaps = Primitive(_on_runs(_store_sums))
 
 
 def _add_squares(ir: Any, builder: Any, gaps: Any, offset: Any, address: Any) -> Any:
@@ -204,28 +196,18 @@ def _add_squares(ir: Any, builder: Any, gaps: Any, offset: Any, address: Any) ->
     return builder.extract_element(squares, ir.IntType(32)(0))
 
 
-@primitive(_on_runs(_add_squares))
-def _square(
-    features: Floats, anchors: Floats | None, offsets: Floats, at: int, to: int, run: Any
-) -> Any:
-    """Σ ((features − anchors) − offsets)², over one run. It is added by halves, to the same bit."""
-    gaps = _gaps(features, anchors, at, to, len(run))
-    squares = np.square(gaps - offsets.ravel()[to : to + len(run)])
-    while len(squares) > 1:
-        half = 1 << (len(squares) - 1).bit_length() - 1
-        squares[: len(squares) - half] += squares[half:]
-        squares = squares[:half]
-    return squares[0]
+# _square(features, anchors, offsets, at, to, run): Σ ((features − anchors) − offsets)² of one run.
+_square = Primitive(_on_runs(_add_squares))
 
 
-@kernel(1)
+@kernel
 def _count_and_find_first(ids: Codes, sizes: Integers, first_rows: Codes) -> None:
     for row in range(len(ids) - 1, -1, -1):
         sizes[_u64(ids[row])] += 1
         first_rows[_u64(ids[row])] = row
 
 
-@kernel(4)
+@kernel
 def _add_columns(
     columns: tuple[Floats, ...], first: int, ids: Codes, anchors: Floats, sums: Floats
 ) -> None:
@@ -236,7 +218,7 @@ def _add_columns(
             sums[place, column] += columns[at][_u64(row)] - anchors[place, column]
 
 
-@kernel(4)
+@kernel
 def _square_columns(
     columns: tuple[Floats, ...],
     first: int,
@@ -257,7 +239,7 @@ def _square_columns(
         out[row] = total
 
 
-@kernel(2)
+@kernel
 def _anchored_sums(
     features: Floats,
     rest: tuple[int, ...],
@@ -284,7 +266,7 @@ def _anchored_sums(
     return True
 
 
-@kernel(2)
+@kernel
 def _squares(
     features: Floats,
     rest: tuple[int, ...],
@@ -308,7 +290,7 @@ def _squares(
     return True
 
 
-@kernel(2)
+@kernel
 def _merge_anchored_sums(
     sizes: Integers,
     anchors: Floats,
@@ -329,7 +311,7 @@ def _merge_anchored_sums(
             merged_sums[place, column] += sizes[row] * shift + sums[row, column]
 
 
-@kernel(2)
+@kernel
 def _take_roots(squares: Floats, least: float) -> int:
     """Take square roots in place. Set unsafe squares to -1, and return their number."""
     unsafe = 0

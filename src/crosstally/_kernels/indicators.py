@@ -10,7 +10,7 @@ from crosstally._arrays import Array, Floats
 from crosstally._kernels.jit import kernel
 
 
-@kernel(4)
+@kernel
 def count_dense(truth: Array, predicted: Array, weights: Floats, by_row: bool, out: Array) -> None:
     for row in range(len(truth)):
         for column in range(truth.shape[1]):
@@ -35,7 +35,7 @@ def count_sparse(
     return _count_sparse(truth, predicted, weights, by_row, out, set_in_row, value_of)
 
 
-@kernel(4)
+@kernel
 def _count_sparse(
     truth: tuple[Array, Array, Array],
     predicted: tuple[Array, Array, Array],
@@ -67,7 +67,7 @@ def _count_sparse(
     return True
 
 
-@kernel(0.3)
+@kernel
 def has_only(values: Array, first: float, second: float) -> bool:
     others = 0
     for at in range(len(values)):

@@ -1,17 +1,11 @@
-"""Single instructions that kernels use, each beside what it means in plain Python."""
+"""Single instructions that kernels use, written with LLVM's builder."""
 
-import functools
-import re
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from crosstally._arrays import Array
-from crosstally._kernels.jit import primitive
+from crosstally._kernels.jit import Primitive
 
 STRIDE = 32  # How many bytes one instruction takes.
-_PLAIN = re.compile(rb'[^"\\\x00-\x1f]*').match
 
 
 def _intrinsic(result: str, generate: Callable[..., Any]) -> Callable[[], Any]:
@@ -70,10 +64,8 @@ def _emit_word(ir: Any, builder: Any, address: Any) -> Any:
     return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
 
 
-@primitive(_intrinsic("uint64", _emit_word))
-def word_at(data: Array, at: Any) -> Any:
-    """The eight bytes from `at`, the first of them lowest."""
-    return np.frombuffer(data, np.uint64, 1, at)[0]
+# word_at(data, at): the eight bytes from `at`, the first of them lowest.
+word_at = Primitive(_intrinsic("uint64", _emit_word))
 
 
 def _emit_copy(ir: Any, builder: Any, source: Any, target: Any) -> Any:
@@ -82,10 +74,8 @@ def _emit_copy(ir: Any, builder: Any, source: Any, target: Any) -> Any:
     return ir.IntType(64)(0)
 
 
-@primitive(_intrinsic("int64", _emit_copy))
-def copy_stride(data: Array, at: Any, out: Array, to: Any) -> None:
-    """Copy `STRIDE` bytes. Both arrays must have room for them."""
-    out[to : to + STRIDE] = data[at : at + STRIDE]
+# copy_stride(data, at, out, to): copy `STRIDE` bytes. Both arrays must have room for them.
+copy_stride = Primitive(_intrinsic("int64", _emit_copy))
 
 
 def emit_prefetch(ir: Any, builder: Any, address: Any) -> Any:
@@ -96,18 +86,16 @@ def emit_prefetch(ir: Any, builder: Any, address: Any) -> Any:
     return ir.IntType(64)(0)
 
 
-@primitive(_intrinsic("int64", emit_prefetch))
-def prefetch(array: Array, at: Any) -> None:
-    """Start to bring an entry into the cache. It need not exist."""
+# prefetch(array, at): start to bring an entry into the cache. It need not exist.
+prefetch = Primitive(_intrinsic("int64", emit_prefetch))
 
 
 def _emit_lowest_bit(ir: Any, builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
 
 
-@primitive(_intrinsic("int64", _emit_lowest_bit))
-def lowest_bit(bits: int) -> int:
-    return (bits & -bits).bit_length() - 1
+# lowest_bit(bits): the position of the lowest bit that is set.
+lowest_bit = Primitive(_intrinsic("int64", _emit_lowest_bit))
 
 
 def _emit_either(ir: Any, builder: Any, address: Any, first: Any, second: Any) -> Any:
@@ -115,15 +103,8 @@ def _emit_either(ir: Any, builder: Any, address: Any, first: Any, second: Any) -
     return builder.zext(bits, ir.IntType(64))
 
 
-@primitive(_intrinsic("int64", _emit_either))
-def find_either(data: Array, at: int, first: int, second: int) -> int:
-    """A bit for each of the next `STRIDE` bytes that is one of these two."""
-    return int(bytes(data[at : at + STRIDE]).translate(_as_bits(first, second))[::-1], 2)
-
-
-@functools.cache
-def _as_bits(*wanted: int) -> bytes:
-    return bytes(ord("1" if byte in wanted else "0") for byte in range(256))
+# find_either(data, at, first, second): a bit for each of the next `STRIDE` bytes that is either.
+find_either = Primitive(_intrinsic("int64", _emit_either))
 
 
 def _emit_plain(ir: Any, builder: Any, address: Any) -> Any:
@@ -132,12 +113,9 @@ def _emit_plain(ir: Any, builder: Any, address: Any) -> Any:
     return builder.zext(_emit_lowest_bit(ir, builder, bits), ir.IntType(64))
 
 
-@primitive(_intrinsic("int64", _emit_plain))
-def plain_bytes(data: Any, at: Any) -> int:
-    """How many of the next `STRIDE` bytes come before a quote, a backslash or a control byte."""
-    if at + STRIDE > len(data):
-        raise IndexError("the text is not padded")
-    return _PLAIN(data, at, at + STRIDE).end() - at  # type: ignore[no-any-return, union-attr]
+# plain_bytes(data, at): how many of the next `STRIDE` bytes come before a quote, a backslash or a
+# control byte. It is `STRIDE` if none of them is one.
+plain_bytes = Primitive(_intrinsic("int64", _emit_plain))
 
 
 def _make_stack_matrix() -> Any:
@@ -161,11 +139,7 @@ def _make_stack_matrix() -> Any:
     return extending.intrinsic(typed)
 
 
-@primitive(_make_stack_matrix)
-def stack_matrix(rows: int, columns: int) -> Array:
-    """A few kilobytes of floats that last until the kernel returns. Never call it in a loop.
-
-    Unlike a buffer that is passed in, it cannot overlap another array. That spares a check before
-    each vectorised loop, which counts where those loops are short.
-    """
-    return np.empty((rows, columns))
+# stack_matrix(rows, columns): a few kilobytes of floats that last until the kernel returns. Never
+# call it in a loop. Unlike a buffer that is passed in, it cannot overlap another array. That spares
+# a check before each vectorised loop, which counts where those loops are short.
+stack_matrix = Primitive(_make_stack_matrix)

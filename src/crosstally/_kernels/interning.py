@@ -71,7 +71,7 @@ def _intern(fill: Callable[..., int], rows: int, words: int, *column: Array) -> 
         bits = min(max(bits + _GROWTH_BITS, (3 * expected).bit_length()), enough_bits)
 
 
-@kernel(2)
+@kernel
 def _rank_nearby(values: Array, ranks: Codes, distinct: Array, rank_at: Codes) -> int:
     """How many distinct values there are, or 0 if they are too far apart to each have a place."""
     if not len(values):
@@ -103,7 +103,7 @@ def _mixed(word: Any) -> Any:
     return (word ^ (word >> _u64(32))) * _SCRAMBLE
 
 
-@kernel(3)
+@kernel
 def _intern_integers(
     values: Array, table: Array, shift: int, keys: Array, first_rows: Codes, codes: Codes
 ) -> int:
@@ -124,7 +124,7 @@ def _intern_integers(
     return n_distinct
 
 
-@kernel(3)
+@kernel
 def _intern_words(
     offsets: Codes, data: Array, table: Array, first_rows: Codes, codes: Codes
 ) -> int:
@@ -188,7 +188,7 @@ def _middles_differ(data: Array, start: Any, other: Any, length: Any) -> Any:
     return differs
 
 
-@kernel(3)
+@kernel
 def _intern_bytes(
     offsets: Codes,
     data: Array,
@@ -247,7 +247,7 @@ def _intern_bytes(
     return n_distinct
 
 
-@kernel(0.1, plain=True)
+@kernel
 def are_single_bytes(offsets: Array) -> bool:
     others = 0
     for row in range(len(offsets) - 1):
@@ -262,7 +262,7 @@ def row_digests(words: Array) -> Array:
     return digests
 
 
-@kernel(2)
+@kernel
 def _row_digests(words: Array, digests: Array) -> None:
     for row in range(len(words)):
         digest = _u64(0)

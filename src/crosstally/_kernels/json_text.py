@@ -46,7 +46,7 @@ def find_fields(
     return _find_fields(data, tree, keys, starts, ends, nodes, closers, entries, name)
 
 
-@kernel(0.5, plain=True)
+@kernel
 def _find_fields(
     data: Array,
     tree: Array,
@@ -253,7 +253,7 @@ def _unescape(data: Array, at: int, end: int, out: Array, size: int) -> int:
     return size
 
 
-@kernel(0.1, plain=True)
+@kernel
 def classify(data: Array, starts: Codes, ends: Codes, types: Array, integers: Array) -> int:
     """Fill in what each value is, and that of any integer or boolean. Returns every type seen."""
     seen = 0
@@ -282,7 +282,7 @@ def classify(data: Array, starts: Codes, ends: Codes, types: Array, integers: Ar
     return seen
 
 
-@kernel(0.2, plain=True)
+@kernel
 def unescape_all(data: Array, starts: Codes, ends: Codes, offsets: Codes, out: Array) -> None:
     """Put what the insides of these strings say end to end."""
     for row in range(len(starts)):

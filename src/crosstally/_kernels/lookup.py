@@ -24,7 +24,7 @@ def hash_strings(offsets: Codes, data: Array) -> Array:
     return hashes
 
 
-@kernel(1)
+@kernel
 def _hash_strings(offsets: Codes, data: Array, hashes: Array) -> None:
     for row in range(len(hashes)):
         start, end = np.int64(offsets[row]), np.int64(offsets[row + 1])
@@ -39,7 +39,7 @@ def _hash_strings(offsets: Codes, data: Array, hashes: Array) -> None:
         hashes[row] = _mixed(_mixed(digest))
 
 
-@kernel(2)
+@kernel
 def insert(hashes: Array, is_key: Mask, offsets: Codes, data: Array, table: Array) -> int:
     """Add the strings to the table. Return the first row that repeats a string, or -1."""
     last = _u64(len(table) - 1)
@@ -71,7 +71,7 @@ def find(
     return rows
 
 
-@kernel(2)
+@kernel
 def _find(
     hashes: Array,
     offsets: Codes,

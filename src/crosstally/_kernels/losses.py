@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from crosstally._arrays import Codes, Floats
-from crosstally._kernels.jit import kernel, start_pass, step, unsigned
+from crosstally._kernels.jit import kernel, step, unsigned
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 
 SQUARED, ABSOLUTE, RELATIVE = range(3)
@@ -26,7 +26,6 @@ def summed(work: Callable[..., None], arrays: tuple[Any, ...], width: int, *fixe
 
     `work` takes a slice of each array (or None), then the fixed arguments, then `out`.
     """
-    start_pass()
     length = len(arrays[0])
 
     def over(rows: slice) -> Floats:
@@ -45,7 +44,7 @@ def summed(work: Callable[..., None], arrays: tuple[Any, ...], width: int, *fixe
         return blocks.T.copy().sum(axis=1)  # type: ignore[no-any-return]
 
 
-@kernel(2)
+@kernel
 def sum_errors(
     truth: Floats, predicted: Floats, weights: Floats | None, kind: int, out: Floats
 ) -> None:
@@ -67,7 +66,7 @@ def sum_errors(
             out[block, -1] += tiny
 
 
-@kernel(3)
+@kernel
 def sum_spreads(
     truth: Floats, predicted: Floats, weights: Floats | None, centres: Floats, out: Floats
 ) -> None:
@@ -95,7 +94,7 @@ def _minus_log(probability: float, complement: float) -> float:
     return -math.log1p(-complement) if complement < 0.5 else -np.log(probability)
 
 
-@kernel(4)
+@kernel
 def sum_log_losses(
     classes: Codes, probabilities: Floats, weights: Floats | None, floor: float, out: Floats
 ) -> None:
@@ -124,7 +123,7 @@ def sum_log_losses(
         out[first // _BLOCK, 1] += clipped
 
 
-@kernel(2)
+@kernel
 def sum_briers(classes: Codes, probabilities: Floats, weights: Floats | None, out: Floats) -> None:
     """Squared errors, summed over the classes. One column is that of class 1, and counts once."""
     offset = 1 if probabilities.shape[1] == 1 else 0
@@ -139,7 +138,7 @@ def sum_briers(classes: Codes, probabilities: Floats, weights: Floats | None, ou
         out[block, 0] = total
 
 
-@kernel(2)
+@kernel
 def sum_top_hits(
     classes: Codes, scores: Floats, weights: Floats | None, k: int, out: Floats
 ) -> None:

@@ -22,7 +22,7 @@ def segment_sums(values: Array, starts: Codes) -> Array:
     return sums
 
 
-@kernel(1)
+@kernel
 def _segment_sums(values: Array, starts: Codes, sums: Floats) -> None:
     for resample in range(len(values)):
         for group in range(len(starts) - 1):
@@ -43,7 +43,7 @@ def one_against_rest(
     _one_against_rest(amounts, truth, predicted, slot_starts, out, truth_before, predicted_before)
 
 
-@kernel(4)
+@kernel
 def _one_against_rest(
     amounts: Floats,
     truth: Array,
@@ -79,7 +79,7 @@ def _one_against_rest(
                 rows, columns = rows + (tp[slot] + fn[slot]), columns + (tp[slot] + fp[slot])
 
 
-@kernel(8)
+@kernel
 def moments(
     amounts: Floats, truth: Array, predicted: Array, cell_starts: Codes, out: Array
 ) -> None:
@@ -116,7 +116,7 @@ def distance_sums(margin: Floats, scores: Floats, order: Codes, slot_starts: Cod
     return sums
 
 
-@kernel(4)
+@kernel
 def _distance_sums(
     margin: Floats, scores: Floats, order: Codes, slot_starts: Codes, sums: Floats
 ) -> None:

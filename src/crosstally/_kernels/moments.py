@@ -10,7 +10,7 @@ from crosstally._arrays import Codes, Floats, Integers
 from crosstally._kernels.jit import kernel
 
 
-@kernel(4)
+@kernel
 def add_rows(
     ids: Codes,
     values: tuple[Floats, ...],
@@ -57,7 +57,7 @@ def add_cells(
     _add_cells(ids, parts, totals, anchors, sums, products, np.empty(anchors.shape[1]))
 
 
-@kernel(4)
+@kernel
 def _add_cells(
     ids: Codes,
     parts: tuple[Floats, Floats, Floats, Floats],

@@ -97,7 +97,7 @@ def distinct_rows(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
     return recoded(rank, numbering.ids), numbering.keys(occurring)
 
 
-@kernel(1)
+@kernel
 def _mark(ids: Codes, occurs: Mask) -> None:
     """Mark the ids that occur, stopping as soon as every id has been seen."""
     unseen = len(occurs)
@@ -110,7 +110,7 @@ def _mark(ids: Codes, occurs: Mask) -> None:
             return
 
 
-@kernel(1)
+@kernel
 def _append_digit(ids: Codes, span: int, column: Array, low: int) -> None:
     for row in range(len(ids)):
         ids[row] = ids[row] * span + (np.int64(column[row]) - low)
@@ -125,7 +125,7 @@ def recoded(table: Array, codes: Codes, out: Array | None = None) -> Array:
     return out
 
 
-@kernel(1)
+@kernel
 def _recode(table: Array, codes: Codes, out: Array) -> None:
     for row in range(len(codes)):
         out[row] = table[codes[row]]

@@ -20,7 +20,7 @@ def _difference(first: float, second: float, precision: float) -> float:
     return 0.0 if abs(gap) <= precision * max(abs(first), abs(second)) else gap
 
 
-@kernel(20)
+@kernel
 def count_leads(values: Floats, pairs: Codes, starts: Codes, precision: float, out: Floats) -> None:
     """For each pair and segment, count the questions where the first is higher, and where lower."""
     for segment in range(len(starts) - 1):
@@ -38,7 +38,7 @@ def count_leads(values: Floats, pairs: Codes, starts: Codes, precision: float, o
                 out[1, pair, segment] += lower
 
 
-@kernel(40)
+@kernel
 def sum_differences(
     values: Floats,
     others: Floats,

@@ -16,7 +16,7 @@ ONE, H, M, HH, MM, HM, DD, ABS_D, LAST = range(TERMS)
 _ADJACENT = 1 + 1e-12
 
 
-@kernel(12)
+@kernel
 def add_powers(
     ids: Codes,
     truth: Floats,

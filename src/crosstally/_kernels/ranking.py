@@ -115,7 +115,7 @@ def _tasks(starts: Codes) -> list[range]:
     return list(map(range, firsts, [*firsts[1:], len(starts) - 1]))
 
 
-@kernel(1)
+@kernel
 def _place(values: Array, sides: Codes, free: Codes, out: Array) -> None:
     for row in range(len(values)):
         side = unsigned(sides[row])
@@ -123,7 +123,7 @@ def _place(values: Array, sides: Codes, free: Codes, out: Array) -> None:
         free[side] += 1
 
 
-@kernel(4)
+@kernel
 def _sweep(
     scores: Array,
     amounts: Floats | None,

@@ -9,7 +9,7 @@ from crosstally._kernels.jit import kernel, unsigned
 UNEQUAL, LINEAR, SQUARED, RATIO = range(4)
 
 
-@kernel(1)
+@kernel
 def add_looked_up(table: Integers, codes: Codes, totals: Integers) -> None:
     for row in range(len(codes)):
         totals[row] += table[unsigned(codes[row])]
@@ -26,7 +26,7 @@ def pair_distances(weights: Floats, scores: Floats, starts: Codes, distance: int
     return sums
 
 
-@kernel(6)
+@kernel
 def _pair_distances(
     weights: Floats, scores: Floats, starts: Codes, distance: int, sums: Floats
 ) -> None:

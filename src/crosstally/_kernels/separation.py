@@ -71,7 +71,7 @@ class Separation:
         return self._centres, self._close, *self._exact, columns, tile.start
 
 
-@kernel(2)
+@kernel
 def _exact_distance(anchors: Floats, offsets: Floats, p: float, i: int, j: int) -> Any:
     largest = total = 0.0
     for column in range(anchors.shape[1]):
@@ -87,7 +87,7 @@ def _exact_distance(anchors: Floats, offsets: Floats, p: float, i: int, j: int) 
     return largest * total ** (1 / p)
 
 
-@kernel(100)
+@kernel
 def _distances_to_tile(
     centres: Floats,
     close: Floats,
@@ -120,7 +120,7 @@ def _distances_to_tile(
             out[j] = _exact_distance(anchors, offsets, p, i, first + j)
 
 
-@kernel(100)
+@kernel
 def _fill_matrix(
     centres: Floats,
     close: Floats,
@@ -138,7 +138,7 @@ def _fill_matrix(
             matrix[i, first + j] = matrix[first + j, i] = distances[j]
 
 
-@kernel(100)
+@kernel
 def _worst_ratios(
     centres: Floats,
     close: Floats,

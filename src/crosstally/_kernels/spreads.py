@@ -4,7 +4,7 @@ from crosstally._arrays import Codes, Floats, Integers
 from crosstally._kernels.jit import kernel, unsigned
 
 
-@kernel(2)
+@kernel
 def add_features(
     features: Floats, ids: Codes, rows: Integers, anchors: Floats, sums: Floats, squares: Floats
 ) -> None:

@@ -56,7 +56,7 @@ def find_rows(
     return rows[:count], open_quote, may_close
 
 
-@kernel(0.3, plain=True)
+@kernel
 def _find_rows(
     data: Array, separator: int, quote: int, escape: int, width: int, rows: Array
 ) -> tuple[int, int, bool]:
@@ -107,7 +107,7 @@ def _find_rows(
     return n_rows, -1, False
 
 
-@kernel(0.3, plain=True)
+@kernel
 def _has_width(text: Array, separator: int, width: int) -> bool:
     """Whether every line that is not empty has this many cells."""
     cells = 0
@@ -121,7 +121,7 @@ def _has_width(text: Array, separator: int, width: int) -> bool:
     return cells == width and width > 1
 
 
-@kernel(0.3, plain=True)
+@kernel
 def squeeze_blanks(data: Array, quote: int, escape: int) -> int:
     """Leave one space for each run of blanks between cells, and return the new length."""
     size, is_quoted, is_escaped, starts_cell, has_gap = 0, False, False, True, False
@@ -155,7 +155,7 @@ def rows_starting_like(offsets: Array, data: Array, shortest: Array) -> Array:
     return rows[: _rows_starting_like(offsets, data, shortest, rows)]
 
 
-@kernel(0.3, plain=True)
+@kernel
 def _rows_starting_like(offsets: Array, data: Array, shortest: Array, rows: Codes) -> int:
     n_rows = 0
     for row in range(len(offsets) - 1):
@@ -177,7 +177,7 @@ def natural_keys(offsets: Array, data: Array) -> tuple[Array, Array]:
     return key_offsets, keys[: key_offsets[-1]]
 
 
-@kernel(0.5)
+@kernel
 def _natural_keys(offsets: Array, data: Array, key_offsets: Codes, keys: Array) -> None:
     size = 0
     for row in range(len(offsets) - 1):
@@ -210,7 +210,7 @@ def gather(data: Array, starts: Codes, ends: Codes) -> tuple[Codes, Array]:
     return offsets, out[:-STRIDE]
 
 
-@kernel(0.15, plain=True)
+@kernel
 def _gather(data: Array, starts: Codes, ends: Codes, offsets: Codes, out: Array) -> None:
     offsets[0] = size = 0
     for row in range(len(starts)):
@@ -231,7 +231,7 @@ def split_plain(data: Array, separator: int, width: int, lines: int) -> Codes | 
     return bounds if _split(data, separator, bounds) else None
 
 
-@kernel(0.2, plain=True)
+@kernel
 def _split(data: Array, separator: int, bounds: Codes) -> bool:
     width, lines = bounds.shape[0] - 1, bounds.shape[1]
     row = column = 0
@@ -254,7 +254,7 @@ def _split(data: Array, separator: int, bounds: Codes) -> bool:
     return row == lines and before == len(data) - STRIDE - 1
 
 
-@kernel(1.5, plain=True)
+@kernel
 def parse_decimals(offsets: Codes, data: Array, out: Floats) -> bool:
     """False unless each is an optional minus and at most 15 digits, with or without a point.
 

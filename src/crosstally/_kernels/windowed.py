@@ -54,7 +54,7 @@ def count_in_window(columns: Sequence[Array]) -> Array | None:
     return None
 
 
-@kernel(1)
+@kernel
 def _reach(column: Array, step: int) -> tuple[int, int]:
     """The lowest of every `step`-th value, and the span up to the highest: 0 if it is too wide."""
     low = high = np.int64(column[0])
@@ -68,7 +68,7 @@ def _reach(column: Array, step: int) -> tuple[int, int]:
     return int(low), int(high - low + 1) if is_narrow else 0
 
 
-@kernel(4)
+@kernel
 def _pack(first: Codes, second: Codes, window: _Window, cells: Array) -> bool:
     """Whether every row is inside the window. Arithmetic stays narrow so that it vectorises."""
     a_type, b_type, cell_type = first.dtype.type, second.dtype.type, cells.dtype.type
@@ -85,7 +85,7 @@ def _pack(first: Codes, second: Codes, window: _Window, cells: Array) -> bool:
     return bool(most_a < np.uint64(window[-2][1]) and most_b < np.uint64(window[-1][1]))
 
 
-@kernel(4)
+@kernel
 def _pack_groups(groups: Codes, window: _Window, cells: Array) -> bool:
     kind = groups.dtype.type
     low, most, stride = (
@@ -100,7 +100,7 @@ def _pack_groups(groups: Codes, window: _Window, cells: Array) -> bool:
     return bool(most < np.uint64(window[0][1]))
 
 
-@kernel(8)
+@kernel
 def _compare(first: Codes, second: Codes, window: _Window, table: Array, buffer: Array) -> bool:
     for start in range(0, len(first), _BLOCK):
         end = min(start + _BLOCK, len(first))
@@ -117,7 +117,7 @@ def _compare(first: Codes, second: Codes, window: _Window, table: Array, buffer:
     return True
 
 
-@kernel(4)
+@kernel
 def _index(
     groups: Codes | None,
     first: Codes,
@@ -144,7 +144,7 @@ def _index(
     return True
 
 
-@kernel(0.5)
+@kernel
 def _list_occurring(table: Array, window: _Window, cells: Array) -> None:
     n_cells = 0
     for cell in range(len(table)):

@@ -24,7 +24,6 @@ from crosstally._errors import InputError, shown
 from crosstally._formulas.table import Margins
 from crosstally._kernels import class_counts
 from crosstally._kernels.geometry import FeatureBlock
-from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 from crosstally._tallies.centroids import CentroidSums, NotFinite, ParseKeys, ScatterSums
 from crosstally._tallies.counts import Counts
@@ -51,7 +50,6 @@ def count_arrays(
     trust_weights: bool = False,
 ) -> Counts:
     """Count each combination of labels. `read` replaces the default parsing of a label."""
-    start_pass()
     weights = None if sample_weight is None else as_weights(sample_weight)
     length = check_same_length(
         columns if weights is None else {**columns, "sample_weight": weights}
@@ -92,7 +90,6 @@ def count_margins(truth: Any, predicted: Any, threads: int | None = None) -> Mar
         return None
     if threads is not None:
         thread_count(threads)  # A bad number is refused however short the input.
-    start_pass()
     low, size = 0, _FEW_CLASSES
 
     def count(rows: slice) -> Integers | None:
@@ -175,7 +172,6 @@ class ClusteredRows:
             except NotALabel:
                 raise _refusal(self.columns, rows, self._read or _undeclared) from None
 
-        start_pass()
         if not self._length:
             return empty
         size = min(_SLICE_ROWS, max(_SLICE_FEATURES // self.features.width, 1))

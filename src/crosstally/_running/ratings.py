@@ -12,7 +12,6 @@ from crosstally._encoding.columns import as_column, as_numpy, encode, library_of
 from crosstally._encoding.labels import Label, Mark, NotALabel, checked_label, error_message, plain
 from crosstally._encoding.numeric import frame_columns
 from crosstally._errors import InputError, shown
-from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import map_in_order, slices, thread_count
 from crosstally._running.long_frames import check_columns_are_raters
 from crosstally._tallies.counts import Counts
@@ -46,7 +45,6 @@ def count_ratings(
                 raise _refusal(raters[at:], rows.start, at, read) from None
         return count_profiles(Keys(), [Coded(x.codes, labels[id(x.values)]) for x in raters], None)
 
-    start_pass()
     (items, width), encoded = _as_table(ratings)
     if not items or width < 2:
         raise InputError(

@@ -13,7 +13,6 @@ from crosstally._encoding.cells import MISSING
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys
 from crosstally._errors import InputError
-from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import map_in_order, thread_count
 from crosstally._options import ReadOptions
 from crosstally._running.distributed import connected, map_and_merge
@@ -147,7 +146,6 @@ class Runner:
         self, source: Source, work: Pass[Tally], *, may_be_empty: bool = False
     ) -> tuple[Tally, Scan[Tally]]:
         """Execute one pass, and return its tally and its scan."""
-        start_pass()
         is_local = self.scheduler is None and source.frame is None
         scan = self._run_here(source, work) if is_local else self._run_on_dask(source, work)
         if scan.rejected and not scan.kept:

@@ -6,7 +6,6 @@ import numpy as np
 
 from crosstally._arrays import Array, Floats, Mask
 from crosstally._errors import InputError, warn
-from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import thread_count
 from crosstally._kernels.ranking import Curve, Ranking
 from crosstally.metrics import _inputs, _scored
@@ -126,7 +125,6 @@ def rates(amounts: Floats, side: str, kind: str) -> Floats:
 
 def ranking(scores: Array, is_positive: Mask, weights: Floats | None) -> Ranking:
     """A sample of no weight gives no threshold."""
-    start_pass()
     if weights is not None and not weights.all():
         kept = weights != 0
         scores, is_positive, weights = scores[kept], is_positive[kept], weights[kept]

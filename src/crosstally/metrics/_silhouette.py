@@ -10,7 +10,6 @@ from crosstally._encoding.classes import OPEN
 from crosstally._encoding.columns import encode
 from crosstally._encoding.labels import parse_labels
 from crosstally._kernels import distances
-from crosstally._kernels.jit import start_pass
 from crosstally._kernels.pool import thread_count
 from crosstally._running.arrays import ClusteredRows
 from crosstally.metrics import _inputs, _scored
@@ -104,7 +103,6 @@ def _checked(X: Any, labels: Any) -> tuple[Floats, Codes]:
 
 
 def _silhouettes(points: Floats, clusters: Codes, metric: str) -> Floats:
-    start_pass()
     sizes, threads = np.bincount(clusters), thread_count(None)
     largest = max(map(abs, _scored.finite_range(points, "X")))
     require_clusters(len(sizes), len(points))
