@@ -18,9 +18,18 @@ PYTEST = ("pytest", "-q", "-n", "auto", "--maxprocesses", "4")
 def install(session, group, *requirements, **options):
     group = nox.project.dependency_groups(PROJECT, group)
     session.install("-e", ".[dask,excel,report]", *group, *requirements, **options)
+    # An installation that is reused does not notice that a kernel has changed.
+    session.run("python", "-m", "crosstally._kernels.building")
 
 
-@nox.session(allow_parallel=True)
+@nox.session(default=False)
+def kernels(session):
+    """Compile the common kernels once. Each installation of the checkout then finds them built."""
+    session.install(*PROJECT["build-system"]["requires"])
+    session.run("python", "-m", "crosstally._kernels.building", env={"PYTHONPATH": "src"})
+
+
+@nox.session(allow_parallel=True, requires=["kernels"])
 def lint(session):
     """Check style and the order of imports between packages."""
     install(session, "lint")
@@ -29,14 +38,14 @@ def lint(session):
     session.run("lint-imports", "--no-cache")
 
 
-@nox.session(allow_parallel=True)
+@nox.session(allow_parallel=True, requires=["kernels"])
 def types(session):
     """Check the source's type annotations."""
     install(session, "types")
     session.run("mypy")
 
 
-@nox.session(allow_parallel=True)
+@nox.session(allow_parallel=True, requires=["kernels"])
 def tests(session):
     """Run the tests and the examples in docstrings and docs."""
     install(session, "test")
@@ -44,7 +53,7 @@ def tests(session):
     session.run(*PYTEST, *session.posargs, env={"OPENBLAS_NUM_THREADS": "1"})
 
 
-@nox.session(allow_parallel=True)
+@nox.session(allow_parallel=True, requires=["kernels"])
 def sklearn(session):
     """Run scikit-learn's own installed tests on crosstally.metrics."""
     tools = Path("../shared/tools").resolve()
@@ -66,10 +75,10 @@ def sklearn(session):
     session.run("pytest", *options, *(f"sklearn.metrics.{x}" for x in suites), env=environment)
 
 
-@nox.session(allow_parallel=True, reuse_venv=False)
+@nox.session(allow_parallel=True, requires=["kernels"], reuse_venv=False)
 def wheel(session):
     """Build the wheel, install it alone, and use each command from outside the checkout."""
-    session.install("hatchling")
+    session.install(*PROJECT["build-system"]["requires"])
     with tempfile.TemporaryDirectory() as folder:
         session.run("hatchling", "build", "--target", "wheel", "--directory", folder, silent=True)
         [built] = Path(folder).glob("*.whl")
@@ -77,6 +86,13 @@ def wheel(session):
         shutil.copytree("examples", Path(folder, "examples"))
         with session.chdir(folder):
             use_commands(functools.partial(expect, session, Path(session.bin)))
+
+
+@nox.session(default=False)
+def signatures(session):
+    """List the kernels' signatures that common input needs, for the build to compile."""
+    session.install(*PROJECT["project"]["dependencies"], "pandas")
+    session.run("python", "tests/common_inputs.py", "--write", env={"PYTHONPATH": "src"})
 
 
 @nox.session(default=False, python="3.11")
@@ -119,8 +135,11 @@ SCORE = "crosstally score examples/synthetic_scores.csv --truth human --predicte
 def expect(session, programs, line, prints="", status=0):
     program, *arguments = line.split()
     options = {"external": True, "silent": True, "success_codes": [status]}
+    options["env"] = {"CROSSTALLY_CACHE_DIR": "compiled"}
     if prints not in (printed := session.run(programs / program, *arguments, **options)):
         session.error(f"{prints!r} is not in:\n{printed}")
+    if Path("compiled").exists():
+        session.error("a kernel was compiled that the package should have held")
 
 
 def use_commands(run):

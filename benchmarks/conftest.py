@@ -20,6 +20,8 @@ def pytest_collection_modifyitems(config, items):
     def is_headline(item):
         given = getattr(getattr(item, "callspec", None), "params", {})
         is_race = "race" in given and given["contender"] not in (ONE_THREAD, FLOOR)
+        if item.path.name == "test_commands.py":
+            return item.originalname == "test_score"
         return is_race and given["race"].name.endswith(publishing.HEADLINES)
 
     if config.option.quick:

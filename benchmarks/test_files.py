@@ -82,14 +82,14 @@ RACES = [
     file_race(
         "main", "`score`, 20M rows of Parquet, 200 groups", "log.parquet", ROWS, 200, {"DuckDB": 2}
     ),
-    file_race("main", "`score`, the same as CSV", "log.csv", ROWS, 200, {"DuckDB": 1}),
+    file_race("main", "`score`, the same as CSV", "log.csv", ROWS, 200, {"Polars": 1.5}),
     file_race(
         "groups",
         "`score`, 20M rows of Parquet, 1M groups",
         "groups.parquet",
         ROWS,
         MILLION,
-        {"DuckDB": 0.2},
+        {"DuckDB": 1},
     ),
 ]
 

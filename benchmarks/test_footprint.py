@@ -18,8 +18,7 @@ import numpy as np, crosstally as ct
 call, inputs = getattr(ct, sys.argv[1]), list(np.load(sys.argv[2]).values())
 def on(*inputs):
     return call(*inputs[:2], **dict(zip(["sample_weight"], inputs[2:])))
-for _ in range(20):  # Enough to load the compiler and every kernel.
-    on(*(array[:20_000] for array in inputs))
+on(*(array[:20_000] for array in inputs))  # Loads the kernels.
 before = forget_peak()
 report(value=on(*inputs), extra=peak() - before)
 """

@@ -2,20 +2,14 @@
 
 import functools
 import json
-import os
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pytest
 from logfiles import FOLDER, MILLION, answer_of, responses, write_log
-from publishing import duration
+from processes import run_python
 from racing import OURS, Race, each_contender, kappa_of, labels, ours, run
 from sklearn.metrics import davies_bouldin_score
 from test_arrays import blobs, plain_davies_bouldin
@@ -95,43 +89,32 @@ ASAP_SCRIPT = """
 import sys, pandas as pd
 from sklearn import metrics
 log = pd.read_csv(sys.argv[1])
-for item, own in [*log.groupby("item"), ("all", log)]:
-    print(metrics.accuracy_score(own.h1, own.svm))
-    print(metrics.recall_score(own.h1, own.svm, average=None))
-    print(metrics.cohen_kappa_score(own.h1, own.svm))
-    print(round(metrics.cohen_kappa_score(own.h1, own.svm, weights="quadratic"), 3))
+for item, rows in [*log.groupby("item"), ("all", log)]:
+    print(metrics.accuracy_score(rows.h1, rows.svm))
+    print(metrics.recall_score(rows.h1, rows.svm, average=None))
+    print(metrics.cohen_kappa_score(rows.h1, rows.svm))
+    print(round(metrics.cohen_kappa_score(rows.h1, rows.svm, weights="quadratic"), 3))
 """
 WINE_SCRIPT = """
 import sys, pandas as pd
 from sklearn import metrics
-for split, own in pd.read_csv(sys.argv[1]).groupby("split"):
+for split, rows in pd.read_csv(sys.argv[1]).groupby("split"):
     for k in range(3, 11):
-        ids = own[f"kmeans_{k}"], own[f"som_{k}"]
-        print(*(f"{metrics.davies_bouldin_score(own.iloc[:, 1:14], x):.3f}" for x in ids))
+        ids = rows[f"kmeans_{k}"], rows[f"som_{k}"]
+        print(*(f"{metrics.davies_bouldin_score(rows.iloc[:, 1:14], x):.3f}" for x in ids))
         print(metrics.cohen_kappa_score(*ids))
 """
 
 
-def new_process(*arguments, is_cold=False):
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | ({"NUMBA_CACHE_DIR": cache} if is_cold else {})
-        command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(
-            command, env=environment, capture_output=True, text=True, check=True
-        ).stdout
-
-
 def small_races(name, log, script, arguments, figure):
     """`figure` is one that both sides must print."""
-    for ending, is_cold in [("", False), (", with an empty kernel cache", True)] * LOGS.exists():
-        command = ("-m", "crosstally", arguments[0], LOGS / log, *arguments[1:])
-        contenders = {
-            OURS: lambda command=command, cold=is_cold: (
-                figure in new_process(*command, is_cold=cold)
-            ),
-            "a script": lambda: figure in new_process("-c", script, LOGS / log),
-        }
-        yield Race("logs", name + ending, tuple, lambda: True, contenders, {"a script": 1.5})
+    command = ("-m", "crosstally", arguments[0], LOGS / log, *arguments[1:])
+    contenders = {
+        OURS: lambda: figure in run_python(*command).output,
+        "a script": lambda: figure in run_python("-c", script, LOGS / log).output,
+    }
+    if LOGS.exists():
+        yield Race("logs", name, tuple, lambda: True, contenders, {"a script": 1.5})
 
 
 PEERS = {"DuckDB": 1.3, "Polars": 1.3}
@@ -198,19 +181,3 @@ RACES = [
 @each_contender(RACES)
 def test_race(benchmark, race, contender):
     run(benchmark, race, contender)
-
-
-@pytest.mark.parametrize("name", ["CSV", "JSON Lines", "Parquet"])
-def test_first_large_run(record, name):
-    extension = {"JSON Lines": "jsonl"}.get(name, name.lower())
-    path = write_log(responses(MILLION, 200)[0], f"first.{extension}")
-    command = ("-m", "crosstally", "score", path, "--truth=human", "--predicted=model", "--by=item")
-    times = []
-    for is_cold in (False, False, True):
-        start = time.perf_counter()
-        assert "1,000,000 used" in new_process(*command, is_cold=is_cold)
-        times.append(time.perf_counter() - start)
-    row = {"`score` on 1M rows of": name, "With the cache": duration(times[1])}
-    record(
-        "first run", row | {"More with an empty one (goal 6.5 s)": duration(times[2] - times[1])}
-    )

@@ -25,14 +25,14 @@ def value_of(output, metric, summary=None):
 def grow(record, work, table, extension, copies, arguments, check):
     """Run a command on a log, and on ten times that log."""
     runs = []
-    for times in (1, copies, 10 * copies):  # The first run fills the kernel cache.
+    for times in (copies, 10 * copies):
         path = write_log(table, f"grown.{extension}", times)
         found, output = measure_command(arguments[0], path, *arguments[1:])
         os.remove(path)
         assert output["rows"]["read"] == times * len(table)
         check(output)
         runs.append(found)
-    _, small, large = runs
+    small, large = runs
     row = {"Work": f"{work}, {FORMATS[extension]}"}
     row["Time"] = f"{duration(small['seconds'])}, {duration(large['seconds'])}"
     row["Growth"] = f"{figure(large['seconds'] / small['seconds'])}×"
@@ -79,7 +79,7 @@ report(peak=most, kappas=[kappas[:-1].mean(), kappas[-1]])
     found = measure(code, write_log(table, "groups.parquet"))
     assert found["kappas"] == pytest.approx(answer_of(counts), rel=1e-12)
     work = "Peak memory: `score(...).to_arrow()`, 1M groups of 20 rows"
-    record("strain", {"Work": work, "Measured": megabytes(found["peak"], 2000), "Goal": "2 GB"})
+    record("strain", {"Work": work, "Measured": megabytes(found["peak"], 700), "Goal": "700 MB"})
 
 
 @pytest.mark.parametrize(
@@ -92,9 +92,8 @@ report(peak=most, kappas=[kappas[:-1].mean(), kappas[-1]])
 def test_refusal_under_a_memory_cap(record, work, flags):
     path = write_log(responses(20 * MILLION, 200)[0], "log.csv")
     command = ["prlimit", f"--data={2 << 30}", sys.executable, "-m", "crosstally", "score", path]
-    for _ in range(2):  # The first run fills the kernel cache.
-        start = time.perf_counter()
-        done = subprocess.run([*command, *flags], capture_output=True, text=True)
+    start = time.perf_counter()
+    done = subprocess.run([*command, *flags], capture_output=True, text=True)
     seconds = time.perf_counter() - start
     assert (done.returncode, done.stdout) == (2, "")
     assert "'id' has more distinct values than the limit" in done.stderr
@@ -107,7 +106,6 @@ def test_ctrl_c(record):
     waits = []
     for extension in FORMATS:
         path = write_log(table, f"short.{extension}")
-        measure_command("score", path, *SCORE)  # Fills the kernel cache.
         for copy in range(400):
             os.link(path, FOLDER / f"link{copy}.{extension}")
         command = [sys.executable, "-m", "crosstally", "score", f"{FOLDER}/link*.{extension}"]

@@ -1,5 +1,6 @@
 """The command's entry point. It imports next to nothing until Ctrl-C is taken care of."""
 
+import gc
 import os
 import signal
 
@@ -23,6 +24,10 @@ def _on_interrupt(number: int, frame: object) -> None:
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _on_interrupt)
+    # Imports make many objects and no garbage. `running` turns the collector on again.
+    gc.disable()
+    # Work runs on our own threads. Those of BLAS take time to start, and then spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from crosstally._cli import app, running
 
     running.owns_process = True

@@ -1,4 +1,7 @@
-"""Run a command from its options: tally, answer, and write the files that were asked for."""
+"""Run a command from its options: tally, answer, and write the files that were asked for.
+
+What only some runs need is imported where it is used, since imports are most of a short run.
+"""
 
 import functools
 import os
@@ -7,10 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from crosstally._api.results import Results
-from crosstally._api.saved import LogTally, named_tallies, tally_entries
 from crosstally._commands.answering import answer, request_for
 from crosstally._commands.inputs import Inputs
-from crosstally._commands.merge import merge_runs, options_for_merge
 from crosstally._commands.plan import Plan
 from crosstally._commands.recipe import Recipe
 from crosstally._commands.repeats import column_that_differs
@@ -34,6 +35,8 @@ def run_command(command: str, source: Any, options: Options) -> Results:
     results = Results(outcome, recipe, thread_count(options.reading.threads))
     # Files are written last, so that a refused command writes nothing.
     if options.request.save is not None and tally is not None:
+        from crosstally._api.saved import LogTally
+
         LogTally(tally).save(options.request.save)
     if (path := options.request.changes) is not None:
         from crosstally._report.records import changes_text
@@ -56,6 +59,9 @@ def _score(command: str, source: Any, options: Options) -> _Answer:
 
 
 def _merge(command: str, source: Any, options: Options) -> _Answer:
+    from crosstally._api.saved import named_tallies, tally_entries
+    from crosstally._commands.merge import merge_runs, options_for_merge
+
     entries = tally_entries(source)
     files = [os.path.realpath(entry) for entry in entries if isinstance(entry, str)]
     _check_destinations(options, (), files)  # The sum may replace one of its own tallies.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import gc
 import importlib
 import io
 import os
@@ -53,8 +54,12 @@ def run(function: str, options: dict[str, Any]) -> int:
 def _call_and_write(function: str, options: dict[str, Any]) -> int:
     source, html = options.pop("source"), options.pop("html", None)
     output_format, table = options.pop("format", Format.TABLE), options.pop("table", None)
-    if owns_process and "scheduler" not in options:
-        _keep_pandas_from_arrow()
+    if owns_process:
+        if "scheduler" not in options:
+            _keep_pandas_from_arrow()
+        importlib.import_module("crosstally._api.running")
+        gc.freeze()  # So the collector never walks through what the imports made.
+        gc.enable()
     if html is not None:
         _check_report(html, source, options)
     with warnings.catch_warnings(record=True) as caught, progress_bar() as progress:

@@ -10,18 +10,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from crosstally._errors import InputError, InputWarning, listing, shown, warn
-from crosstally._sources.documents import EvalArchive
 from crosstally._sources.files import File, Rejoined, reading
 from crosstally._sources.finding import Found, LocalStore, find_files
 from crosstally._sources.ipc import FILE_MAGIC, IpcFile
 from crosstally._sources.object_store import SCHEME, open_store
-from crosstally._sources.parquet import ParquetFile
 from crosstally._sources.partitions import with_folder_keys, with_path_keys
 from crosstally._sources.parts import Part
 from crosstally._sources.text.dialect import Dialect
-from crosstally._sources.text.files import TextFile
 from crosstally._sources.thousands import without_thousands_points
-from crosstally._sources.workbooks import sheet_of
 
 STANDARD_INPUT = "Standard input"
 
@@ -229,10 +225,13 @@ def _extensions(name: str) -> tuple[str, str | None]:
 
 
 def _part(file: File, name: str, dialect: Dialect) -> Part:
+    # Each reader is imported when a file needs it, since imports are most of a short run.
     extension, compression = _extensions(name)
     if extension in _UNREADABLE:
         raise InputError(f"{file.name}: .{extension} files are not read. Save or unpack it as CSV.")
     if extension in _WORKBOOKS:
+        from crosstally._sources.workbooks import sheet_of
+
         dialect = replace(dialect, is_quote_stated=True)  # A sheet has no stray quotes.
         return sheet_of(replace(file, compression=compression), dialect)
     kind = _FORMATS.get(extension)
@@ -241,11 +240,20 @@ def _part(file: File, name: str, dialect: Dialect) -> Part:
             if raw.read(len(_PARQUET_MAGIC)) == _PARQUET_MAGIC:
                 compression = None  # The extension names the codec of its pages.
     file = replace(file, compression=compression, encoding=dialect.encoding)
-    if kind in ("parquet", "ipc"):
-        file = file.seekable() if file.pipe else file
-        return ParquetFile(file) if kind == "parquet" else IpcFile(file)
+    if kind in ("parquet", "ipc") and file.pipe:
+        file = file.seekable()
+    if kind == "ipc":
+        return IpcFile(file)
+    if kind == "parquet":
+        from crosstally._sources.parquet import ParquetFile
+
+        return ParquetFile(file)
     if kind == "archive":
+        from crosstally._sources.documents import EvalArchive
+
         return EvalArchive(file, dialect.invalid)
+    from crosstally._sources.text.files import TextFile
+
     return TextFile(file, _IS_JSON_LINES.get(kind), dialect)
 
 

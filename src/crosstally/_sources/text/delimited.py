@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from crosstally._arrays import Array, Integers
 from crosstally._encoding.arrow import plain_array
@@ -305,6 +304,8 @@ class _Block:
             edge = b"[^\r\n%s]" % re.escape(self.header.separator).encode()
             null = re.compile(rb"\\N(?<!%s\\N)(?!%s)" % (edge, edge))
             data = np.frombuffer(null.sub(rb"\\\\N", data.tobytes()), np.uint8)
+        import pyarrow.csv  # Most files never need it.
+
         return pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)),
             pyarrow.csv.ReadOptions(
