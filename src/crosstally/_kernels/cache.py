@@ -30,12 +30,12 @@ _UNRELATED_SETTINGS = (
 )
 
 
-def _source_stamps() -> list[tuple[Path, int, int]]:
+def _source_stamps() -> list[tuple[str, int, int]]:
     try:
-        statuses = [(path, path.stat()) for path in sorted(_SOURCES.glob("*.py"))]
+        statuses = [(x.name, x.stat()) for x in os.scandir(_SOURCES) if x.name.endswith(".py")]
     except OSError:
         return []
-    return [(path, status.st_size, status.st_mtime_ns) for path, status in statuses]
+    return sorted((name, status.st_size, status.st_mtime_ns) for name, status in statuses)
 
 
 # Taken before any kernel is imported. After an upgrade or an edit, the files no longer say what
@@ -75,8 +75,8 @@ def _compiler_versions() -> list[str]:
 @functools.cache
 def _build() -> dict[str, object]:
     sources = hashlib.sha256()
-    for path, size, _ in _STAMPS_AT_IMPORT:
-        sources.update(f"{path.name} {size}\n".encode() + path.read_bytes())
+    for name, size, _ in _STAMPS_AT_IMPORT:
+        sources.update(f"{name} {size}\n".encode() + (_SOURCES / name).read_bytes())
     return {
         "sources": sources.hexdigest(),
         "python": [sys.implementation.cache_tag, object.__basicsize__, tuple.__basicsize__],

@@ -82,7 +82,9 @@ _new_builtin = ctypes.PYFUNCTYPE(
 
 def load(code: bytes) -> Callable[..., Any]:
     """The function returns `NotImplemented` for arguments of any signature but its own."""
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host().machine())
+    # The engine compiles nothing, and starts sooner without the processor's list of features.
+    machine = Target(host().triple, "", "").machine()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     address = engine.get_function_address(ENTRY_POINT)
