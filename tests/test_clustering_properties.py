@@ -20,6 +20,7 @@ from support import (
 )
 
 import crosstally as ct
+from crosstally._kernels import geometry
 
 LAYOUTS = [
     np.ndarray.tolist,
@@ -141,3 +142,15 @@ def test_only_an_evident_pairing_may_pass_the_limit_of_the_solver():
     competing = np.append(ids, [1, 1, 1]), np.append(ids, [0, 0, 0])
     with pytest.raises(ct.InputError, match=r"2,001 clusters with 2,001 .* limit of 4,000,000"):
         ct.cluster_kappa(*competing)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_width_matches_naive_with_the_same_signatures(dtype):
+    random, assignments = np.random.default_rng(0), np.arange(12) % 3
+    signatures = set()
+    for width in [*range(1, 35), 63, 64, 65, 127]:
+        X = random.normal(size=(12, width)).astype(dtype)
+        expected = naive.davies_bouldin(X.astype(np.float64), assignments.tolist())
+        assert_close(ct.davies_bouldin(X, assignments), expected)
+        signatures.add((len(geometry._anchored_sums.loaded), len(geometry._squares.loaded)))
+    assert len(signatures) == 1

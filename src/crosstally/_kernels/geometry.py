@@ -3,9 +3,9 @@
 A centroid is an anchor plus an offset. The anchor is subtracted first and the offset second, since
 adding the two would round away the digits of data that lies far from zero.
 
-A row is taken as runs of `_RUN` features and a shorter rest. Each is one vector operation, written
-as a primitive because Numba does not vectorise loops this short. Its length is that of a tuple,
-which is part of the tuple's type and so is known when compiling.
+A row is taken as runs of `_RUN` features, and then a shorter run for each remaining bit of its
+width. Each is one vector operation, written as a primitive because Numba does not vectorise loops
+this short. The order of additions is written out, so every processor gives the same bits.
 
 The features of a frame lie column by column. They are read where they lie, a few columns at a time.
 """
@@ -17,13 +17,15 @@ import numpy as np
 
 from crosstally._arrays import Array, Codes, Floats, Integers
 from crosstally._kernels.instructions import emit_prefetch
-from crosstally._kernels.jit import Primitive, kernel
+from crosstally._kernels.jit import Primitive, kernel, step
 
 # A matrix of contiguous rows, or a list of contiguous columns of one type.
 FeatureBlock: TypeAlias = Floats | list[Floats]
 
 _COLUMNS_AT_ONCE = 4
-_RUN = (0,) * 64
+_RUN, _SHORT_RUNS = 32, (16, 8, 4, 2, 1)
+# The number of partial sums of a row's squares.
+_LANES = 4
 # Sums of squares outside this range have overflowed or lost digits, and are redone with scaling.
 _SAFE_SQUARES = (1e-280, 1e280)
 # The processor's own prefetching stops at each page, which costs wide rows half their speed.
@@ -53,7 +55,7 @@ def anchored_sums(features: FeatureBlock, ids: Codes, size: int) -> tuple[Intege
     # A slice of float32 rows that lie close together adds up exactly in float64, even from zero.
     is_single = features.dtype == np.float32
     origins = None if is_single else anchors
-    if not _anchored_sums(features, _rest(features), ids, sizes, anchors, origins, sums):
+    if not _anchored_sums(features, ids, sizes, anchors, origins, sums):
         raise IndexError(_CHANGED)
     anchors = anchors.astype(np.float64, copy=False)
     with np.errstate(invalid="ignore"):
@@ -109,7 +111,7 @@ def _squared_distances(
             _square_columns(columns, first, centroids, anchors, offsets, squares)
         return squares
     squares = np.empty(len(ids))
-    if not _squares(features, _rest(features), ids, centroid_of, anchors, offsets, squares):
+    if not _squares(features, ids, centroid_of, anchors, offsets, squares):
         raise IndexError(_CHANGED)
     return squares
 
@@ -123,81 +125,126 @@ def _column_runs(columns: list[Floats]) -> Iterator[tuple[int, tuple[Floats, ...
         yield first, (columns[first],)
 
 
-def _rest(features: Floats) -> tuple[int, ...]:
-    assert features.flags.c_contiguous
-    return _RUN[: (features.shape[1] - 1) % len(_RUN) + 1]
+class _RowCode:
+    """Emits the code for one row, from (features, anchors, others, row, place, width).
 
+    The row is `features[row]`. It is set against `anchors[place]`, unless `anchors` is None, and
+    against `others[place]`. Where `width` is a constant, the compiler keeps only its runs.
+    """
 
-def _on_runs(finish: Callable[..., Any]) -> Callable[[], Any]:
-    """`finish` gets a run of the features less any anchors, and a run of the third array."""
-
-    def make() -> Any:
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         from llvmlite import ir
+        from numba import types
+
+        self.ir, self.builder = ir, builder
+        *values, row, place, self.width = arguments
+        kinds = signature.args[:3]
+        assert all(kind == types.none or kind.layout == "C" for kind in kinds)
+        arrays = [
+            None if kind == types.none else context.make_array(kind)(context, builder, value)
+            for kind, value in zip(kinds, values, strict=True)
+        ]
+        self.features, self.anchors, self.others = (
+            None if array is None else builder.gep(array.data, [builder.mul(index, self.width)])
+            for array, index in zip(arrays, (row, place, place), strict=True)
+        )
+        self.feature_bytes = kinds[0].dtype.bitwidth // 8
+
+    def for_each_run(self, emit: Callable[[Any, int], None]) -> None:
+        """Call `emit(first column, length)` to write the code for each length of run."""
+        from numba.core import cgutils
+
+        builder, number = self.builder, self.width.type
+        whole = builder.and_(self.width, number(-_RUN))
+        with cgutils.for_range_slice(builder, number(0), whole, number(_RUN)) as (column, _):
+            emit(column, _RUN)
+        for length in _SHORT_RUNS:
+            with builder.if_then(
+                cgutils.is_true(builder, builder.and_(self.width, number(length)))
+            ):
+                emit(builder.and_(self.width, number(-2 * length)), length)
+
+    def address(self, start: Any, column: Any, length: int) -> Any:
+        vector = self.ir.VectorType(start.type.pointee, length)
+        return self.builder.bitcast(self.builder.gep(start, [column]), vector.as_pointer())
+
+    def load(self, start: Any, column: Any, length: int) -> Any:
+        vector = self.builder.load(self.address(start, column, length), align=1)
+        doubles = self.ir.VectorType(self.ir.DoubleType(), length)
+        return vector if vector.type == doubles else self.builder.fpext(vector, doubles)
+
+    def gaps(self, column: Any, length: int) -> Any:
+        """A run of the features, less any anchors."""
+        builder = self.builder
+        for line in range(0, length * self.feature_bytes, 64):
+            ahead = builder.add(column, column.type((_PREFETCH_BYTES + line) // self.feature_bytes))
+            emit_prefetch(self.ir, builder, builder.gep(self.features, [ahead]))
+        run = self.load(self.features, column, length)
+        if self.anchors is None:
+            return run
+        return builder.fsub(run, self.load(self.anchors, column, length))
+
+    def fold(self, vector: Any, count: int) -> Any:
+        """Add the upper half of a vector to the lower, until `count` lanes are left."""
+
+        def lanes(first: int, stop: int) -> Any:
+            # Past the end lies -0.0, whose addition the compiler can leave out.
+            chosen = [min(at, vector.type.count) for at in range(first, stop)]
+            mask = self.ir.VectorType(self.ir.IntType(32), len(chosen))(chosen)
+            padding = vector.type([-0.0] * vector.type.count)
+            return self.builder.shuffle_vector(vector, padding, mask)
+
+        while vector.type.count > count:
+            half = vector.type.count // 2
+            vector = self.builder.fadd(lanes(0, half), lanes(half, 2 * half))
+        return lanes(0, count)
+
+
+def _row_primitive(emit: Callable[[_RowCode], Any]) -> Primitive:
+    def make() -> Any:
         from numba import extending, types
 
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            *arrays, at, centroid_at, _ = arguments
-            lanes = len(signature.args[-1])
-            vectors: list[Any] = []
-            for kind, array, start in zip(
-                signature.args, arrays, (at, centroid_at, centroid_at), strict=False
-            ):
-                if kind == types.none:
-                    continue
-                first = builder.gep(context.make_array(kind)(context, builder, array).data, [start])
-                stored = ir.VectorType(context.get_data_type(kind.dtype), lanes)
-                address, size = (
-                    builder.bitcast(first, stored.as_pointer()),
-                    kind.dtype.bitwidth // 8,
-                )
-                for line in range(0, 0 if vectors else lanes * size, 64):
-                    ahead = ir.IntType(32)((_PREFETCH_BYTES + line) // size)
-                    emit_prefetch(ir, builder, builder.gep(first, [ahead]))
-                vector = builder.load(address, align=1)
-                if kind.dtype == types.float32:
-                    vector = builder.fpext(vector, ir.VectorType(ir.DoubleType(), lanes))
-                vectors.append(vector)
-            row, *anchor, other = vectors
-            return finish(
-                ir, builder, builder.fsub(row, *anchor) if anchor else row, other, address
-            )
+            return emit(_RowCode(context, builder, signature, arguments))
 
         def typed(
-            _: Any, features: Any, anchors: Any, others: Any, at: Any, to: Any, run: Any
+            _: Any, features: Any, anchors: Any, others: Any, row: Any, place: Any, width: Any
         ) -> Any:
-            return types.float64(features, anchors, others, at, to, run), lower
+            return types.float64(features, anchors, others, *[types.int64] * 3), lower
 
         return extending.intrinsic(typed)
 
-    return make
+    return Primitive(make)
 
 
-def _store_sums(ir: Any, builder: Any, gaps: Any, total: Any, address: Any) -> Any:
-    builder.store(builder.fadd(total, gaps), address, align=1)
-    return ir.DoubleType()(0)
+@_row_primitive
+def _add_row(code: _RowCode) -> Any:
+    """others[place] += features[row] − anchors[place]"""
+
+    def add(column: Any, length: int) -> None:
+        total = code.builder.fadd(code.load(code.others, column, length), code.gaps(column, length))
+        code.builder.store(total, code.address(code.others, column, length), align=1)
+
+    code.for_each_run(add)
+    return code.ir.DoubleType()(0)
 
 
-# _add_gaps(features, anchors, sums, at, to, run): sums += features − anchors, over one run.
-# Positions count through the flattened arrays.
-_add_gaps = Primitive(_on_runs(_store_sums))
+@_row_primitive
+def _square_row(code: _RowCode) -> Any:
+    """Σ ((features[row] − anchors[place]) − others[place])²"""
+    from numba.core import cgutils
 
+    ir, builder = code.ir, code.builder
+    zeros = ir.VectorType(ir.DoubleType(), _LANES)([-0.0] * _LANES)
+    total = cgutils.alloca_once_value(builder, zeros)
 
-def _add_squares(ir: Any, builder: Any, gaps: Any, offset: Any, address: Any) -> Any:
-    def lanes(vector: Any, positions: range) -> Any:
-        chosen = [min(at, vector.type.count) for at in positions]  # Past its end lie zeros.
-        mask = ir.VectorType(ir.IntType(32), len(chosen))(chosen)
-        return builder.shuffle_vector(vector, vector.type([0.0] * vector.type.count), mask)
+    def add(column: Any, length: int) -> None:
+        gaps = builder.fsub(code.gaps(column, length), code.load(code.others, column, length))
+        squares = code.fold(builder.fmul(gaps, gaps), _LANES)
+        builder.store(builder.fadd(builder.load(total), squares), total)
 
-    gaps = builder.fsub(gaps, offset)
-    squares = builder.fmul(gaps, gaps)
-    while (count := squares.type.count) > 1:
-        half = 1 << (count - 1).bit_length() - 1
-        squares = builder.fadd(lanes(squares, range(half)), lanes(squares, range(half, 2 * half)))
-    return builder.extract_element(squares, ir.IntType(32)(0))
-
-
-# _square(features, anchors, offsets, at, to, run): Σ ((features − anchors) − offsets)² of one run.
-_square = Primitive(_on_runs(_add_squares))
+    code.for_each_run(add)
+    return builder.extract_element(code.fold(builder.load(total), 1), ir.IntType(32)(0))
 
 
 @kernel
@@ -242,14 +289,33 @@ def _square_columns(
 @kernel
 def _anchored_sums(
     features: Floats,
-    rest: tuple[int, ...],
     ids: Codes,
     sizes: Integers,
     anchors: Floats,
     origins: Floats | None,
     sums: Floats,
 ) -> bool:
+    # Testing the bits of the width costs a narrow row as much as its arithmetic.
     width = features.shape[1]
+    if width == 2:
+        return _add_rows(features, ids, sizes, anchors, origins, sums, np.int64(2))
+    if width == 3:
+        return _add_rows(features, ids, sizes, anchors, origins, sums, np.int64(3))
+    if width == 4:
+        return _add_rows(features, ids, sizes, anchors, origins, sums, np.int64(4))
+    return _add_rows(features, ids, sizes, anchors, origins, sums, width)
+
+
+@step
+def _add_rows(
+    features: Floats,
+    ids: Codes,
+    sizes: Integers,
+    anchors: Floats,
+    origins: Floats | None,
+    sums: Floats,
+    width: int,
+) -> bool:
     for row in range(len(features)):
         place = np.int64(ids[row])
         if _u64(place) >= _u64(len(sizes)):
@@ -258,18 +324,13 @@ def _anchored_sums(
             for column in range(width):
                 anchors[place, column] = features[row, column]
         sizes[_u64(place)] += 1
-        at, to, last = row * width, place * width, (row + 1) * width - len(rest)
-        while at < last:
-            _add_gaps(features, origins, sums, at, to, _RUN)
-            at, to = at + len(_RUN), to + len(_RUN)
-        _add_gaps(features, origins, sums, at, to, rest)
+        _add_row(features, origins, sums, row, place, width)
     return True
 
 
 @kernel
 def _squares(
     features: Floats,
-    rest: tuple[int, ...],
     ids: Codes,
     centroid_of: Codes,
     anchors: Floats | None,
@@ -277,16 +338,30 @@ def _squares(
     out: Array,
 ) -> bool:
     width = features.shape[1]
+    if width == 2:
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, np.int64(2))
+    if width == 3:
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, np.int64(3))
+    if width == 4:
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, np.int64(4))
+    return _square_rows(features, ids, centroid_of, anchors, offsets, out, width)
+
+
+@step
+def _square_rows(
+    features: Floats,
+    ids: Codes,
+    centroid_of: Codes,
+    anchors: Floats | None,
+    offsets: Floats,
+    out: Array,
+    width: int,
+) -> bool:
     for row in range(len(features)):
         place = _u64(ids[row])
         if place >= _u64(len(centroid_of)):
             return False
-        at, to, last = row * width, centroid_of[place] * width, (row + 1) * width - len(rest)
-        total = -0.0
-        while at < last:
-            total += _square(features, anchors, offsets, at, to, _RUN)
-            at, to = at + len(_RUN), to + len(_RUN)
-        out[row] = total + _square(features, anchors, offsets, at, to, rest)
+        out[row] = _square_row(features, anchors, offsets, row, centroid_of[place], width)
     return True
 
 
