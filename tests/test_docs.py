@@ -16,7 +16,7 @@ from support import ROOT, command, pick
 
 import crosstally as ct
 from crosstally._formulas import labels
-from crosstally._kinds.listed import KINDS
+from crosstally._kinds.listed import KINDS, kind_named
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.MULTILINE)
@@ -63,7 +63,7 @@ def test_python(page, clone):
 
 def test_the_worked_examples_of_the_architecture(monkeypatch, tmp_path):
     metric, formulas, kind = blocks(ROOT / "docs/architecture.md", "python")
-    monkeypatch.setitem(KINDS["labels"].metrics, "youden", eval(metric, vars(labels)))
+    monkeypatch.setitem(kind_named("labels").metrics, "youden", eval(metric, vars(labels)))
     log = {"t": [0, 0, 1, 1], "p": [0, 1, 1, 1]}
     row = pick(ct.score(log, truth="t", predicted="p", metrics="youden", ci=True), "youden")
     assert row["low"] < row["value"] == 0.5
@@ -73,7 +73,8 @@ def test_the_worked_examples_of_the_architecture(monkeypatch, tmp_path):
         monkeypatch.setitem(sys.modules, module.__name__, module)
         exec(source, vars(module))
     log = {"errors": [1, 2, 0], "words": [10, 20, 20], "speaker": ["a", "a", "b"]}
-    with mock.patch.dict(KINDS, {"totals": module.Totals, **KINDS}, clear=True):
+    registered = {"totals": ({"value", "truth"}, "totals.Totals")}
+    with mock.patch.dict(KINDS, registered | KINDS, clear=True):
         ct.score(log, value="errors", truth="words", by="speaker", save=tmp_path / "saved")
         results = ct.merge(tmp_path / "saved", mean_over="speaker", require="ratio<0.08")
     assert [row["value"] for row in results.to_dicts()] == pytest.approx([0.1, 0, 0.05, 0.06])
@@ -97,7 +98,7 @@ def test_every_public_name_is_in_the_manual():
         command(name, "--help").stdout
         for name in ("score", "compare", "raters", "clusters", "merge")
     )
-    metrics = [name for kind in KINDS.values() for name in kind.metrics]
+    metrics = [name for kind in map(kind_named, KINDS) for name in kind.metrics]
     names = [f"ct.{name}" for name in ct.__all__] + re.findall(r"--[a-z-]+", helps)
     names += [f"`{name}`" for name in (*metrics, *ct.metrics._OURS)]
     assert [name for name in names if name not in manual] == []

@@ -12,7 +12,7 @@ import pytest
 from support import assert_close, assert_same_results, command, on_path
 
 import crosstally as ct
-from crosstally._kinds.listed import KINDS
+from crosstally._kinds.listed import KINDS, kind_named
 from crosstally._tallies.account import StatusCounts
 
 random = np.random.default_rng(0)
@@ -74,7 +74,9 @@ pytestmark = [
 
 def options_of(kind, shared):
     metrics = [
-        x.name for x in KINDS[kind.split()[0]].metrics.values() if not (x.is_paired or x.option)
+        x.name
+        for x in kind_named(kind.split()[0]).metrics.values()
+        if not (x.is_paired or x.option)
     ]
     options = OPTIONS[kind] | shared | {"metrics": metrics, "resamples": 50}
     if kind in ("continuous", "rater_columns", "rating_rows"):  # Nothing in these is just wrong.
@@ -164,8 +166,9 @@ def test_its_keywords_are_flags_and_are_documented(kind):
         inspect.signature(getattr(ct, name)).parameters,
     )
     assert set(KINDS) <= set(OPTIONS)
-    assert set(KINDS[kind].keywords) <= set(keywords)
+    assert set(kind_named(kind).keywords) <= set(keywords)
+    assert kind_named(kind).name == kind
     for keyword in set(keywords) - {"source", "progress"}:
         assert f"--{keyword.replace('_', '-')} " in shown
-    for metric in KINDS[kind].metrics.values():
+    for metric in kind_named(kind).metrics.values():
         assert metric.range[0] < metric.range[1]

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from support import on_path, python
+from support import ROOT, on_path, python
 
 import crosstally as ct
 from crosstally._kernels.pool import map_in_order, thread_count
@@ -146,6 +146,20 @@ import crosstally as ct
 print(ct.score(sys.argv[1], truth="a", predicted="b", by="a").to_arrow().num_rows > 0)
 """
     assert python(code, write("a,b\n1,1\n2,1\n")) == "True"
+
+
+def test_a_command_imports_only_what_its_log_needs():
+    code = """
+import atexit, sys
+atexit.register(lambda: print(*sys.modules))
+from crosstally.__main__ import main
+main()
+"""
+    log = ROOT / "examples" / "synthetic_scores.csv"
+    imported = set(python(code, "score", log, "--truth=human", "--predicted=engine").split())
+    assert "crosstally._kinds.labels" in imported
+    unwanted = {"numba", "pandas", "pyarrow.parquet", "rich", "scipy", "crosstally._kinds.runs"}
+    assert imported & unwanted == set()
 
 
 def test_help_does_not_import_numba():

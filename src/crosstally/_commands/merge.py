@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from crosstally._errors import InputError, shown
-from crosstally._kinds.listed import KINDS
+from crosstally._kinds.listed import kind_named
 from crosstally._options import CellOptions, Options, ScoringOptions
 from crosstally._options.declaration import flag_of
 from crosstally._tallies.log import LogCells
@@ -22,7 +22,7 @@ def options_for_merge(tally: LogCells, given: Options) -> Options:
     scoring = ScoringOptions.from_saved(tally.options)
     for keyword, value in given.scoring.given().items():
         saved = tally.options.get(keyword)
-        if keyword in KINDS[tally.kind].merge_keywords:
+        if keyword in kind_named(tally.kind).merge_keywords:
             scoring = replace(scoring, **{keyword: value})
         elif keyword not in tally.options:
             raise InputError(f"{flag_of(keyword)} does not go with a tally of {tally.kind}.")

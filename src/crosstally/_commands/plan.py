@@ -1,6 +1,6 @@
 """What is tallied: a kind of scoring, and the keys, weights and filter that all kinds share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,14 +19,19 @@ from crosstally._kinds.bad_cells import read_weights
 from crosstally._kinds.given import ColumnNames, Given, names_in, one_name
 from crosstally._kinds.identifiers import blank_rows, missing_identifier
 from crosstally._kinds.kind import Kind, Rows
-from crosstally._kinds.listed import KINDS
-from crosstally._options import Options
+from crosstally._kinds.listed import KINDS, kind_named
+from crosstally._options import Options, ScoringOptions
 from crosstally._options.declaration import flag_of
 from crosstally._sources.filter import RowFilter
 from crosstally._sources.parts import Batch
 from crosstally._tallies.account import RowAccount
 from crosstally._tallies.keys import Cells, Keys, Subject
 from crosstally._tallies.log import LogCells
+
+_OF_EVERY_KIND = {"by", "subgroup", "unit", "weight", "where", "baseline"}
+# A kind refuses those of these keywords that it does not list.
+_OF_SOME_KINDS = {x.name for x in fields(ScoringOptions)} - _OF_EVERY_KIND
+_OF_SOME_KINDS |= {"labels", "round", "as_text"}
 
 
 @dataclass(frozen=True)
@@ -65,8 +70,7 @@ class Plan:
             "--on": names_in(options.reading.on, "--on", columns),
         }
         given = Given(scoring, rules, key_rules, keywords, by, key_columns, columns, has_files)
-        of_any_kind = {keyword for kind in KINDS.values() for keyword in kind.keywords}
-        given.refuse(of_any_kind - set(kind_class.keywords), flag_of(kind_class.keywords[0]))
+        given.refuse(_OF_SOME_KINDS - set(kind_class.keywords), flag_of(kind_class.keywords[0]))
         row_filter = RowFilter.from_option(scoring.where, rules.invalid, key_rules)
         return cls(
             kind_class.from_options(given), by, subgroups, unit, weight, row_filter, key_rules
@@ -184,9 +188,9 @@ def _with_text_keys(cells: Cells) -> Cells:
 
 
 def _kind_selected_by(keywords: frozenset[str]) -> type[Kind]:
-    for kind in KINDS.values():
-        if kind.is_selected(keywords):
-            return kind
+    for name, (selecting, _) in KINDS.items():
+        if selecting <= keywords:
+            return kind_named(name)
     raise InputError(
         "Name the columns to score, with --predicted or --value, or with --probability or "
         "--class-columns."

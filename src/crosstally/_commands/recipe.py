@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from crosstally._kinds.runs import FILE_RUN
+from crosstally._kinds.kind import FILE_RUN
 from crosstally._options import Options
 from crosstally._options.declaration import flag_of
 

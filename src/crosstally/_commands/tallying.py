@@ -9,7 +9,7 @@ from crosstally._commands.file_runs import name_runs_after_files
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.plan import Plan
 from crosstally._commands.unanswered import tally_unanswered
-from crosstally._kinds.runs import FILE_RUN
+from crosstally._kinds.kind import FILE_RUN
 from crosstally._running.runner import Pass, Runner
 from crosstally._sources.fingerprints import fingerprints_of
 from crosstally._tallies.log import LogCells

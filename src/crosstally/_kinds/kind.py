@@ -23,6 +23,8 @@ from crosstally._tallies.keys import Cells, Keys, Subject
 
 SECOND = "second"  # The part of a subject that sets it against every human rating.
 
+FILE_RUN = "(run)"  # The column that names a run after its file.
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -97,7 +99,7 @@ class Kind:
     """
 
     name: ClassVar[str]
-    # The keywords that only some kinds take. By default, giving the first selects this kind.
+    # The keywords that only some kinds take. Messages call the kind by the first.
     keywords: ClassVar[tuple[str, ...]]
     metrics: ClassVar[Mapping[str, Metric]]
     merge_keywords: ClassVar[tuple[str, ...]] = ()  # Those that `merge` may set afresh.
@@ -117,11 +119,6 @@ class Kind:
     # the column that names the run or rater of each row. Without one, each subject is a source.
     ids: tuple[str, ...] = ()
     source: str | None = None
-
-    @classmethod
-    def is_selected(cls, keywords: frozenset[str]) -> bool:
-        """Whether the options with these keywords ask for this kind."""
-        return cls.keywords[0] in keywords
 
     @classmethod
     def from_options(cls, given: Given) -> Self:

@@ -1,23 +1,24 @@
-"""Every kind of scoring."""
+"""Every kind of scoring. A run imports only its own, since imports are most of a short run."""
 
-from crosstally._kinds.class_probabilities import ClassProbabilities
-from crosstally._kinds.continuous import Continuous
+import importlib
+
 from crosstally._kinds.kind import Kind
-from crosstally._kinds.labels import Labels
-from crosstally._kinds.probabilities import Probabilities
-from crosstally._kinds.raters import RaterColumns, RatingRows
-from crosstally._kinds.runs import Runs
-from crosstally._kinds.values import Values
 
-# Options select the first of these kinds that they ask for.
-_IN_ORDER: list[type[Kind]] = [
-    RaterColumns,
-    RatingRows,
-    Runs,
-    Continuous,
-    Labels,
-    Values,
-    Probabilities,
-    ClassProbabilities,
-]
-KINDS = {kind.name: kind for kind in _IN_ORDER}
+# By name: the keywords that select a kind, and its class. The first kind whose keywords are all
+# given is used.
+KINDS = {
+    "rater_columns": ({"raters"}, "raters.RaterColumns"),
+    "rating_rows": ({"rating"}, "raters.RatingRows"),
+    "runs": ({"id"}, "runs.Runs"),
+    "continuous": ({"continuous"}, "continuous.Continuous"),
+    "labels": ({"predicted"}, "labels.Labels"),
+    "values": ({"value"}, "values.Values"),
+    "probabilities": ({"probability"}, "probabilities.Probabilities"),
+    "class_probabilities": ({"class_columns"}, "class_probabilities.ClassProbabilities"),
+}
+
+
+def kind_named(name: str) -> type[Kind]:
+    module, class_name = KINDS[name][1].split(".")
+    kind: type[Kind] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
+    return kind

@@ -22,7 +22,7 @@ from crosstally._errors import InputError, InputWarning, shown, suggestion, warn
 from crosstally._formulas import labels, runs
 from crosstally._formulas.metric import Metric
 from crosstally._kinds.given import Given
-from crosstally._kinds.kind import Context, Kind, Rows, Scored
+from crosstally._kinds.kind import FILE_RUN, Context, Kind, Rows, Scored
 from crosstally._kinds.labels import Labels
 from crosstally._kinds.run_changes import changes_table
 from crosstally._kinds.run_matrix import RunMatrix
@@ -33,7 +33,6 @@ from crosstally._kinds.values import Values
 from crosstally._results.statistics import Statistics
 from crosstally._tallies.keys import Cells, Subject
 
-FILE_RUN = "(run)"  # The column that names a run after its file.
 _DEFAULT_METRICS = ("mean", "stderr", "rank", "wins", "losses")
 _MEAN_METRICS = frozenset(["mean", "stderr", "sd", "p", "mcnemar_p"])
 _MOST_PAIRED_VALUES = 2_000_000
