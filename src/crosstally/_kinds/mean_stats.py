@@ -15,7 +15,6 @@ from typing import Any, Self
 import numpy as np
 
 from crosstally._arrays import Codes, Floats
-from crosstally._formulas import uncertainty
 from crosstally._formulas.metric import Metric
 from crosstally._formulas.rates import ratio
 from crosstally._formulas.runs import MCNEMAR_P, P
@@ -64,7 +63,7 @@ class MeanStats(Statistics):
         if metric is STDERR:
             return np.sqrt(self._influence.variance)
         if metric in (P, MCNEMAR_P) and self._is_exact:
-            return np.where(self.n > 0, uncertainty.mcnemar_p(*self.wins_and_losses), np.nan)
+            return np.where(self.n > 0, exact.paired_test(*self.wins_and_losses), np.nan)
         if metric is MCNEMAR_P:
             return np.full(self.groups, np.nan)
         if metric is P:
