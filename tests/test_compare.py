@@ -144,7 +144,34 @@ def test_one_matrix_product_gives_what_the_loop_does(monkeypatch, is_binary):
     log |= {"q": range(300), "g": np.arange(300) % 2}
     expected = ct.compare(log, **options)
     monkeypatch.setattr("crosstally._kinds.run_moments._MANY_COMPARISONS", 0)
+    monkeypatch.setattr("crosstally._kinds.run_moments._QUESTIONS_AT_ONCE", 64)
+    assert_same_results(ct.compare(log, **options, threads=2), expected)
+
+
+def test_equal_counts_share_their_exact_interval_and_test(monkeypatch):
+    values = np.random.default_rng(2).integers(0, 2, (8, 24)).astype(float)
+    values[0, :12] = values[1, 12:] = np.nan  # This pair has no question in common.
+    log = {f"r{at}": row for at, row in enumerate(values)}
+    options = {"id": "q", "value": list(log), "by": "g", "invalid": "drop"}
+    log |= {"q": range(24), "g": np.arange(24) // 6}
+    expected = ct.compare(log, **options)
+    monkeypatch.setattr("crosstally._results.exact._MANY_CASES", 1)
     assert_same_results(ct.compare(log, **options), expected)
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_cells_of_one_row_are_saved_and_merged(monkeypatch, tmp_path, repeats):
+    run, question = np.indices((3, 10)).reshape(2, -1)
+    log = pd.DataFrame({"run": run, "q": question, "x": np.random.default_rng(3).random(30)})
+    shards = [log[: 14 + repeats], log[14:]]
+    options = {"id": "q", "run": "run", "value": "x", "samples": True}
+    expected = ct.compare(pd.concat(shards), **options)
+    monkeypatch.setattr("crosstally._tallies.moments._MANY_CELLS", 2)
+    for at, shard in enumerate(shards):
+        shard.to_csv(tmp_path / f"{at}.csv", index=False)
+    saved = tmp_path / "runs.tally"
+    assert_same_results(ct.compare(f"{tmp_path}/*.csv", **options, save=saved), expected)
+    assert_same_results(ct.merge([saved]), expected)
 
 
 def test_every_layout_gives_one_result(tmp_path):

@@ -6,7 +6,7 @@ Two values are tied if they differ by at most `precision` times the larger.
 
 import numpy as np
 
-from crosstally._arrays import Codes, Floats
+from crosstally._arrays import Codes, Floats, Integers
 from crosstally._kernels.jit import kernel, step
 
 _TILE = 2048  # So many questions of every run stay in the cache together.
@@ -18,6 +18,17 @@ ROWS, WEIGHT, ANCHOR, SUM, SQUARES = range(MOMENTS)
 def _difference(first: float, second: float, precision: float) -> float:
     gap = first - second
     return 0.0 if abs(gap) <= precision * max(abs(first), abs(second)) else gap
+
+
+@kernel
+def fill_matrices(
+    run: Codes, question: Codes, means: Floats, rows: Integers, values: Floats, samples: Integers
+) -> None:
+    """Put each cell's mean and its number of rows at its run and question."""
+    for cell in range(len(run)):
+        place = np.uint64(run[cell]), np.uint64(question[cell])
+        values[place] = means[cell]
+        samples[place] = rows[cell]
 
 
 @kernel

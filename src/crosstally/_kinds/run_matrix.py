@@ -1,7 +1,7 @@
 """The answers of aligned runs, as matrices of runs by questions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +13,15 @@ from crosstally._encoding.labels import Mark
 from crosstally._errors import InputError, shown
 from crosstally._formulas.runs import pass_at
 from crosstally._kernels.numbering import distinct_rows
+from crosstally._kernels.pairs import fill_matrices
+from crosstally._kernels.pool import map_in_order, slices
 from crosstally._kinds.confusion_stats import ClassScale
 from crosstally._results.alignment import Alignment
 from crosstally._tallies.counts import Counts
 from crosstally._tallies.moments import Moments
 
 MOST_ANSWERS = 100_000_000
+_CELLS_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -39,18 +42,26 @@ class RunMatrix:
     predictions: Predictions | None = None
 
     @classmethod
-    def of_values(cls, alignment: Alignment, cells: Sequence[Moments]) -> "RunMatrix":
+    def of_values(cls, alignment: Alignment, cells: Sequence[Moments], threads: int) -> "RunMatrix":
         """From the valid cells of the tally's subjects. A value is the mean of its rows."""
-        places, shape = _places(alignment)
+        shape = _shape(alignment)
+        question, run = alignment.of_valid_cells()
         rows = _joined([part.rows for part in cells])
         # A cell of one row holds its value as its anchor, which spares a division.
         is_single = rows.max(initial=1) == 1
         means = _joined([(part.anchors if is_single else part.means)[:, 0] for part in cells])
-        values, samples = np.full(shape, np.nan), np.zeros(shape, np.int32)
-        samples.ravel()[places] = rows
         weights = _question_weights(alignment, cells, rows)
-        # Rows of weight 0 have no mean, and any value serves.
-        values.ravel()[places] = means if weights is None else np.nan_to_num(means)
+        if weights is not None:
+            means = np.nan_to_num(means)  # Rows of weight 0 have no mean, and any value serves.
+        values, samples = np.empty(shape), np.zeros(shape, np.int32)
+
+        def fill(part: slice) -> None:
+            counts = rows[part].astype(np.int32)
+            fill_matrices(run[part], question[part], means[part], counts, values, samples)
+
+        list(map_in_order(fill, slices(len(rows), _CELLS_AT_ONCE), threads))
+        if not samples.all():
+            values[samples == 0] = np.nan
         return cls(alignment, values, samples, weights)
 
     @classmethod
@@ -58,7 +69,9 @@ class RunMatrix:
         cls, alignment: Alignment, cells: Sequence[Counts], label_set: LabelSet
     ) -> "RunMatrix":
         """The same from labels. A value is the share of its rows that agree with the truth."""
-        places, shape = _places(alignment)
+        shape = _shape(alignment)
+        question, run = alignment.of_valid_cells()
+        places = run.astype(np.int32, copy=False) * np.int32(shape[1]) + question
         wrong = Coded(np.zeros(1, np.int64), np.array([Mark.WRONG], object))
         columns = [part.keys.axes[axis] for axis in ("truth", "predicted") for part in cells]
         scale, ranks = ClassScale.of_columns([*columns, wrong], label_set)
@@ -71,7 +84,6 @@ class RunMatrix:
         right = np.bincount(places, rows * (truth == predicted), size).reshape(shape)
         predicted_matrix = np.full(shape, next(ranks)[0], np.int32)  # An absent answer is wrong.
         predicted_matrix.ravel()[places] = predicted
-        question = alignment.of_valid_cells()[0]
         truths = alignment.one_per_item(question, truth.astype(np.int32), "their truth")
         return cls(
             alignment,
@@ -95,6 +107,18 @@ class RunMatrix:
         """Where a run has no row for a question to which another run has a valid answer."""
         return np.asarray(~self.has_row & self.samples.any(axis=0))
 
+    @cached_property
+    def has_value(self) -> Mask:
+        return np.asarray(~np.isnan(self.values))
+
+    @cached_property
+    def lacking_counts(self) -> list[int]:
+        """For each run, the number of questions that it lacks."""
+        return [int(np.count_nonzero(row)) for row in self.is_lacking]
+
+    def with_lacking_as_zero(self) -> "RunMatrix":
+        return replace(self, values=np.where(self.is_lacking, 0.0, self.values))
+
     def pass_rates(self, k: int) -> Floats:
         """Each question's pass@k. It is 0 where there are fewer than k samples."""
         passed = np.rint(np.nan_to_num(self.values) * self.samples).astype(np.int32)
@@ -103,19 +127,17 @@ class RunMatrix:
             pass_at(k, n, c) if n >= k else 0.0
             for n, c in zip(samples.tolist(), passes.tolist(), strict=True)
         ]
-        return np.where(np.isnan(self.values), np.nan, np.take(rates, ids).reshape(passed.shape))
+        return np.where(self.has_value, np.take(rates, ids).reshape(passed.shape), np.nan)
 
 
-def _places(alignment: Alignment) -> tuple[Codes, tuple[int, int]]:
-    """Each valid cell's place in the flattened matrix, and the matrix's shape."""
+def _shape(alignment: Alignment) -> tuple[int, int]:
     runs, questions = len(alignment.sources), alignment.items.count
     if runs * questions > MOST_ANSWERS:
         raise InputError(
             f"{runs:,} runs × {questions:,} questions are past the limit of {MOST_ANSWERS:,}. "
             "Do the runs share their --id values?"
         )
-    question, run = alignment.of_valid_cells()
-    return run.astype(np.int32, copy=False) * np.int32(questions) + question, (runs, questions)
+    return runs, questions
 
 
 def _question_weights(

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from crosstally._arrays import Codes, Floats
+from crosstally._arrays import Codes, Floats, Mask
 from crosstally._encoding.coded import Coded
 from crosstally._kernels.pairs import (
     ANCHOR,
@@ -25,6 +25,9 @@ from crosstally._tallies.moments import Moments
 _MANY_COMPARISONS = 1 << 22
 # A sum of squares this far under those of the two runs has lost too many digits in that product.
 _CANCELLED = 1e-5
+# The questions in one product. It stays in the cache, and float32 counts so many exactly.
+_QUESTIONS_AT_ONCE = 1 << 12
+_VALUES_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,22 @@ class RunReducer:
         if self.unit is not None:
             is_first |= np.diff(self.unit, prepend=-1) != 0
         return np.append(np.flatnonzero(is_first), len(self.group))
+
+    @cached_property
+    def spans(self) -> tuple[Floats, Floats, Mask]:
+        """Each run's lowest and highest value, and whether it has fractions."""
+        low, high = np.empty((2, len(self.values)))
+        has_fractions = np.empty(len(self.values), np.bool_)
+
+        def measure(runs: slice) -> None:
+            values = self.values[runs]
+            low[runs] = np.fmin.reduce(values, axis=1, initial=np.inf)
+            high[runs] = np.fmax.reduce(values, axis=1, initial=-np.inf)
+            has_fractions[runs] = (np.floor(values) < values).any(axis=1)
+
+        size = max(_VALUES_AT_ONCE // max(len(self.group), 1), 1)
+        list(map_in_order(measure, slices(len(self.values), size), self.threads))
+        return low, high, has_fractions
 
     def of_runs(self, runs: Codes) -> Moments:
         """The moments of these runs' values, with the runs laid end to end."""
@@ -92,10 +111,7 @@ class RunReducer:
         sums = np.zeros((MOMENTS, len(pairs), len(self.starts) - 1))
         is_imprecise = np.zeros(len(pairs), np.bool_)
         for segment, (start, end) in enumerate(zip(self.starts, self.starts[1:], strict=False)):
-            values = self.values[:, start:end]
-            if not is_binary:  # Products of 0 and 1 are exact. Others keep more digits if centred.
-                values = values - values.mean(axis=0)
-            totals, gram = values.sum(axis=1), values @ values.T
+            totals, gram = self._totals_and_gram(self.values[:, start:end], is_binary)
             diagonal = gram[first, first] + gram[second, second]
             gap = totals[first] - totals[second]
             squares = diagonal - 2 * gram[first, second] - gap**2 / (end - start)
@@ -104,6 +120,20 @@ class RunReducer:
             is_imprecise |= squares <= _CANCELLED * diagonal
         sums[:, is_imprecise] = self._by_loop(self.values, pairs[is_imprecise])
         return sums
+
+    def _totals_and_gram(self, values: Floats, is_binary: bool) -> tuple[Floats, Floats]:
+        def multiply(questions: slice) -> tuple[Floats, Floats]:
+            part = values[:, questions]
+            # Products of 0 and 1 are exact. Others keep more digits if centred.
+            part = part.astype(np.float32) if is_binary else part - part.mean(axis=0)
+            return part.sum(axis=1), part @ part.T
+
+        totals, gram = np.zeros(len(values)), np.zeros((len(values), len(values)))
+        parts = slices(values.shape[1], _QUESTIONS_AT_ONCE)
+        for part_totals, part_gram in map_in_order(multiply, parts, self.threads):
+            totals += part_totals
+            gram += part_gram
+        return totals, gram
 
     def _cells(self, sums: Floats) -> Moments:
         subjects, firsts = sums.shape[1], self.starts[:-1]

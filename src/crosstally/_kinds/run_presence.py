@@ -39,7 +39,7 @@ class Presence:
     @cached_property
     def lacks_group(self) -> Mask:
         """Where a run has no value and another has one. A summary over groups is then undefined."""
-        has_value = self._in_whole_group(~np.isnan(self._matrix.values))
+        has_value = self._in_whole_group(self._matrix.has_value)
         return np.asarray(~has_value & has_value.any(axis=0))
 
     def refuse_gaps(self, *, offers_wrong: bool) -> None:
@@ -63,7 +63,7 @@ class Presence:
 
     def remarks(self, invalid: str) -> list[str]:
         remarks = []
-        counts = zip(self._names, self._matrix.is_lacking.sum(axis=1).tolist(), strict=True)
+        counts = zip(self._names, self._matrix.lacking_counts, strict=True)
         if lacking := [f"{run} {count:,}" for run, count in counts if count]:
             treatment = "which score 0" if invalid == "wrong" else "which are left out"
             listed = ", ".join(lacking[:_MOST_LISTED])
@@ -72,7 +72,7 @@ class Presence:
             remarks.append(f"Questions that a run lacks, {treatment}: {listed}.")
         if len(absent := np.flatnonzero(self.lacks_group.any(axis=1))) and self._groups > 1:
             remarks.append(f"Not in every group: {listing(self._names[run] for run in absent)}.")
-        has_value = ~np.isnan(self._matrix.values)
+        has_value = self._matrix.has_value
         if (has_value != has_value[:1]).any():
             remarks.append(
                 "The runs differ in their questions, so their means and ranks are not like for "

@@ -86,11 +86,8 @@ class RunStatistics:
         `reducer` holds the matrix of runs by questions, and sums it up by group. If `better` says
         which values win, pairs also get their wins and losses.
         """
-        values = reducer.values
-        low = np.fmin.reduce(values, axis=1, initial=np.inf)
-        high = np.fmax.reduce(values, axis=1, initial=-np.inf)
-        has_fractions = np.array([(np.floor(row) < row).any() for row in values], np.bool_)
-        for members in (np.arange(len(values))[:, None], self.pairs):
+        low, high, has_fractions = reducer.spans
+        for members in (np.arange(len(self.names))[:, None], self.pairs):
             span = low[members].min(axis=1), high[members].max(axis=1)
             is_share = (span[0] >= 0) & (span[1] <= 1)
             is_binary = is_share & ~has_fractions[members].any(axis=1)

@@ -129,10 +129,10 @@ class Runs(Kind):
                 f"There is no run {shown(self.baseline)} for --baseline. "
                 + suggestion(self.baseline, names)
             )
-        presence = Presence(matrix, context)
         if self.rules.invalid == "wrong":
-            matrix.values[matrix.is_lacking] = 0
-        elif self.rules.invalid == "error":
+            matrix = matrix.with_lacking_as_zero()
+        presence = Presence(matrix, context)
+        if self.rules.invalid == "error":
             presence.refuse_gaps(offers_wrong=WRONG not in self.rules.unavailable_flags)
 
         # Two values are tied if their relative difference is within this.
@@ -166,7 +166,7 @@ class Runs(Kind):
             label_set = self.rules.label_set.with_orders(context.notes.orders)
             matrix = RunMatrix.of_labels(alignment, cells, label_set)
         else:
-            matrix = RunMatrix.of_values(alignment, cells)
+            matrix = RunMatrix.of_values(alignment, cells, context.threads)
         spans = context.notes.spans.values()
         if self.pass_at and any(x.has_fractions or x.low < 0 or x.high > 1 for x in spans):
             raise InputError("--pass-at needs values that are 0 or 1. Translate others with --map.")
@@ -194,9 +194,10 @@ class Runs(Kind):
 
     def _best_first(self, matrix: RunMatrix, presence: Presence) -> Codes:
         """The order of the report: by each run's pooled mean. Runs that lack a group come last."""
-        has_value = ~np.isnan(matrix.values)
+        has_value = matrix.has_value
         if matrix.weights is None:
-            sums, totals = matrix.values.sum(axis=1, where=has_value), has_value.sum(axis=1)
+            sums = matrix.values.sum(axis=1, where=True if has_value.all() else has_value)
+            totals = np.array([np.count_nonzero(row) for row in has_value])
         else:
             sums, totals = np.nan_to_num(matrix.values) @ matrix.weights, has_value @ matrix.weights
         means = sums / np.where(totals > 0, totals, 1)
@@ -255,7 +256,7 @@ class Runs(Kind):
     def _row_account(self, matrix: RunMatrix, context: Context) -> dict[str, Any]:
         names, account = matrix.alignment.sources, context.account
         counts = account.columns if self.source is None else account.runs
-        lacking = dict(zip(names, matrix.is_lacking.sum(axis=1).tolist(), strict=True))
+        lacking = dict(zip(names, matrix.lacking_counts, strict=True))
         wrong = 0  # In a wide log, the warning that `score` gives for a column covers this.
         if self.baseline is not None and self.source is not None:
             wrong = counts.wrong[self.baseline] + lacking[self.baseline]

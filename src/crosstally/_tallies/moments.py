@@ -22,6 +22,8 @@ class Moments:
 
     Sums are measured from anchors near the values, so that values far from zero keep their digits.
     A cell with no rows records that its keys occurred on invalid rows.
+
+    Where each cell is one row, the arrays that are constant are broadcast, and take no memory.
     """
 
     keys: Keys
@@ -37,9 +39,11 @@ class Moments:
         if weights is None and _are_distinct(keys):
             # Each row is a cell, as when the keys are a run's questions.
             is_valid, stacked = ~np.isnan(values[0]), np.stack(values, axis=1)
-            _, _, *zeros = _zeros(*stacked.shape)
-            anchors = stacked if is_valid.all() else np.nan_to_num(stacked)
-            return cls(keys, is_valid.astype(np.int64), None, anchors, *zeros)
+            cells, width = stacked.shape
+            zeros = [np.broadcast_to(0.0, (cells, columns)) for columns in (width, width**2)]
+            if is_valid.all():
+                return cls(keys, np.broadcast_to(np.int64(1), cells), None, stacked, *zeros)
+            return cls(keys, is_valid.astype(np.int64), None, np.nan_to_num(stacked), *zeros)
         ids, keys, cells = keys.distinct(len(values[0]))
         rows, (totals, *sums) = np.zeros(cells, np.int64), _zeros(cells, len(values))
         columns = tuple(np.require(column, np.float64, ["C", "W"]) for column in values)
@@ -52,7 +56,7 @@ class Moments:
         if len(parts) == 1:
             return parts[0]
         tables = [part.to_columns() for part in parts]
-        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        columns = {name: _concatenate([table[name] for table in tables]) for name in tables[0]}
         joined = cls._unchecked(Keys.concatenate([part.keys for part in parts]), columns)
         return joined if _are_distinct(joined.keys) else joined.regrouped(joined.keys)
 
@@ -85,6 +89,8 @@ class Moments:
         return np.maximum(squares, 0)
 
     def where(self, keep: Mask | slice) -> "Moments":
+        if not isinstance(keep, slice) and keep.all():
+            return self
         kept = {name: column[keep] for name, column in self.to_columns().items()}
         return self._unchecked(self.keys.take(keep), kept)
 
@@ -95,9 +101,10 @@ class Moments:
         """Add up the cells that have the same `keys`."""
         ids, keys, cells = keys.distinct(len(self))
         totals, *sums = _zeros(cells, self.anchors.shape[1])
-        moments.add_cells(ids, (self.totals, self.anchors, self.sums, self.products), totals, *sums)
+        rows, part_sums, products = map(np.ascontiguousarray, (self.rows, self.sums, self.products))
+        moments.add_cells(ids, (self.totals, self.anchors, part_sums, products), totals, *sums)
         weights = None if self.weights is None else totals
-        return Moments(keys, count_by(ids, cells, self.rows), weights, *sums)._checked()
+        return Moments(keys, count_by(ids, cells, rows), weights, *sums)._checked()
 
     def to_columns(self) -> dict[str, Array]:
         columns: dict[str, Array] = {"rows": self.rows, "anchor": self.anchors, "sum": self.sums}
@@ -128,6 +135,14 @@ def _are_distinct(keys: Keys) -> bool:
         return False
     numbering = Numbering(columns)
     return numbering.size >= len(columns[0]) and numbering.count() == len(columns[0])
+
+
+def _concatenate(arrays: Sequence[Array]) -> Array:
+    """Arrays that broadcast the same entry stay broadcast."""
+    entry = arrays[0][0]
+    if all(array.strides[0] == 0 and (array[0] == entry).all() for array in arrays):
+        return np.broadcast_to(entry, (sum(map(len, arrays)), *entry.shape))
+    return np.concatenate(arrays)
 
 
 def _zeros(cells: int, width: int) -> list[Floats]:
