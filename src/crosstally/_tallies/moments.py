@@ -101,7 +101,8 @@ class Moments:
         """Add up the cells that have the same `keys`."""
         ids, keys, cells = keys.distinct(len(self))
         totals, *sums = _zeros(cells, self.anchors.shape[1])
-        rows, part_sums, products = map(np.ascontiguousarray, (self.rows, self.sums, self.products))
+        rows = np.ascontiguousarray(self.rows)
+        part_sums, products = map(np.ascontiguousarray, (self.sums, self.products))
         moments.add_cells(ids, (self.totals, self.anchors, part_sums, products), totals, *sums)
         weights = None if self.weights is None else totals
         return Moments(keys, count_by(ids, cells, rows), weights, *sums)._checked()
