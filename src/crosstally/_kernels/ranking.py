@@ -12,6 +12,7 @@ from crosstally._arrays import Array, Codes, Floats, Mask
 from crosstally._kernels.counting import count_by
 from crosstally._kernels.jit import kernel, unsigned
 from crosstally._kernels.pool import map_in_order
+from crosstally._kernels.sorting import sort_segments
 
 _TASK_ROWS = 1 << 16
 _SHORT_SIDE = 16  # Under it, a call to sort costs more than the sorting.
@@ -100,6 +101,9 @@ class Ranking:
         return out
 
     def _sort(self, sides: range) -> None:
+        if self._order is not None and self._scores.dtype == np.float64:
+            sort_segments(self._scores, self._order, self._starts[sides.start : sides.stop + 1])
+            return
         for side in sides:
             rows = slice(self._starts[side], self._starts[side + 1])
             if self._order is not None:
