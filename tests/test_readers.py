@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,8 @@ import crosstally as ct
 from crosstally._encoding.arrow import python_values
 from crosstally._encoding.cells import numbers_in
 from crosstally._encoding.keys import key_text
+from crosstally._kernels import json_text
+from crosstally._kernels.text import NO_BYTE, pad, survey
 from crosstally._sources.fields import cells_at, cells_to_arrow
 from crosstally._sources.sources import open_source
 from crosstally._sources.text.dialect import Dialect
@@ -99,6 +102,36 @@ def test_json_lines_reads_as_python_does(write, rows, is_ascii, separators, chan
         return
     assert parsed[-1][0] is None or (parsed[-1][1] and "duplicate key" in message)
     assert f"line {len(lines) + 1}:" in message
+
+
+def test_escapes_at_every_place_in_a_stride_are_checked_as_python_does():
+    random = np.random.default_rng(0)
+    valid = ["a", "u", "é", r"\\", r"\\", r"\"", r"\n", r"\/", r"\b", r"\u00e9", r"\uAF09"]
+    others = ["\\", '"', "\t", r"\x", r"\U0041", r"\u", r"\u00g9", r"\u00G9", r"\u0:00", r"\u@000"]
+    root, keys = np.array([[1, 1, -1, 1, 1]]), np.zeros(1, np.uint8)
+    for _ in range(3000):
+        parts = random.choice(valid, random.integers(50)).tolist()
+        if random.integers(2):
+            parts.insert(random.integers(len(parts) + 1), random.choice(others))
+        line = '{"a": "' + "".join(parts) + '", "b": "\\\\"}\n'
+        spans = np.zeros((2, 1, 2), np.int32)
+        status, _, _ = json_text.find_fields(pad(line.encode())[:-1], root, keys, *spans)
+        assert (status == json_text.DONE) == (as_python_reads(line)[0] is not None), line
+
+
+@given(
+    st.lists(st.sampled_from([*'\n\r, \t"\\é\0', "\r\n", "x", "x" * 30, "x" * 31]), max_size=8),
+    st.sampled_from([ord("\\"), NO_BYTE]),
+)
+@example(["x" * 31, "\r\n", "x" * 30, "\n", ","], NO_BYTE)
+def test_a_survey_finds_what_a_pattern_does(parts, escape):
+    text = "".join(parts)
+    has_marks = '"' in text or chr(escape) in text
+    assert survey(pad(text.encode()), ord(","), ord('"'), escape) == (
+        len(re.findall("\r\n|\r|\n", text)),
+        text.isascii(),
+        not has_marks and not re.search("(^|[\r\n])[, \t]", text),
+    )
 
 
 def test_what_json_dumps_writes_in_fields_that_are_not_used(write):

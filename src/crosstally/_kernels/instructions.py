@@ -45,7 +45,7 @@ def _load(ir: Any, builder: Any, address: Any) -> Any:
 
 def _bits_where(ir: Any, builder: Any, text: Any, *tests: tuple[str, Any]) -> Any:
     """A bit for each byte that passes any of the tests."""
-    bits = ir.IntType(STRIDE)(0)
+    passes = ir.VectorType(ir.IntType(1), STRIDE)(None)
     for sign, byte in tests:
         value = (
             text.type.element(byte)
@@ -54,10 +54,8 @@ def _bits_where(ir: Any, builder: Any, text: Any, *tests: tuple[str, Any]) -> An
         )
         one = builder.insert_element(text.type(None), value, ir.IntType(32)(0))
         every = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), STRIDE)(None))
-        bits = builder.or_(
-            bits, builder.bitcast(builder.icmp_unsigned(sign, text, every), bits.type)
-        )
-    return bits
+        passes = builder.or_(passes, builder.icmp_unsigned(sign, text, every))
+    return builder.bitcast(passes, ir.IntType(STRIDE))
 
 
 def _emit_word(ir: Any, builder: Any, address: Any) -> Any:
@@ -98,13 +96,30 @@ def _emit_lowest_bit(ir: Any, builder: Any, bits: Any) -> Any:
 lowest_bit = Primitive(_intrinsic("int64", _emit_lowest_bit))
 
 
-def _emit_either(ir: Any, builder: Any, address: Any, first: Any, second: Any) -> Any:
-    bits = _bits_where(ir, builder, _load(ir, builder, address), ("==", first), ("==", second))
+def _emit_bit_count(ir: Any, builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+# bit_count(bits): how many bits are set.
+bit_count = Primitive(_intrinsic("int64", _emit_bit_count))
+
+
+def _emit_any(ir: Any, builder: Any, address: Any, *wanted: Any) -> Any:
+    bits = _bits_where(ir, builder, _load(ir, builder, address), *(("==", byte) for byte in wanted))
     return builder.zext(bits, ir.IntType(64))
 
 
-# find_either(data, at, first, second): a bit for each of the next `STRIDE` bytes that is either.
-find_either = Primitive(_intrinsic("int64", _emit_either))
+# find_any(data, at, *wanted): a bit for each of the next `STRIDE` bytes that is one of these.
+find_any = Primitive(_intrinsic("int64", _emit_any))
+
+
+def _emit_between(ir: Any, builder: Any, address: Any, low: Any, high: Any) -> Any:
+    outside = _bits_where(ir, builder, _load(ir, builder, address), ("<", low), (">", high))
+    return builder.zext(builder.not_(outside), ir.IntType(64))
+
+
+# find_between(data, at, low, high): the same for a range of bytes, with both its ends.
+find_between = Primitive(_intrinsic("int64", _emit_between))
 
 
 def _emit_plain(ir: Any, builder: Any, address: Any) -> Any:

@@ -12,7 +12,7 @@ from crosstally._kernels.jit import kernel, step
 # The table starts small enough for the fastest cache, and a pass that fills it starts again.
 _FIRST_TABLE_BITS = 12
 _GROWTH_BITS = 2
-_WORD_TABLE_BITS, _FEW_WORDS = 10, 256
+_WORD_TABLE_BITS, _FEW_WORDS = 12, 256
 _BLOCK = 128
 # Values are nearby if a table of their range has at most this many places beyond one a row.
 _NEARBY_SLACK = 256

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from crosstally._arrays import Array, Codes
-from crosstally._kernels.instructions import STRIDE, plain_bytes
+from crosstally._kernels.instructions import STRIDE, find_any, find_between, lowest_bit, plain_bytes
 from crosstally._kernels.jit import kernel, step, unsigned
 
 # The columns of the tree. A node's children are the rows from FIRST_CHILD up to END_OF_CHILDREN.
@@ -25,7 +25,9 @@ DEEPEST = 200
 _LF, _CR, _TAB, _SPACE, _QUOTE, _BACKSLASH, _COMMA, _COLON = b'\n\r\t "\\,:'
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_LIST, _CLOSE_LIST = b"{}[]"
 _MINUS, _PLUS, _POINT, _ZERO, _NINE, _A, _E, _F, _N, _T, _U = b"-+.09aefntu"
+_SLASH, _B, _R = b"/br"
 _LOWER_CASE = 32
+_EVEN_BITS = 0x5555555555555555
 # Python's `json` writes the last three.
 _WORDS = np.frombuffer(b"true false null NaN Infinity -Infinity ", np.uint8)
 _UNESCAPED = np.zeros(256, np.uint8)
@@ -153,12 +155,42 @@ def _after_string(data: Array, at: int) -> int:
         at += plain
         if data[unsigned(at)] != _BACKSLASH:
             return at + 1 if data[unsigned(at)] == _QUOTE else -1
-        if _UNESCAPED[data[unsigned(at + 1)]]:
-            at += 2
-        elif data[unsigned(at + 1)] == _U and _hex_at(data, at + 2) >= 0:
-            at += 6
-        else:
-            return -1
+        return _after_escapes(data, at)
+
+
+@step
+def _after_escapes(data: Array, at: int) -> int:
+    """The rest of a string, from a backslash.
+
+    Prose has an escape every few words, and a branch for each would be mispredicted. So each set of
+    bytes in a stride is a mask, whose bits past the stride carry over to the next.
+    """
+    escaped = digits = 0
+    while True:
+        backslashes = find_any(data, at, _BACKSLASH)
+        # In a run of backslashes, the first, third and so on each escape the next byte. Adding a
+        # run's first bit clears the run, which picks out the runs that start on even bits.
+        runs = backslashes & ~escaped
+        even_runs = runs & ~(runs + (runs & ~(runs << 1) & _EVEN_BITS))
+        escaped |= (runs & (even_runs ^ ~_EVEN_BITS)) << 1
+        code_points = escaped & find_any(data, at, _U)
+        digits |= code_points * 0b11110
+        quotes = find_any(data, at, _QUOTE)
+        letters = find_any(data, at, _SLASH, _B, _F, _N, _R, _T, _U)
+        hexadecimal = (
+            find_between(data, at, _ZERO, _NINE)
+            | find_between(data, at, _A, _F)
+            | find_between(data, at, _A - _LOWER_CASE, _F - _LOWER_CASE)
+        )
+        faults = (
+            find_between(data, at, 0, _SPACE - 1)
+            | escaped & ~(quotes | backslashes | letters)
+            | digits & ~hexadecimal
+        )
+        stop = lowest_bit(faults | quotes & ~escaped | 1 << STRIDE)
+        if stop < STRIDE:
+            return -1 if faults >> stop & 1 else at + stop + 1
+        at, escaped, digits = at + STRIDE, escaped >> STRIDE, digits >> STRIDE
 
 
 @step

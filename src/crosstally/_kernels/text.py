@@ -1,11 +1,19 @@
 """Scans over the bytes of UTF-8 text."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crosstally._arrays import Array, Codes, Floats
-from crosstally._kernels.instructions import STRIDE, copy_stride, find_either, lowest_bit, word_at
+from crosstally._kernels.instructions import (
+    STRIDE,
+    bit_count,
+    copy_stride,
+    find_any,
+    find_between,
+    lowest_bit,
+    word_at,
+)
 from crosstally._kernels.jit import kernel, step, unsigned
 
 _LF, _CR, _QUOTE, _SPACE, _TAB, _ZERO, _NINE, _MINUS, _POINT = b'\n\r" \t09-.'
@@ -17,29 +25,52 @@ START, END, FIELDS, IS_BLANK, SWALLOWS_ROWS = range(5)
 NO_BYTE = 256
 _u64: Any = np.uint64
 _HIGH_NIBBLES = np.uint64(0xF0F0F0F0F0F0F0F0)
-_RUN = 1 << 18  # Bytes whose masks stay in the cache.
+# Padded text is followed by this many zeros, so that a stride can start anywhere up to its end.
+PADDING = STRIDE + 1
+# Places are written this many at a time, needed or not, since a loop's end is mispredicted.
+SPARE_PLACES = 8
 
 
-def count_lines(text: bytes | bytearray) -> int:
+def pad(text: bytes | Array) -> Array:
+    return np.concatenate([np.frombuffer(text, np.uint8), np.zeros(PADDING, np.uint8)])
+
+
+class Survey(NamedTuple):
+    lines: int  # The number of line ends.
+    is_ascii: bool
+    # Whether it has no quote or escape, and no line that starts as a blank row would: with a
+    # separator, a space or a tab.
+    is_plain: bool
+
+
+def survey(
+    padded: Array, separator: int = _SPACE, quote: int = NO_BYTE, escape: int = NO_BYTE
+) -> Survey:
+    return Survey(*_survey(padded, separator, quote, escape))
+
+
+def count_lines(text: bytes | Array) -> int:
     """The number of line ends."""
-    data = np.frombuffer(text, np.uint8)
-    lines = sum(np.count_nonzero(data[at : at + _RUN] == _LF) for at in range(0, len(data), _RUN))
-    if b"\r" in text:
-        following = np.append(data[1:], np.uint8(0))
-        lines += np.count_nonzero((data == _CR) & (following != _LF))
-    return int(lines)
+    return survey(pad(text)).lines
 
 
-def has_blank_start(text: bytes | bytearray, separator: int) -> bool:
-    """Whether some line starts as a blank row would: with a separator, a space or a tab."""
-    data = np.frombuffer(text, np.uint8)
-    starts = [byte for byte in {separator, _SPACE, _TAB} if byte in text]
-    for at in range(0, len(data), _RUN):
-        run = data[at : at + _RUN + 1]
-        ends_line = run[:-1] <= _CR if _TAB not in starts else (run[:-1] - _LF) <= _CR - _LF
-        if any((ends_line & (run[1:] == byte)).any() for byte in starts):
-            return True
-    return bool(text) and text[0] in starts
+@kernel
+def _survey(padded: Array, separator: int, quote: int, escape: int) -> tuple[int, bool, bool]:
+    lines = beyond_ascii = quotes = escapes = blank_starts = 0
+    starts = 1  # A bit for each byte that follows a line end.
+    for at in range(0, len(padded) - PADDING, STRIDE):
+        ends, returns = find_any(padded, at, _LF), find_any(padded, at, _CR)
+        if returns:
+            ends |= returns & ~find_any(padded, at + 1, _LF)
+        lines += bit_count(ends)
+        starts |= ends << 1
+        blank_starts |= starts & find_any(padded, at, separator, _SPACE, _TAB)
+        starts >>= STRIDE
+        beyond_ascii |= find_between(padded, at, 128, 255)
+        quotes |= find_any(padded, at, quote)
+        escapes |= find_any(padded, at, escape)
+    has_marks = (quote != NO_BYTE and quotes != 0) or (escape != NO_BYTE and escapes != 0)
+    return lines, beyond_ascii == 0, blank_starts == 0 and not has_marks
 
 
 def find_rows(
@@ -152,12 +183,18 @@ def squeeze_blanks(data: Array, quote: int, escape: int) -> int:
 def rows_starting_like(offsets: Array, data: Array, shortest: Array) -> Array:
     """The strings that are at least as long as `shortest` says for their first byte."""
     rows = np.empty(len(offsets), np.int64)
-    return rows[: _rows_starting_like(offsets, data, shortest, rows)]
+    return rows[: _rows_starting_like(offsets, data, shortest, int(shortest.min()), rows)]
 
 
 @kernel
-def _rows_starting_like(offsets: Array, data: Array, shortest: Array, rows: Codes) -> int:
-    n_rows = 0
+def _rows_starting_like(
+    offsets: Array, data: Array, shortest: Array, least: int, rows: Codes
+) -> int:
+    n_rows = longest = 0
+    for row in range(len(offsets) - 1):  # Vectorised, and enough for a column of short labels.
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    if longest < least:
+        return 0
     for row in range(len(offsets) - 1):
         length = offsets[row + 1] - offsets[row]
         if length and length >= shortest[data[unsigned(offsets[row])]]:
@@ -214,44 +251,59 @@ def gather(data: Array, starts: Codes, ends: Codes) -> tuple[Codes, Array]:
 def _gather(data: Array, starts: Codes, ends: Codes, offsets: Codes, out: Array) -> None:
     offsets[0] = size = 0
     for row in range(len(starts)):
-        start, length = starts[row], ends[row] - starts[row]
-        copy_stride(data, start, out, size)
-        for more in range(STRIDE, length, STRIDE):
-            copy_stride(data, start + more, out, size + more)
-        size += length
+        size = _append(data, starts[row], ends[row], out, size)
         offsets[unsigned(row + 1)] = size
 
 
-def split_plain(data: Array, separator: int, width: int, lines: int) -> Codes | None:
-    """For text with no quotes: the place before each line, and then that after each of its cells.
-
-    None unless it has this many lines, each of `width` cells and ended by a line feed.
-    """
-    bounds = np.empty((width + 1, lines), np.int32)
-    return bounds if _split(data, separator, bounds) else None
+@step
+def _append(data: Array, start: int, end: int, out: Array, size: int) -> int:
+    copy_stride(data, start, out, size)
+    copied = STRIDE
+    while copied < end - start:
+        copy_stride(data, start + copied, out, size + copied)
+        copied += STRIDE
+    return size + end - start
 
 
 @kernel
-def _split(data: Array, separator: int, bounds: Codes) -> bool:
-    width, lines = bounds.shape[0] - 1, bounds.shape[1]
-    row = column = 0
-    before = -1
-    for first in range(0, len(data) - STRIDE, STRIDE):
-        marks = find_either(data, first, separator, _LF)
+def split_plain(padded: Array, separator: int, width: int, lines: int, places: Codes) -> bool:
+    """For text with no quotes: fill in -1, and then the place of the byte after each cell.
+
+    False unless its `lines` line ends are line feeds, each after `width` cells, with no text after
+    the last. `places` has `SPARE_PLACES` more entries than those.
+    """
+    places[0], count, size = -1, 1, len(padded) - PADDING
+    for first in range(0, size, STRIDE):
+        marks = find_any(padded, first, separator, _LF)
+        at, count = count, count + bit_count(marks)
+        if count > lines * width + 1:
+            return False
         while marks:
-            at = first + lowest_bit(marks)
-            marks &= marks - 1
-            column += 1
-            if row == lines or (data[unsigned(at)] == _LF) != (column == width):
-                return False
-            bounds[unsigned(column), unsigned(row)] = at
-            if column == width:
-                bounds[0, unsigned(row)] = before
-                bounds[unsigned(column), unsigned(row)] = at - (
-                    at > before + 1 and data[unsigned(at - 1)] == _CR
-                )
-                row, column, before = row + 1, 0, at
-    return row == lines and before == len(data) - STRIDE - 1
+            for spare in range(SPARE_PLACES):
+                places[unsigned(at + spare)] = first + lowest_bit(marks)
+                marks &= marks - 1
+            at += SPARE_PLACES
+    if count != lines * width + 1 or places[count - 1] != size - 1:
+        return False
+    others = 0
+    for line in range(1, lines + 1):
+        others |= padded[unsigned(places[unsigned(line * width)])] ^ _LF
+    return others == 0
+
+
+@kernel
+def gather_column(
+    padded: Array, places: Codes, width: int, column: int, offsets: Codes, out: Array
+) -> None:
+    """Put the cells of a column end to end, after `split_plain`. `out` is as long as `padded`."""
+    offsets[0] = size = 0
+    for row in range(len(offsets) - 1):
+        at = row * width + column
+        start, end = places[unsigned(at)] + 1, np.int64(places[unsigned(at + 1)])
+        if column == width - 1:
+            end -= padded[unsigned(end - 1)] == _CR
+        size = _append(padded, start, end, out, size)
+        offsets[unsigned(row + 1)] = size
 
 
 @kernel

@@ -24,14 +24,21 @@ from crosstally._encoding.arrow import plain_array
 from crosstally._encoding.coded import text_array
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels import text
-from crosstally._kernels.instructions import STRIDE
-from crosstally._kernels.text import END, FIELDS, IS_BLANK, START, SWALLOWS_ROWS, count_lines
+from crosstally._kernels.text import (
+    END,
+    FIELDS,
+    IS_BLANK,
+    PADDING,
+    START,
+    SWALLOWS_ROWS,
+    count_lines,
+)
 from crosstally._sources.files import reading
 from crosstally._sources.names import find_column
 from crosstally._sources.parts import Batch, Piece, no_rows
 from crosstally._sources.text.dialect import BLANKS, Dialect
 from crosstally._sources.text.header import Header, find_header, opening_rows, survey_header_rows
-from crosstally._sources.text.lines import Lines, check_utf8, decoded
+from crosstally._sources.text.lines import Lines, check_utf8, decoded, pooled
 from crosstally._sources.text.repeated_headers import repeated_headers
 from crosstally._sources.text.totals import (
     count_totals,
@@ -44,7 +51,6 @@ _HEAD_BYTES = 1 << 18
 _TAIL_BYTES = 1 << 16
 _TAIL_ROWS = 1000
 _BLOCK_BYTES = 1 << 22
-_PADDING = bytes(STRIDE)
 _QUOTE_HINT = (
     "If quotes are plain text in this file, use --quote none, and if a backslash comes before "
     "those inside a cell, --escape '\\'."
@@ -74,8 +80,8 @@ def pieces(lines: Lines, columns: Sequence[str], dialect: Dialect) -> Iterator[P
     # The blocks that hold the last rows. They wait, if the very last row is to be skipped.
     tail: list[_Block] = []
     waits = dialect.last_row == "totals"
-    for data in lines.blocks(_BLOCK_BYTES):
-        block = _Block(lines.name, lines.line, header, dialect, positions, data)
+    for padded in lines.blocks(_BLOCK_BYTES):
+        block = _Block(lines.name, lines.line, header, dialect, positions, padded)
         lines.line += block.cut(lines)
         block.size = lines.bytes_read()
         tail.append(block)
@@ -117,10 +123,8 @@ def _settle_last_rows(tail: Sequence["_Block"], dialect: Dialect) -> None:
     """Skip the rows of totals if the user has said so, and refuse to guess otherwise."""
     header, positions = tail[0].header, tail[0].positions
     if dialect.last_row is None:
-        end = next((block.data for block in reversed(tail) if not block.is_blank()), b"")
-        if not ends_with_title(
-            bytes(end.rstrip(_blank_bytes(header))[-_TAIL_BYTES:]), header.separator
-        ):
+        end = next((bytes(block.data) for block in reversed(tail) if not block.is_blank()), b"")
+        if not ends_with_title(end.rstrip(_blank_bytes(header))[-_TAIL_BYTES:], header.separator):
             return
     places = [(block, row) for block in tail for row in block.filled_rows()[-_TAIL_ROWS:]]
     if not (rows := [block.cells_in(row) for block, row in places]):
@@ -173,17 +177,22 @@ class _Block:
     header: Header
     dialect: Dialect
     positions: dict[str, int]
-    data: bytearray
+    padded: Array
     line_count: int = 0
+    is_ascii: bool = False
     rows: Integers | None = None  # Known only where the text is irregular enough to need it.
     size: int = 0  # The bytes of the file that it came from.
     skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def data(self) -> Array:
+        return self.padded[:-PADDING]
 
     def piece(self) -> Piece:
         return Piece(self.batches, self.size)
 
     def is_blank(self) -> bool:
-        return not re.search(b"[^%s]" % re.escape(_blank_bytes(self.header)), self.data)
+        return not re.search(b"[^%s]" % re.escape(_blank_bytes(self.header)), self.data.data)
 
     def filled_rows(self) -> Array:
         rows = self._all_rows()
@@ -194,25 +203,28 @@ class _Block:
         rows = self._all_rows()
         before = rows[rows[:, START] < row[START]]
         self.skipped.update(totals=1, empty=len(rows) - len(before) - 1)
-        self.data = self.data[: row[START]]
+        self.padded = text.pad(self.data[: row[START]])
         self.line_count = count_lines(self.data)
         if self.rows is not None:
             self.rows = before
 
     def cut(self, lines: Lines) -> int:
         """Give back a last row that is not whole, and return the number of lines kept."""
-        line_count = self.line_count = count_lines(self.data)
-        has_marks = any(mark != text.NO_BYTE and mark in self.data for mark in self.dialect.marks)
-        if not (has_marks or text.has_blank_start(self.data, ord(self.header.separator))):
+        line_count, self.is_ascii, is_plain = text.survey(
+            self.padded, ord(self.header.separator), *self.dialect.marks
+        )
+        self.line_count = line_count
+        if is_plain:
             return line_count
         size = len(self.data)
         if self.dialect.escape and lines.at_end:
-            self.data += b"\n\n"  # Nothing follows an escape at the very end.
+            # Nothing follows an escape at the very end.
+            self.padded = text.pad(bytes(self.data) + b"\n\n")
         self.rows, opened, may_close = self._find_rows(line_count + 2)
         if opened < 0:
             if len(self.data) > size:  # The added line ends are no rows.
                 self.rows = self.rows[self.rows[:, START] < size]
-                del self.data[self.rows[-1, END] :]
+                self.padded = text.pad(self.data[: self.rows[-1, END]])
             return line_count
         if lines.at_end or not may_close:
             raise InputError(
@@ -220,14 +232,16 @@ class _Block:
                 f"it would be lost. Close it, or double it inside a quoted cell. {_QUOTE_HINT}"
             )
         end = int(self.rows[-1, END]) if len(self.rows) else 0
-        lines.put_back(self.data[end:])
-        self.data = self.data[:end]
-        return count_lines(self.data)
+        lines.put_back(bytes(self.data[end:]))
+        self.padded = self.padded[: end + PADDING]
+        self.padded[end:] = 0
+        return text.survey(self.padded).lines
 
     def batches(self) -> Iterator[Batch]:
-        check_utf8(self.data, self.name, self.first_line)
+        if not self.is_ascii:
+            check_utf8(self.data, self.name, self.first_line)
         self._check_no_swallowed_rows()
-        cells = ((self.rows is None and self._split()) or self._parse()) if self.data else None
+        cells = ((self.rows is None and self._split()) or self._parse()) if len(self.data) else None
         count = len(next(iter(cells.values()))) if cells else 0
         skipped = self.skipped + Counter(empty=self._row_count() - count)
         if not cells:
@@ -246,7 +260,7 @@ class _Block:
         """Blank ones included."""
         if self.rows is not None:
             return len(self.rows)
-        return self.line_count + (bool(self.data) and not self.data.endswith((b"\r", b"\n")))
+        return self.line_count + (bytes(self.data[-1:]) not in (b"", b"\r", b"\n"))
 
     def _check_no_swallowed_rows(self) -> None:
         if self.rows is None or self.dialect.is_quote_stated:
@@ -255,7 +269,7 @@ class _Block:
             return
         separator, width = ord(self.header.separator), len(self.header.names)
         marks = text.NO_BYTE, self.dialect.marks[1]
-        plain = text.find_rows(self._bytes(), separator, *marks, width, count_lines(self.data))[0]
+        plain = text.find_rows(self.data, separator, *marks, width, count_lines(self.data))[0]
         # If another row needs its quotes to have the right width, then quotes are not plain text.
         if ((plain[:, FIELDS] == width) | (plain[:, IS_BLANK] > 0)).all():
             raise InputError(
@@ -269,17 +283,20 @@ class _Block:
         separator, width = ord(self.header.separator), len(self.header.names)
         if width == 1 or self.line_count * width > len(self.data):
             return None  # An empty line would pass for a cell, or there are too few cells.
-        data = np.frombuffer(self.data + _PADDING, np.uint8)
-        if (bounds := text.split_plain(data, separator, width, self.line_count)) is None:
+        places = pooled(self.line_count * width + 1 + text.SPARE_PLACES, np.int32)
+        if not text.split_plain(self.padded, separator, width, self.line_count, places):
             return None
-        return {
-            at: text_array(*text.gather(data, bounds[at] + 1, bounds[at + 1]))
-            for at in self.positions.values()
-        }
+        cells, out = {}, pooled(len(self.padded), np.uint8)
+        for at in self.positions.values():
+            offsets = pooled(self.line_count + 1, np.int32)
+            text.gather_column(self.padded, places, width, at, offsets, out)
+            # A copy, since a column that is kept must not hold on to room for the whole block.
+            cells[at] = text_array(offsets, out[: offsets[-1]].copy())
+        return cells
 
     def _parse(self) -> dict[int, Any] | None:
         """The same for any block. None if it has only blank rows."""
-        data = self._bytes()
+        data = self.data
         if self.rows is not None and self._skips_blanks and self.rows[:, IS_BLANK].any():
             data = data[
                 np.repeat(self.rows[:, IS_BLANK] == 0, self.rows[:, END] - self.rows[:, START])
@@ -347,7 +364,7 @@ class _Block:
 
     def cells_in(self, row: Array) -> list[str]:
         start, end = row[START], row[END]
-        line = io.StringIO(self.data[start:end].decode(errors="replace"), newline="")
+        line = io.StringIO(bytes(self.data[start:end]).decode(errors="replace"), newline="")
         try:
             return next(csv.reader(line, **self.dialect.csv_options(self.header.separator)))
         except csv.Error:  # A cell that is too long for it is no column's name.
@@ -357,7 +374,7 @@ class _Block:
         rows, expected = self._data_rows, len(self.header.names)
         source = self.dialect.columns_flag if self.dialect.columns else "the header"
         for start, end, fields, *_ in rows[rows[:, FIELDS] != expected][:1]:
-            line = self.data[start:end].decode().strip()
+            line = bytes(self.data[start:end]).decode().strip()
             quotes = f" {_QUOTE_HINT}" if '"' in line or "\\" in line else ""
             raise InputError(
                 f"{self._place(start)}: {shown(line)} has {fields} cells, but {source} has "
@@ -366,12 +383,9 @@ class _Block:
                 f"--separator.{quotes}"
             )
 
-    def _bytes(self) -> Array:
-        return np.frombuffer(self.data, np.uint8)
-
     def _find_rows(self, line_count: int) -> tuple[Array, int, bool]:
         separator, width = ord(self.header.separator), len(self.header.names)
-        return text.find_rows(self._bytes(), separator, *self.dialect.marks, width, line_count)
+        return text.find_rows(self.data, separator, *self.dialect.marks, width, line_count)
 
     @property
     def _skips_blanks(self) -> bool:
@@ -389,7 +403,7 @@ class _Block:
         return self._place(row[START])
 
     def _locate(self, row: int) -> str:
-        if row == 0 and self.rows is None and self.data[0] not in b"\r\n":
+        if row == 0 and self.rows is None and int(self.data[0]) not in b"\r\n":
             return self._place(0)  # Asked of every block, so it must not cost a scan.
         return self._place(self._data_rows[row, START])
 

@@ -11,13 +11,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from crosstally._arrays import Codes
+from crosstally._arrays import Array, Codes
 from crosstally._encoding.coded import coded_text, text_array, text_buffers
 from crosstally._errors import InputError, shown
 from crosstally._kernels import json_text
-from crosstally._kernels.instructions import STRIDE
 from crosstally._kernels.json_text import BOOLEAN, FRACTION, INTEGER, NULL, TEXT
-from crosstally._kernels.text import count_lines, gather, parse_decimals
+from crosstally._kernels.text import (
+    PADDING,
+    Survey,
+    count_lines,
+    gather,
+    pad,
+    parse_decimals,
+    survey,
+)
 from crosstally._sources.documents import refuse_pandas_layout
 from crosstally._sources.fields import Path, cells_to_arrow, name_of, record_paths
 from crosstally._sources.names import find_column, matches
@@ -30,7 +37,6 @@ _HEAD_BYTES = 1 << 20
 _FIRST_LINES = 4
 _MOST_DOTS = 6
 _MOST_WALKS = 4
-_PADDING = b"\n" + b" " * STRIDE
 _FILLED_LINE = re.compile(rb"[ \t]*[^ \t\r\n][^\r\n]*")
 _FAULTS = {
     json_text.INVALID: "is cut off or is not valid JSON, at character {}.",
@@ -112,8 +118,8 @@ def _text(path: Path) -> Path:
 class _Block:
     name: str
     first_line: int
-    line_count: int
-    text: bytearray
+    padded: Array
+    survey: Survey
     tree: _Tree
     _spans: tuple[Codes, Codes] | None = None
 
@@ -137,14 +143,13 @@ class _Block:
             tree = _Tree([*self.tree.paths, *watch.paths])
             if len(tree.paths) == len(self.tree.paths):
                 break
-            self.text = self.text[: -len(_PADDING)]  # The walk pads it again.
             self.tree, self._spans = tree, None
             rows = self._rows_with_other_keys(watch)
         check(rows)
 
     def _rows_with_other_keys(self, watch: GlobWatch) -> list[int]:
         starts, ends = self.spans
-        data, is_odd = np.frombuffer(self.text, np.uint8), np.zeros(starts.shape[1], np.bool_)
+        data, is_odd = self.padded, np.zeros(starts.shape[1], np.bool_)
         for node, path in enumerate(self.tree.paths):
             if watch.may_hold_match(path):
                 is_odd |= may_have_other_keys(data, starts, ends, node, self.tree.key_lengths(node))
@@ -154,7 +159,9 @@ class _Block:
         starts, ends = self.spans
         # Only its keys are wanted, and Python refuses a very long integer.
         return json.loads(
-            self.text[starts[0, row] : ends[0, row]], parse_int=len, object_hook=object_hook
+            bytes(self.padded[starts[0, row] : ends[0, row]]),
+            parse_int=len,
+            object_hook=object_hook,
         )
 
     @property
@@ -165,17 +172,18 @@ class _Block:
         return self._spans
 
     def _walk(self) -> tuple[Codes, Codes]:
-        check_utf8(self.text, self.name, self.first_line)
-        self.text += _PADDING
-        starts, ends = np.zeros((2, len(self.tree.nodes), self.line_count + 1), np.int32)
-        data = np.frombuffer(self.text, np.uint8)
+        if not self.survey.is_ascii:
+            check_utf8(self.padded[:-PADDING], self.name, self.first_line)
+        self.padded[-PADDING] = ord("\n")  # The last line may have no end.
+        starts, ends = np.zeros((2, len(self.tree.nodes), self.survey.lines + 1), np.int32)
         status, rows, at = json_text.find_fields(
-            data, self.tree.nodes, self.tree.keys, starts, ends
+            self.padded, self.tree.nodes, self.tree.keys, starts, ends
         )
         if status != json_text.DONE:
-            start = max(self.text.rfind(end, 0, at) for end in (b"\n", b"\r")) + 1
-            line = self.text[start:].splitlines()[0].decode()
-            fault = _FAULTS[status].format(len(self.text[start:at].decode(errors="replace")) + 1)
+            text = bytes(self.padded)
+            start = max(text.rfind(end, 0, at) for end in (b"\n", b"\r")) + 1
+            line = text[start:].splitlines()[0].decode()
+            fault = _FAULTS[status].format(len(text[start:at].decode(errors="replace")) + 1)
             raise InputError(
                 f"{self._place(start)}: {shown(line)} {fault} JSON Lines has one whole object on "
                 "each line."
@@ -184,7 +192,7 @@ class _Block:
 
     def _cells(self, node: int) -> Any:
         starts, ends = (span[node] for span in self.spans)
-        data, rows = np.frombuffer(self.text, np.uint8), len(starts)
+        data, rows = self.padded, len(starts)
         types, integers = np.empty(rows, np.uint8), np.empty(rows, np.int64)
         seen = json_text.classify(data, starts, ends, types, integers)
         is_null = types == NULL if seen & NULL else None
@@ -216,7 +224,7 @@ class _Block:
         return self._place(self.spans[0][0, row])
 
     def _place(self, offset: int) -> str:
-        return f"{self.name}, the row on line {self.first_line + count_lines(self.text[:offset])}"
+        return f"{self.name}, the row on line {self.first_line + count_lines(self.padded[:offset])}"
 
 
 def _integer(digits: str) -> int | float:
@@ -225,9 +233,9 @@ def _integer(digits: str) -> int | float:
 
 
 def _blocks(lines: Lines, tree: _Tree) -> Iterator[_Block]:
-    for text in lines.blocks(_BLOCK_BYTES):
-        block = _Block(lines.name, lines.line, count_lines(text), text, tree)
-        lines.line += block.line_count
+    for padded in lines.blocks(_BLOCK_BYTES):
+        block = _Block(lines.name, lines.line, padded, survey(padded), tree)
+        lines.line += block.survey.lines
         yield block
 
 
@@ -236,7 +244,8 @@ def _early_fields(lines: Lines, wanted: Sequence[str]) -> dict[str, Path]:
     head = lines.peek(_HEAD_BYTES)
     first_lines = list(itertools.islice(_FILLED_LINE.finditer(head), _FIRST_LINES))
     for text in (head[: first_lines[-1].end()] if first_lines else b"", head):
-        block = _Block(lines.name, lines.line, count_lines(text), bytearray(text), _Tree([]))
+        padded = pad(text)
+        block = _Block(lines.name, lines.line, padded, survey(padded), _Tree([]))
         records = map(block.record, range(block.spans[0].shape[1]))
         if len(first_lines) == 1:
             refuse_pandas_layout(lines.name, block.record(0), wanted)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from crosstally._arrays import Array
 from crosstally._errors import InputError
-from crosstally._kernels.text import count_lines, squeeze_blanks
+from crosstally._kernels.text import PADDING, count_lines, squeeze_blanks
 from crosstally._sources.changes import changed
 from crosstally._sources.files import ENCODING_HINT, File, reading
 
@@ -34,26 +35,23 @@ class Lines:
             self._held = bytes(self._stream.read(len(_BOM))).removeprefix(_BOM)
         self._position = 0
 
-    def blocks(self, size: int) -> Iterator[bytearray]:
-        """About `size` new bytes at a time. The caller advances `line`."""
+    def blocks(self, size: int) -> Iterator[Array]:
+        """Padded text, with about `size` new bytes at a time. The caller advances `line`."""
         while not self.at_end:
             if len(self._held) > LONGEST_ROW + size:
                 raise self.too_long()
             block = self._read(max(size, min(len(self._held), LONGEST_ROW >> 2)))
-            end = len(block)
-            if not self.at_end:
-                # A carriage return at the very end may be the first half of a line end.
-                end = block.rfind(b"\n") + 1
-                end = max(end, block.rfind(b"\r", end, -1) + 1)
-            self._held = bytes(block[end:])
+            text = block[:-PADDING]
+            end = len(text) if self.at_end else _end_of_lines(text)
+            self._held = bytes(text[end:])
             if self.squeezes_with:
-                end = squeeze_blanks(np.frombuffer(block, np.uint8, end), *self.squeezes_with)
-            del block[end:]
-            if block:
-                yield block
+                end = squeeze_blanks(text[:end], *self.squeezes_with)
+            if end:
+                block[end : end + PADDING] = 0
+                yield block[: end + PADDING]
 
     def peek(self, size: int) -> bytes:
-        head = bytes(next(self.blocks(size), b""))
+        head = bytes(next(self.blocks(size), b"")[:-PADDING])
         if b"\0" in head[:4]:
             raise InputError(f"{self.name} is not UTF-8 text. {ENCODING_HINT}")
         self.put_back(head)
@@ -68,8 +66,8 @@ class Lines:
             self._file.check_unchanged()
         return b"".join(parts) if sum(map(len, parts)) <= most else None
 
-    def put_back(self, unused: bytes | bytearray) -> None:
-        self._held = bytes(unused) + self._held
+    def put_back(self, unused: bytes) -> None:
+        self._held = unused + self._held
         self.at_end = self.at_end and not unused
 
     def start(self, size: int) -> bytes:
@@ -101,18 +99,17 @@ class Lines:
     def close(self) -> None:
         self._stream.close()
 
-    def _read(self, size: int) -> bytearray:
-        held = len(self._held)
-        block = bytearray(held + size)
-        block[:held] = self._held
-        with reading(self.name), memoryview(block) as view:
-            while held < len(block) and (got := self._stream.readinto(view[held:])):
+    def _read(self, size: int) -> Array:
+        """What is held and `size` more bytes, with room for padding."""
+        held, end = len(self._held), len(self._held) + size
+        block = pooled(end + PADDING, np.uint8)
+        with reading(self.name), block.data as view:
+            view[:held] = self._held
+            while held < end and (got := self._stream.readinto(view[held:end])):
                 held += got
-        self.at_end = held < len(block)
-        del block[held:]
-        with reading(self.name):
+            self.at_end = held < end
             self._check_only_appended()
-        return block
+        return block[: held + PADDING]
 
     def _check_only_appended(self) -> None:
         """A file that has grown must still hold what was read from it. Samples of that tell."""
@@ -138,7 +135,24 @@ class Lines:
         return zlib.crc32(sample)
 
 
-def check_utf8(data: bytes | bytearray, name: str, first_line: int) -> None:
+def pooled(size: int, dtype: type[np.generic]) -> Array:
+    """An empty array from Arrow's pool. NumPy's would fault in fresh pages for each block."""
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
+
+
+def _end_of_lines(text: Array) -> int:
+    """The place after the last line end, or 0."""
+    # A carriage return at the very end may be the first half of a line end.
+    stop = len(text) - int(text[-1] == ord("\r"))
+    for end in range(stop, 0, -_SAMPLE_BYTES):
+        start = max(end - _SAMPLE_BYTES, 0)
+        part = bytes(text[start:end])
+        if (last := max(part.rfind(b"\n"), part.rfind(b"\r"))) >= 0:
+            return start + last + 1
+    return 0
+
+
+def check_utf8(data: Array, name: str, first_line: int) -> None:
     """Arrow checks without a copy, and without the GIL."""
     offsets = pa.py_buffer(np.array([0, len(data)]))
     try:
@@ -146,10 +160,10 @@ def check_utf8(data: bytes | bytearray, name: str, first_line: int) -> None:
             full=True
         )
     except pa.ArrowInvalid:
-        decoded(data, name, first_line)
+        decoded(bytes(data), name, first_line)
 
 
-def decoded(data: bytes | bytearray, name: str, first_line: int) -> str:
+def decoded(data: bytes, name: str, first_line: int) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError as error:

@@ -51,9 +51,12 @@ def _rows_with_a_name(columns: Sequence[Any], names: Sequence[str]) -> list[int]
         for spelling in (name, name.strip(), name.upper(), name.lower(), _BOM + name):
             for first in spelling.encode()[:1]:
                 shortest[first] = min(shortest[first], len(spelling.encode()))
-    rows = min(
-        (rows_starting_like(*text_buffers(column), shortest) for column in columns[:3]), key=len
-    )
+    candidates = []
+    for column in sorted(columns[:3], key=lambda column: column.get_total_buffer_size()):
+        candidates.append(rows_starting_like(*text_buffers(column), shortest))
+        if not len(candidates[-1]):
+            return []
+    rows = min(candidates, key=len)
     bare = set(map(_bare, names))
     for column in columns:
         if not len(rows):
