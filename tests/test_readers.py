@@ -134,6 +134,22 @@ def test_a_survey_finds_what_a_pattern_does(parts, escape):
     )
 
 
+def test_a_key_in_the_place_of_one_of_the_row_before_is_read_for_what_it_is(write):
+    long = "k" * 40
+    rows = [
+        {"a": {"b": 1}, "b": 2, f"{long}1": 3},
+        {"a": 0, "b": 4, "bb": 0, f"{long}2": 0},
+        {"c": {"b": 0}, "b": 5, f"{long}1": 6},
+        {"a": {"b": 7}, "bb": 0},
+    ]
+    log = write("\n".join(map(json.dumps, rows)), "a.jsonl")
+    assert columns_of(log, ["a.b", "b", f"{long}1"]) == [
+        [1, None, None, 7],
+        [2, 4, 5, None],
+        [3, None, 6, None],
+    ]
+
+
 def test_what_json_dumps_writes_in_fields_that_are_not_used(write):
     odd = r"""{"t": 1, "x": "cut \ud83d", "x": 1e999, "y": %s}""" % ("9" * 5000)
     late = r"""{"t": 1, "caf\u00e9": {"a\/b": 1}}"""

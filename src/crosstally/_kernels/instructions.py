@@ -122,6 +122,16 @@ def _emit_between(ir: Any, builder: Any, address: Any, low: Any, high: Any) -> A
 find_between = Primitive(_intrinsic("int64", _emit_between))
 
 
+def _emit_same(ir: Any, builder: Any, address: Any, other: Any) -> Any:
+    differs = builder.icmp_unsigned("!=", _load(ir, builder, address), _load(ir, builder, other))
+    bits = builder.bitcast(differs, ir.IntType(STRIDE))
+    return builder.zext(_emit_lowest_bit(ir, builder, bits), ir.IntType(64))
+
+
+# same_bytes(data, at, other, start): how many bytes are the same from both places, up to `STRIDE`.
+same_bytes = Primitive(_intrinsic("int64", _emit_same))
+
+
 def _emit_plain(ir: Any, builder: Any, address: Any) -> Any:
     tests = ("==", ord('"')), ("==", ord("\\")), ("<", ord(" "))
     bits = _bits_where(ir, builder, _load(ir, builder, address), *tests)

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from crosstally._arrays import Array, Codes
-from crosstally._kernels.instructions import STRIDE, find_any, find_between, lowest_bit, plain_bytes
+from crosstally._kernels.instructions import (
+    STRIDE,
+    find_any,
+    find_between,
+    lowest_bit,
+    plain_bytes,
+    same_bytes,
+)
 from crosstally._kernels.jit import kernel, step, unsigned
 
 # The columns of the tree. A node's children are the rows from FIRST_CHILD up to END_OF_CHILDREN.
@@ -32,6 +39,10 @@ _EVEN_BITS = 0x5555555555555555
 _WORDS = np.frombuffer(b"true false null NaN Infinity -Infinity ", np.uint8)
 _UNESCAPED = np.zeros(256, np.uint8)
 _UNESCAPED[list(b'"\\/bfnrt')] = list(b'"\\/\b\f\n\r\t')
+# Rows mostly have the same keys in the same order, so each key of a row is first compared with that
+# of the row before. These are what is kept of it: its text up to the colon, and where it led.
+_START, _LENGTH, _PARENT, _NODE = range(4)
+_RECENT_KEYS = 256
 _LONGEST_INTEGER = 15  # Digits that a float holds exactly.
 
 
@@ -45,7 +56,9 @@ def find_fields(
     # For each open object or list: its node or -1, the byte that closes it, and its entries so far.
     nodes, closers, entries = np.empty((3, DEEPEST + 1), np.int64)
     name = np.empty(6 * len(keys) + 1, np.uint8)
-    return _find_fields(data, tree, keys, starts, ends, nodes, closers, entries, name)
+    recent = np.full((_RECENT_KEYS, 4), STRIDE + 1, np.int64)  # Too long to match.
+    recent[:, _START] = 0
+    return _find_fields(data, tree, keys, starts, ends, nodes, closers, entries, name, recent)
 
 
 @kernel
@@ -59,6 +72,7 @@ def _find_fields(
     closers: Array,
     entries: Array,
     name: Array,
+    recent: Array,
 ) -> tuple[int, int, int]:
     at = row = 0
     while at < len(data) - STRIDE:
@@ -68,7 +82,7 @@ def _find_fields(
             continue
         if data[unsigned(at)] != _OPEN_OBJECT:
             return NOT_AN_OBJECT, row, at
-        depth = node = 0
+        depth = node = n_keys = 0
         parent, closer, entry = -1, 0, 0
         while True:  # Here a value starts.
             if node >= 0:
@@ -113,6 +127,13 @@ def _find_fields(
                         if tree[child, POSITION] == entry:
                             node = child
                 continue
+            slot, n_keys, start = unsigned(n_keys & _RECENT_KEYS - 1), n_keys + 1, at
+            if (
+                same_bytes(data, at, data, recent[slot, _START]) >= recent[slot, _LENGTH]
+                and parent == recent[slot, _PARENT]
+            ):
+                at, node = _after_blanks(data, at + recent[slot, _LENGTH]), recent[slot, _NODE]
+                continue
             if data[unsigned(at)] != _QUOTE:
                 return INVALID, row, at
             end = at + 2 + plain_bytes(data, at + 1)
@@ -129,6 +150,8 @@ def _find_fields(
             at = _after_blanks(data, end)
             if data[unsigned(at)] != _COLON:
                 return INVALID, row, at
+            recent[slot, _START], recent[slot, _LENGTH] = start, at + 1 - start
+            recent[slot, _PARENT], recent[slot, _NODE] = parent, node
             at = _after_blanks(data, at + 1)
         if data[unsigned(at)] not in (_LF, _CR):
             return INVALID, row, at
@@ -138,6 +161,8 @@ def _find_fields(
 
 @step
 def _after_blanks(data: Array, at: int) -> int:
+    if data[unsigned(at)] > _SPACE:
+        return at
     while data[unsigned(at)] == _SPACE or data[unsigned(at)] == _TAB:
         at += 1
     return at
