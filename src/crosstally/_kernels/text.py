@@ -256,7 +256,7 @@ def _gather(data: Array, starts: Codes, ends: Codes, offsets: Codes, out: Array)
 
 
 @step
-def _append(data: Array, start: int, end: int, out: Array, size: int) -> int:
+def _append(data: Array, start: Any, end: Any, out: Array, size: int) -> Any:
     copy_stride(data, start, out, size)
     copied = STRIDE
     while copied < end - start:
