@@ -74,17 +74,30 @@ def merge_anchored_sums(
     return merged
 
 
+def distance_sums(
+    features: FeatureBlock, ids: Codes, centroid_of: Codes, anchors: Floats, offsets: Floats
+) -> tuple[Integers, Floats] | None:
+    """For each id, its number of rows and the sum of their `centroid_distances`, in one loop.
+
+    Return None for columns, and as soon as a distance needs more care than rounded centres give.
+    """
+    if isinstance(features, list):
+        return None
+    centres, least = _rounded_centres(anchors, offsets)
+    sizes, sums = np.zeros(len(centroid_of), np.int64), np.zeros((len(centroid_of), 2))
+    if not _squares(features, ids, centroid_of, None, centres, None, (least, sizes, sums)):
+        return None
+    return sizes, sums.sum(axis=1)
+
+
 def centroid_distances(
     features: FeatureBlock, ids: Codes, centroid_of: Codes, anchors: Floats, offsets: Floats
 ) -> Floats:
     """Each row's Euclidean distance to the centroid at `centroid_of[id]`."""
     anchors, offsets = np.ascontiguousarray(anchors), np.ascontiguousarray(offsets)
-    # One array of centres is quicker, and is precise enough unless a row is very near its centre.
-    with np.errstate(over="ignore", invalid="ignore"):
-        centres = anchors + offsets
-        nearest = np.square((offsets - (centres - anchors)) / _CENTRE_ERROR).sum(axis=1).max()
+    centres, least = _rounded_centres(anchors, offsets)
     distances = _squared_distances(features, ids, centroid_of, None, centres)
-    unsafe = _take_roots(distances, max(nearest, _SAFE_SQUARES[0]))
+    unsafe = _take_roots(distances, least)
     if unsafe > len(ids) // 100:
         distances = _squared_distances(features, ids, centroid_of, anchors, offsets)
         unsafe = _take_roots(distances, _SAFE_SQUARES[0])
@@ -102,6 +115,14 @@ def centroid_distances(
     return distances
 
 
+def _rounded_centres(anchors: Floats, offsets: Floats) -> tuple[Floats, float]:
+    """The centroids as one array, and the least squared distance for which that is precise."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        centres = np.add(anchors, offsets, order="C")
+        nearest = np.square((offsets - (centres - anchors)) / _CENTRE_ERROR).sum(axis=1).max()
+    return centres, max(float(nearest), _SAFE_SQUARES[0])
+
+
 def _squared_distances(
     features: FeatureBlock, ids: Codes, centroid_of: Codes, anchors: Floats | None, offsets: Floats
 ) -> Floats:
@@ -111,7 +132,7 @@ def _squared_distances(
             _square_columns(columns, first, centroids, anchors, offsets, squares)
         return squares
     squares = np.empty(len(ids))
-    if not _squares(features, ids, centroid_of, anchors, offsets, squares):
+    if not _squares(features, ids, centroid_of, anchors, offsets, squares, None):
         raise IndexError(_CHANGED)
     return squares
 
@@ -335,16 +356,17 @@ def _squares(
     centroid_of: Codes,
     anchors: Floats | None,
     offsets: Floats,
-    out: Array,
+    out: Floats | None,
+    totals: tuple[float, Integers, Floats] | None,
 ) -> bool:
     width = features.shape[1]
     if width == 2:
-        return _square_rows(features, ids, centroid_of, anchors, offsets, out, np.int64(2))
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, np.int64(2))
     if width == 3:
-        return _square_rows(features, ids, centroid_of, anchors, offsets, out, np.int64(3))
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, np.int64(3))
     if width == 4:
-        return _square_rows(features, ids, centroid_of, anchors, offsets, out, np.int64(4))
-    return _square_rows(features, ids, centroid_of, anchors, offsets, out, width)
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, np.int64(4))
+    return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, width)
 
 
 @step
@@ -354,14 +376,28 @@ def _square_rows(
     centroid_of: Codes,
     anchors: Floats | None,
     offsets: Floats,
-    out: Array,
+    out: Floats | None,
+    totals: tuple[float, Integers, Floats] | None,
     width: int,
 ) -> bool:
     for row in range(len(features)):
         place = _u64(ids[row])
         if place >= _u64(len(centroid_of)):
             return False
-        out[row] = _square_row(features, anchors, offsets, row, centroid_of[place], width)
+        square = _square_row(features, anchors, offsets, row, centroid_of[place], width)
+        if out is not None:
+            out[row] = square
+        if totals is not None:
+            least, sizes, sums = totals
+            if not least < square < _SAFE_SQUARES[1]:
+                return False
+            sizes[place] += 1
+            # Knuth's two-sum. The second column collects what the first rounds away.
+            before, distance = sums[place, 0], np.sqrt(square)
+            after = before + distance
+            taken = after - before
+            sums[place, 0] = after
+            sums[place, 1] += (before - (after - taken)) + (distance - taken)
     return True
 
 

@@ -148,10 +148,12 @@ class ScatterSums:
         # Rows that are left out borrow the first centroid, and their sums are never read.
         centroid_of_place = np.zeros(numbering.size, np.int64)
         centroid_of_place[places] = clusters
-        distances = geometry.centroid_distances(
-            features, numbering.ids, centroid_of_place, centroids.anchors, centroids.offsets
-        )
-        sizes, norms = _norms_by(numbering.ids, numbering.size, distances, q)
+        rows = features, numbering.ids, centroid_of_place, centroids.anchors, centroids.offsets
+        totals = geometry.distance_sums(*rows) if q == 1 else None
+        if totals is None:
+            distances = geometry.centroid_distances(*rows)
+            totals = _norms_by(numbering.ids, numbering.size, distances, q)
+        sizes, norms = totals
         if not np.isfinite(norms).all():
             raise NotFinite
         return cls(*_norms_by(clusters, len(centroids.sizes), norms[places], q, sizes[places]), q)
