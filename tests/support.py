@@ -51,6 +51,7 @@ SMALL_SIZES = {
     "_kinds.run_moments._VALUES_AT_ONCE": 8,
     "_results.exact._MANY_CASES": 1,
     "_kernels.numbering._MANY_CODES": 3,
+    "_kernels.counting._MANY_PLACES": 3,
     "_kernels.ranking._TASK_ROWS": 3,
     "_kernels.ranking._SHORT_SIDE": 0,
     "_kernels.losses._SLICE_VALUES": 1,

@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crosstally._arrays import Codes
+from crosstally._arrays import Array, Codes
 from crosstally._encoding.cells import NESTED, numbers_in
-from crosstally._encoding.coded import Coded, coded_text, text_buffers
+from crosstally._encoding.coded import Coded, coded_text, text_array, text_buffers
 from crosstally._encoding.columns import encode
 from crosstally._encoding.key_rules import DEFAULT_KEY_RULES, KeyRules, text_bytes
 from crosstally._errors import InputError, shown
 from crosstally._kernels.numbering import recoded
+from crosstally._kernels.strings import sorting_words, take_strings
 from crosstally._kernels.text import natural_keys
 
 _TEXT = pa.string()
@@ -129,22 +130,43 @@ def in_natural_order(
     """
     distinct = coded_text(rules.normalized(column.values) if rules else column.values)
     text = distinct.values
-    offsets, data = natural_keys(*text_buffers(text))
-    keys = pa.Array.from_buffers(
-        pa.large_binary(), len(text), [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    )
-    order: Codes = pc.sort_indices(keys).to_numpy()
+    order = _byte_order(*natural_keys(*text_buffers(text)))
     # Signs and decimal points are not digits, so keys that are all numbers go by value.
-    if pc.any(pc.or_(pc.starts_with(text, "-"), pc.match_substring(text, "."))).as_py():
+    if (text_bytes(text) == ord(".")).any() or pc.any(pc.starts_with(text, "-")).as_py():
         values = np.where(pc.equal(text, "").to_numpy(False), -np.inf, numbers_in(text))[order]
         if not np.isnan(values).any():
             order = order[values.argsort(kind="stable")]
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
-    ranked = Coded(recoded(rank[distinct.codes], column.codes), text.take(order))
+    ranked = Coded(recoded(rank[distinct.codes], column.codes), take_values(text, order))
     if rules and not is_id:
         rules.check_spellings(ranked, name)
     return ranked
+
+
+def _byte_order(offsets: Array, data: Array) -> Codes:
+    """The order that sorts distinct byte strings. Numbers sort faster, and leave only some ties."""
+    words = sorting_words(offsets, data)
+    order = words.argsort()
+    words = words[order]
+    equals_next = words[:-1] == words[1:]
+    if equals_next.any():
+        is_tied = np.append(equals_next, False) | np.append(False, equals_next)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        strings = pa.Array.from_buffers(pa.large_binary(), len(words), buffers)
+        tied = order[is_tied]
+        order[is_tied] = tied[pc.sort_indices(strings.take(tied)).to_numpy()]
+    return order
+
+
+def take_values(values: Any, codes: Codes) -> Any:
+    """`values.take(codes)` of an Arrow array, which is several times as fast for text."""
+    if values.type != _TEXT or not len(values):
+        return values.take(codes)
+    if (buffers := take_strings(*text_buffers(values), codes)) is None:
+        return values.take(codes)
+    is_null = np.asarray(values.is_null()).take(codes) if values.null_count else None
+    return text_array(*buffers, is_null)
 
 
 def _casts_as_typed(kind: pa.DataType) -> bool:

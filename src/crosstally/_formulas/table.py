@@ -14,7 +14,7 @@ import numpy as np
 
 from crosstally._arrays import Array, Codes, Floats, Integers, Numbers
 from crosstally._kernels import margins
-from crosstally._kernels.numbering import distinct_rows
+from crosstally._kernels.numbering import distinct_rows, recoded
 
 
 @dataclass
@@ -160,7 +160,8 @@ class Table(ClassCounts):
     def moments(self) -> ScoreSums:
         scores, starts = self.layout.slot_scores, self.layout.cell_starts
         sums = np.zeros((margins.SCORE_SUMS, len(self.amounts), self.layout.groups))
-        margins.moments(self.amounts, scores[self.truth], scores[self.predicted], starts, sums)
+        truth, predicted = recoded(scores, self.truth), recoded(scores, self.predicted)
+        margins.moments(self.amounts, truth, predicted, starts, sums)
         return ScoreSums(*sums)
 
     def distances_to(self, margin: Floats) -> Array:

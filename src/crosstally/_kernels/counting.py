@@ -10,6 +10,7 @@ from crosstally._kernels.jit import kernel
 from crosstally._kernels.numbering import Numbering
 from crosstally._kernels.windowed import count_in_window
 
+_MANY_PLACES = 1 << 16
 _u64: Any = np.uint64
 
 
@@ -26,17 +27,38 @@ def count_cells(
             return [cells[at] for at in range(len(columns))], cells[-1], None
     numbering = Numbering(columns)
     if weights is None:
-        totals = count_by(numbering.ids, numbering.size, rows)
-    else:
-        totals, weights = count_and_sum_by(numbering.ids, numbering.size, weights, rows)
+        occurring, counts = _count_occurring(numbering.ids, numbering.size, rows)
+        return numbering.keys(occurring), counts, None
+    totals, sums = count_and_sum_by(numbering.ids, numbering.size, weights, rows)
     occurring = (totals != 0).nonzero()[0]
-    sums = None if weights is None else weights[occurring]
-    return numbering.keys(occurring), totals[occurring], sums
+    return numbering.keys(occurring), totals[occurring], sums[occurring]
 
 
-def count_by(ids: Codes, size: int, rows: Integers | None = None) -> Integers:
+def _count_occurring(ids: Codes, size: int, rows: Integers | None) -> tuple[Codes, Integers]:
+    """The ids that have rows, in ascending order, and the number of rows with each."""
+    # A large table's cost is that of its memory, so it is as narrow as the counts allow.
+    is_narrow = size > _MANY_PLACES and (len(ids) if rows is None else rows.sum()) < 1 << 31
+    totals = count_by(ids, size, rows, np.int32 if is_narrow else np.int64)
+    places = np.count_nonzero(totals) + 1
+    occurring, counts = np.empty(places, ids.dtype), np.empty(places, np.int64)
+    _list_nonzero(totals, occurring, counts)
+    return occurring[:-1], counts[:-1]
+
+
+@kernel
+def _list_nonzero(totals: Array, ids: Codes, counts: Integers) -> None:
+    """The outputs have a spare place at the end, so that the loop needs no branch."""
+    listed = 0
+    for place in range(len(totals)):
+        ids[_u64(listed)], counts[_u64(listed)] = place, totals[place]
+        listed += totals[place] != 0
+
+
+def count_by(
+    ids: Codes, size: int, rows: Integers | None = None, dtype: Any = np.int64
+) -> Integers:
     """The number of rows with each id in `range(size)`."""
-    totals = np.zeros(size, np.int64)
+    totals = np.zeros(size, dtype)
     if not _count_by(ids, rows, totals):
         raise IndexError("the input changed while it was being counted")
     return totals

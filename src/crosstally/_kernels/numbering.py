@@ -56,15 +56,18 @@ class Numbering:
         kind: Any = np.int32 if self.size < 1 << 31 and self._packed is None else np.int64
         rest: Codes = (ids if self._packed is None else self._packed[ids]).astype(kind)
         keys = []
-        for low, span, values, earlier in reversed(self._digits):
-            above = rest // span  # NumPy divides a whole array by one number without dividing.
-            digit = np.subtract(rest, above * span, out=rest)
+        for at, (low, span, values, earlier) in reversed(list(enumerate(self._digits))):
+            digit = rest  # Of the first column, once the others have been divided out.
+            if at:
+                rest = rest // span  # NumPy divides a whole array by one number without dividing.
+                _subtract_multiple(digit, rest, span)
             if values is not None:
                 digit = values[digit].astype(np.int64, copy=False)
             elif low:
                 digit = np.add(digit, low, dtype=np.int64)
             keys.append(digit)
-            rest = above if earlier is None else earlier[above].astype(np.int64, copy=False)
+            if at and earlier is not None:
+                rest = earlier[rest].astype(np.int64, copy=False)
         return keys[::-1]
 
     def _append(self, column: Array, most_places: int) -> _Digit:
@@ -114,6 +117,12 @@ def _mark(ids: Codes, occurs: Mask) -> None:
 def _append_digit(ids: Codes, span: int, column: Array, low: int) -> None:
     for row in range(len(ids)):
         ids[row] = ids[row] * span + (np.int64(column[row]) - low)
+
+
+@kernel
+def _subtract_multiple(numbers: Codes, factors: Codes, span: int) -> None:
+    for row in range(len(numbers)):
+        numbers[row] -= factors[row] * span
 
 
 def recoded(table: Array, codes: Codes, out: Array | None = None) -> Array:

@@ -14,7 +14,8 @@ from crosstally._encoding.coded import Coded
 from crosstally._encoding.labels import Mark
 from crosstally._errors import shown
 from crosstally._formulas import uncertainty
-from crosstally._formulas.rates import ratio
+from crosstally._formulas.metric import Metric
+from crosstally._formulas.rates import mean_over_classes, ratio
 from crosstally._formulas.runs import MCNEMAR_P, P
 from crosstally._formulas.table import Layout, Table
 from crosstally._kernels.counting import count_by
@@ -146,7 +147,21 @@ class ConfusionStats(Statistics):
     def value(self, estimand: Estimand) -> Floats:
         if estimand.metric in (P, MCNEMAR_P):
             return self._correctness.value(estimand)
-        return super().value(estimand)
+        metric = estimand.metric
+        if not metric.per_class or len(self.formula_inputs) > 1:
+            return super().value(estimand)
+        if metric not in self._class_values:
+            self._class_values[metric] = super().value(estimand._replace(per_class=True))
+        values = self._class_values[metric]
+        if estimand.per_class:
+            return values
+        mean: Floats = mean_over_classes(self.formula_inputs[0], values[None])[0]
+        return mean
+
+    @cached_property
+    def _class_values(self) -> dict[Metric, Floats]:
+        """The values for each class, which their mean and its notes need too."""
+        return {}
 
     def value_of_mean(self, estimand: Estimand, coarser: Codes, groups: int) -> Floats | None:
         if estimand.metric is P:
@@ -185,6 +200,10 @@ class ConfusionStats(Statistics):
         return self.every_group, None
 
     def support(self) -> Integers:
+        return self._support
+
+    @cached_property
+    def _support(self) -> Integers:
         return count_by(self.layout.columns[0], len(self.layout.slot_class), self.cells.rows)
 
     def reasons(self, estimand: Estimand) -> Iterator[Reason]:
@@ -266,7 +285,8 @@ class ConfusionStats(Statistics):
         """For each of these groups, a note that names the class that leaves its mean undefined."""
         table, layout = self.formula_inputs[0], self.layout
         per_class = self.value(estimand._replace(per_class=True))
-        members = np.isnan(per_class) & (table.tp[0] + table.fn[0] > 0)
+        members = np.flatnonzero(np.isnan(per_class))
+        members = members[table.tp[0, members] + table.fn[0, members] > 0]
         culprit = np.zeros(self.groups, np.int64)
         culprit[layout.slot_group[members][::-1]] = layout.slot_class[members][::-1]
         classes, which = np.unique(culprit[groups], return_inverse=True)

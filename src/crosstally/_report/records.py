@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from crosstally._destinations import CHANGE_FIELDS
 from crosstally._encoding.coded import Coded
+from crosstally._encoding.keys import take_values
 from crosstally._kernels.pool import map_in_order
 from crosstally._report.escape import for_spreadsheet
 from crosstally._report.named_tables import MetricTable, selection_of, table_named
@@ -115,7 +116,7 @@ def to_arrow(outcome: Outcome, threads: int) -> pa.Table:
         values = labels if field.name == "label" else column.values
         if isinstance(values, np.ndarray):
             values = pa.array(values, field.type)
-        return values.take(column.codes).cast(field.type)
+        return take_values(values, column.codes).cast(field.type)
 
     def lay_out(chunk: Section) -> pa.RecordBatch:
         keys, fields = chunk.columns()

@@ -44,9 +44,13 @@ class Evaluation:
                 for block in self._blocks(statistics, grouping):
                     block = _with_exclusions(block, statistics, grouping)
                     # From here on, `block.group` is a group and no longer a position.
-                    member, block.group = np.divmod(block.group, grouping.groups.count)
-                    block.subject = subject[member]
-                    block.versus = versus[member] if len(versus) else None
+                    member: Codes | int = 0
+                    if len(subjects) > 1:
+                        member, block.group = np.divmod(block.group, grouping.groups.count)
+                    # A single subject is broadcast, and so takes no memory for each row.
+                    block.subject = np.broadcast_to(subject[member], len(block))
+                    if len(versus):
+                        block.versus = np.broadcast_to(versus[member], len(block))
                     section_blocks.append(block)
         return [self._section(*pair) for pair in zip(groupings, blocks, strict=True)]
 
@@ -117,7 +121,8 @@ def estimate(statistics: Statistics, estimand: Estimand) -> Block:
     group, label = statistics.entries(estimand)
     n = statistics.support() if estimand.per_class else statistics.reported_n
     value = statistics.value(estimand)
-    block = Block(estimand.metric, group, value, n, np.zeros(len(group), np.int32), label=label)
+    no_subject = np.broadcast_to(np.int32(0), len(group))
+    block = Block(estimand.metric, group, value, n, no_subject, label=label)
     for rows, remark in statistics.remarks(estimand, value):
         block.add_note(rows, remark)
     unexplained = np.isnan(value)

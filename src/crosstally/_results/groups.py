@@ -25,12 +25,11 @@ def rank_groups(
     """
     if not by:
         return Groups({}, 1), [np.zeros(cells, np.int32) for _, cells in tallies]
-    columns = {
-        name: in_natural_order(
-            concatenate([keys[at] for keys, _ in tallies]), name, rules, is_id=name in ids
-        )
-        for at, name in enumerate(by)
-    }
+    columns = {}
+    for at, name in enumerate(by):
+        parts = [keys[at] for keys, _ in tallies]
+        column = parts[0] if len(parts) == 1 else concatenate(parts)
+        columns[name] = in_natural_order(column, name, rules, is_id=name in ids)
     groups, positions = _distinct(columns)
     return groups, split_like(positions, [keys[0] for keys, _ in tallies])
 

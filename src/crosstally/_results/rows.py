@@ -119,6 +119,24 @@ def _joined_column(blocks: Sequence[Block], name: str, absent: Any = None) -> An
     return np.concatenate(arrays)
 
 
+def _joined_text(blocks: Sequence[Block], name: str) -> Coded | str | None:
+    """The same for a field of text. Codes are far quicker to join and to sort than objects."""
+    columns = [getattr(block, name) for block in blocks]
+    if not any(isinstance(column, np.ndarray) for column in columns) and len(set(columns)) == 1:
+        return columns[0]  # type: ignore[no-any-return]
+    codes: list[Codes] = []
+    texts: list[str | None] = []
+    for block, column in zip(blocks, columns, strict=True):
+        if isinstance(column, np.ndarray):
+            coded = encode(column)
+            codes.append(coded.codes + len(texts))
+            texts.extend(coded.values)
+        else:
+            codes.append(np.full(len(block), len(texts), np.int32))
+            texts.append(column)
+    return Coded(np.concatenate(codes), object_array(texts))
+
+
 @dataclass
 class Groups:
     """The distinct combinations of some key columns, in natural order."""
@@ -179,10 +197,12 @@ class Section:
         Rows of different blocks have the same number if they are about the same subject or pair.
         """
         names = len(self.names)
-        line = block.subject.astype(np.int64)
-        if block.versus is not None:
-            line = (line + 1) * names + block.versus
-        return line + block.group.astype(np.int64) * (names * (names + 1))
+        line: Integers = np.multiply(block.group, names * (names + 1), dtype=np.int64)
+        if block.versus is None:
+            line += block.subject
+        else:
+            line += (block.subject.astype(np.int64) + 1) * names + block.versus
+        return line
 
     def chunks(self) -> Iterator["Section"]:
         """Runs of whole groups that are small enough to lay out at once."""
@@ -214,17 +234,18 @@ class Section:
 
         def in_order(name: str, absent: Any = None) -> Any:
             column = _joined_column(blocks, name, absent)
-            return column[order] if isinstance(column, np.ndarray) else column
+            return column.take(order) if isinstance(column, np.ndarray) else column
 
         def named(name: str, values: Sequence[Any]) -> Coded | None:
             codes = in_order(name, len(values))
             return None if codes is None else Coded(codes, object_array([*values, None]))
 
         def text(name: str) -> Any:
-            column = in_order(name)
-            return encode(column) if isinstance(column, np.ndarray) else column
+            column = _joined_text(blocks, name)
+            return column[order] if isinstance(column, Coded) else column
 
-        block_of_row = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))[order]
+        every_block = np.arange(len(blocks), dtype=np.int32)
+        block_of_row = np.repeat(every_block, list(map(len, blocks))).take(order)
         fields = {
             "summary": self.summary,
             "subject": self.names[0] if len(self.names) == 1 else named("subject", self.names),
@@ -236,7 +257,8 @@ class Section:
             "note": text("note"),
         }
         group = in_order("group")
-        return {name: key[group] for name, key in self.groups.keys.items()}, fields
+        keys = self.groups.keys
+        return {name: Coded(x.codes.take(group), x.values) for name, x in keys.items()}, fields
 
     def dicts(self) -> Iterator[dict[str, Any]]:
         for chunk in self.chunks():
