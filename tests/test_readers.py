@@ -150,6 +150,13 @@ def test_a_key_in_the_place_of_one_of_the_row_before_is_read_for_what_it_is(writ
     ]
 
 
+@pytest.mark.parametrize("blank_rows", [0, 40_000, 100_000])
+def test_totals_are_found_at_the_end_of_a_long_block(write, blank_rows):
+    log = write("a,b\n" + "1,1\n" * 50_000 + "Total,2\n" + ",\n" * blank_rows)
+    with pytest.raises(ct.InputError, match=r"line 50002: .* marks the last row as totals"):
+        columns_of(log, ["a", "b"])
+
+
 def test_what_json_dumps_writes_in_fields_that_are_not_used(write):
     odd = r"""{"t": 1, "x": "cut \ud83d", "x": 1e999, "y": %s}""" % ("9" * 5000)
     late = r"""{"t": 1, "caf\u00e9": {"a\/b": 1}}"""

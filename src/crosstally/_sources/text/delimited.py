@@ -123,8 +123,8 @@ def _settle_last_rows(tail: Sequence["_Block"], dialect: Dialect) -> None:
     """Skip the rows of totals if the user has said so, and refuse to guess otherwise."""
     header, positions = tail[0].header, tail[0].positions
     if dialect.last_row is None:
-        end = next((bytes(block.data) for block in reversed(tail) if not block.is_blank()), b"")
-        if not ends_with_title(end.rstrip(_blank_bytes(header))[-_TAIL_BYTES:], header.separator):
+        end = next(filter(None, (block.filled_end() for block in reversed(tail))), b"")
+        if not ends_with_title(end, header.separator):
             return
     places = [(block, row) for block in tail for row in block.filled_rows()[-_TAIL_ROWS:]]
     if not (rows := [block.cells_in(row) for block, row in places]):
@@ -193,6 +193,14 @@ class _Block:
 
     def is_blank(self) -> bool:
         return not re.search(b"[^%s]" % re.escape(_blank_bytes(self.header)), self.data.data)
+
+    def filled_end(self) -> bytes:
+        """The last bytes before any blanks at the end. Seldom must the whole block be copied."""
+        blanks = _blank_bytes(self.header)
+        end = bytes(self.data[-2 * _TAIL_BYTES :]).rstrip(blanks)
+        if len(end) < _TAIL_BYTES:
+            end = bytes(self.data).rstrip(blanks)
+        return end[-_TAIL_BYTES:]
 
     def filled_rows(self) -> Array:
         rows = self._all_rows()
