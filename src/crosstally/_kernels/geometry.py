@@ -34,6 +34,7 @@ _PREFETCH_BYTES = 4096
 _CENTRE_ERROR = 1e-13
 _CHANGED = "the assignments changed while they were being read"
 _u64: Any = np.uint64
+_i64: Any = np.int64  # Numba would compile a step once more for each literal argument.
 
 
 def width_of(features: FeatureBlock) -> int:
@@ -319,11 +320,11 @@ def _anchored_sums(
     # Testing the bits of the width costs a narrow row as much as its arithmetic.
     width = features.shape[1]
     if width == 2:
-        return _add_rows(features, ids, sizes, anchors, origins, sums, np.int64(2))
+        return _add_rows(features, ids, sizes, anchors, origins, sums, _i64(2))
     if width == 3:
-        return _add_rows(features, ids, sizes, anchors, origins, sums, np.int64(3))
+        return _add_rows(features, ids, sizes, anchors, origins, sums, _i64(3))
     if width == 4:
-        return _add_rows(features, ids, sizes, anchors, origins, sums, np.int64(4))
+        return _add_rows(features, ids, sizes, anchors, origins, sums, _i64(4))
     return _add_rows(features, ids, sizes, anchors, origins, sums, width)
 
 
@@ -361,11 +362,11 @@ def _squares(
 ) -> bool:
     width = features.shape[1]
     if width == 2:
-        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, np.int64(2))
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, _i64(2))
     if width == 3:
-        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, np.int64(3))
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, _i64(3))
     if width == 4:
-        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, np.int64(4))
+        return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, _i64(4))
     return _square_rows(features, ids, centroid_of, anchors, offsets, out, totals, width)
 
 
