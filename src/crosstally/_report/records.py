@@ -6,14 +6,14 @@ import io
 import itertools
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
 
 from crosstally._destinations import CHANGE_FIELDS
-from crosstally._encoding.coded import Coded
+from crosstally._encoding.coded import Coded, object_array
 from crosstally._encoding.keys import take_values
 from crosstally._kernels.pool import map_in_order
 from crosstally._report.escape import for_spreadsheet
@@ -35,7 +35,7 @@ def write_json(outcome: Outcome, out: TextIO, table: str | None = None) -> None:
         out.write("\n")
         return
     out.write('{"results": ')
-    _write_json_rows(result_dicts(outcome), out)
+    _write_json_results(outcome.sections, out)
     out.write(f',\n "rows": {json.dumps(outcome.rows)},\n "level": {json.dumps(outcome.level)}')
     out.write(',\n "gates": [')
     for position, gate in enumerate(outcome.gates):
@@ -48,6 +48,48 @@ def write_json(outcome: Outcome, out: TextIO, table: str | None = None) -> None:
     out.write(f'],\n "passed": {json.dumps(outcome.passed)}')
     out.write(f',\n "selection": {json.dumps(selection)}')
     out.write(f',\n "warnings": {json.dumps(list(outcome.warnings))}}}\n')
+
+
+def _write_json_results(sections: Iterable[Section], out: TextIO) -> None:
+    """What `_write_json_rows` writes for the sections' dicts, a column at a time."""
+
+    def members(names: Iterable[str]) -> str:
+        return ", ".join(json.dumps(name).replace("%", "%%") + ": %s" for name in names)
+
+    out.write("[")
+    separator = ""
+    for section in sections:
+        template = '\n  {"group": {' + members(section.groups.keys) + "}, " + members(FIELDS) + "}"
+        for columns, length in section.batches():
+            texts = (_converted(column, length, _json_text) for column in columns)
+            out.write(separator + ",".join(map(template.__mod__, zip(*texts, strict=True))))
+            separator = ","
+    out.write("]")
+
+
+def _json_text(value: Any) -> str:
+    if type(value) is float:
+        return repr(value) if math.isfinite(value) else f'"{value}"'
+    return json.dumps(value)
+
+
+def _csv_text(value: Any) -> str:
+    if value is None:
+        return ""
+    return for_spreadsheet(value) if type(value) is str else str(value)
+
+
+def _converted(column: Any, length: int, text_of: Callable[[Any], str]) -> list[str]:
+    """A column's cells as text. Each distinct value is converted once."""
+    if column is None or isinstance(column, str):
+        return [text_of(column)] * length
+    if isinstance(column, Coded):
+        coded = column.compact()
+        values = coded.listed()
+    else:
+        coded = Coded(column.view(f"i{column.itemsize}")).compact()  # NaN equals itself as bits.
+        values = as_list(coded.values.view(column.dtype), len(coded.values))
+    return list(object_array(list(map(text_of, values)))[coded.codes].tolist())
 
 
 def _write_json_rows(rows: Iterable[dict[str, Any]], out: TextIO) -> None:
@@ -68,14 +110,27 @@ def _write_json_rows(rows: Iterable[dict[str, Any]], out: TextIO) -> None:
 def write_csv(outcome: Outcome, out: TextIO, table: str | None = None) -> None:
     """Write every result row, or the rows of one table."""
     chosen = None if table is None else table_named(outcome, table)
-    if chosen is None or isinstance(chosen, MetricTable):
-        results = result_dicts(outcome) if chosen is None else chosen.dicts()
-        rows = ((*map(row.pop("group").get, outcome.by), *row.values()) for row in results)
+    if chosen is None:
+        _write_csv_results(outcome, out)
+    elif isinstance(chosen, MetricTable):
+        rows = ((*map(row.pop("group").get, outcome.by), *row.values()) for row in chosen.dicts())
         _write_csv_rows(_column_names(outcome), rows, out)
     else:
         columns = chosen.columns()
         lists = [as_list(column, len(column)) for column in columns.values()]
         _write_csv_rows(columns, zip(*lists, strict=True), out)
+
+
+def _write_csv_results(outcome: Outcome, out: TextIO) -> None:
+    _write_csv_rows(_column_names(outcome), [], out)
+    for section in outcome.sections:
+        for columns, length in section.batches():
+            keys = dict(zip(section.groups.keys, columns, strict=False))
+            columns = [*map(keys.get, outcome.by), *columns[len(keys) :]]
+            texts = (_converted(column, length, _csv_text) for column in columns)
+            lines = io.StringIO()  # One write for each line would cost more than making it.
+            csv.writer(lines, lineterminator="\n").writerows(zip(*texts, strict=True))
+            out.write(lines.getvalue())
 
 
 def _write_csv_rows(header: Iterable[str], rows: Iterable[Iterable[Any]], out: TextIO) -> None:

@@ -26,6 +26,7 @@ FIELDS = (
     "note",
 )
 _CHUNK_ROWS = 1 << 18
+_LISTED_ROWS = 1 << 15
 
 
 @dataclass
@@ -260,11 +261,19 @@ class Section:
         keys = self.groups.keys
         return {name: Coded(x.codes.take(group), x.values) for name, x in keys.items()}, fields
 
-    def dicts(self) -> Iterator[dict[str, Any]]:
+    def batches(self) -> Iterator[tuple[list[Any], int]]:
+        """The group keys and `FIELDS` of as many rows as suit Python objects, and their number."""
         for chunk in self.chunks():
             keys, fields = chunk.columns()
-            lists = [as_list(column, len(chunk)) for column in (*keys.values(), *fields.values())]
-            for row in zip(*lists, strict=True):
+            columns = [*keys.values(), *fields.values()]
+            for rows in slices(len(chunk), _LISTED_ROWS):
+                batch = [x[rows] if isinstance(x, Coded | np.ndarray) else x for x in columns]
+                yield batch, rows.stop - rows.start
+
+    def dicts(self) -> Iterator[dict[str, Any]]:
+        keys = self.groups.keys
+        for columns, length in self.batches():
+            for row in zip(*(as_list(column, length) for column in columns), strict=True):
                 group = dict(zip(keys, row, strict=False))
                 yield {"group": group, **dict(zip(FIELDS, row[len(keys) :], strict=True))}
 
