@@ -137,6 +137,7 @@ def run_commands(log, folder):
     score(by="item", baseline="old", mean_over="item", subgroup="name", **quick).to_json()
     score(baseline="old", unit="student", save=folder / "day.tally", **quick)
     ct.merge(folder / "day.tally")
+    score(by="id", metrics="kappa").to_arrow(), score(by="key", metrics="kappa").to_csv()
     score(weight="chance", where="run=a", second="old", **quick)
     score(predicted="gaps", invalid="drop", by="item"), score(predicted="gaps", invalid="wrong")
     score(truth="word", predicted="guess", by="item", **quick)

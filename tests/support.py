@@ -35,7 +35,6 @@ SMALL_SIZES = {
     "_kernels.interning._GROWTH_BITS": 1,
     "_kernels.separation._TILE": 2,
     "_encoding.columns._FEW_OBJECTS": 1,
-    "_encoding.coded._FEW_TEXTS": 0,
     "_encoding.cells._FEW_TEXTS": 0,
     "_sources.text.delimited._BLOCK_BYTES": 24,
     "_sources.text.delimited._HEAD_BYTES": 150,

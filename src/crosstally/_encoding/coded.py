@@ -8,9 +8,9 @@ import numpy as np
 from crosstally._arrays import Array, Codes, Mask
 from crosstally._kernels.interning import intern_bytes, intern_integers
 from crosstally._kernels.numbering import recoded
+from crosstally._kernels.strings import take_strings
 
 _ARROW_STRING = 13  # The id of the type with 32-bit offsets, which spares importing pyarrow.
-_FEW_TEXTS = 1 << 15
 
 
 class Coded:
@@ -81,11 +81,12 @@ def coded_labels(codes: Codes, labels: Sequence[Any]) -> Coded:
 
 def coded_text(text: Any) -> Coded:
     """An Arrow array of strings with no nulls."""
-    if len(text) <= _FEW_TEXTS:  # Arrow is slower than the kernel, but needs no compiler.
-        coded = text.dictionary_encode()
-        return Coded(np.array(coded.indices), coded.dictionary)
     codes, first_rows = intern_bytes(*text_buffers(text))
-    return Coded(codes, text if len(first_rows) == len(text) else text.take(first_rows))
+    if len(first_rows) == len(text):
+        return Coded(codes, text)
+    is_narrow = text.type.id == _ARROW_STRING
+    buffers = take_strings(*text_buffers(text), first_rows) if is_narrow else None
+    return Coded(codes, text_array(*buffers) if buffers else text.take(first_rows))
 
 
 def text_buffers(text: Any) -> tuple[Array, Array]:

@@ -51,7 +51,7 @@ class PowerSums:
         that each entry stands for. `precision` is the relative error with which scores were stored.
         """
         ids, keys, cells = keys.distinct(len(scores[0]))
-        truth, *predictions = map(_read_only, scores)
+        truth, *predictions = (np.require(x, np.float64, ["C", "A"]) for x in scores)
         width = TERMS * len(predictions)
         rows: Integers = np.zeros(cells, np.int64)
         has_products &= weights is None and keys.unit is None
@@ -153,10 +153,3 @@ def _shifted(terms: Floats, shifts: Floats) -> Floats:
         shifted[..., start + MM] += b * (2 * m + b * n)
         shifted[..., start + HM] += a * m + b * (h + a * n)
     return shifted
-
-
-def _read_only(scores: Floats) -> Floats:
-    """A read-only view. Arrow's arrays are read-only, and Numba compiles anew for each kind."""
-    view = np.require(scores, np.float64, ["C", "A"]).view()
-    view.flags.writeable = False
-    return view
