@@ -16,6 +16,7 @@ from crosstally._kernels.signatures import Signature
 
 # A line has a kernel's module and name, and a signature in JSON. `nox -s signatures` writes it.
 COMMON_SIGNATURES = Path(__file__).with_name("common_signatures.txt")
+_MOST_WORKERS = 4  # For each variant. Each takes seconds and some 300 MB to start.
 
 
 def common_signatures() -> list[tuple[str, Signature]]:
@@ -34,20 +35,21 @@ def build() -> None:
         path.unlink(missing_ok=True)
 
     # Numba compiles for one target in a process, so each variant has processes of its own.
-    shares = min(max((os.cpu_count() or 1) // len(variants), 1), 4)
+    workers = min(max((os.cpu_count() or 1) // len(variants), 1), _MOST_WORKERS)
     missing = {
         variant: [entry for entry in signatures if prebuilt.read(*entry, variant) is None]
         for variant in variants
     }
     tasks = [
-        (entries[share::shares], variant)
+        (entries[first::workers], variant)
         for variant, entries in missing.items()
-        for share in range(min(shares, len(entries)))
+        for first in range(min(workers, len(entries)))
     ]
     if tasks:
         context = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(len(tasks), context, max_tasks_per_child=1) as pool:
-            list(pool.map(_compile, *zip(*tasks, strict=True)))
+            for future in [pool.submit(_compile, *task) for task in tasks]:
+                future.result()
 
 
 def _path(kernel: str, signature: Signature, variant: Target) -> Path:
@@ -61,7 +63,7 @@ def _key(kernel: str, signature: Signature, variant: Target) -> bytes:
 
 
 def _compile(entries: list[tuple[str, Signature]], variant: Target) -> None:
-    # Keys hold Numba's settings, so they are made before the target is set through those.
+    # A key includes the NUMBA_ variables, so the keys must be made before those are set.
     keys = [_key(*entry, variant) for entry in entries]
     os.environ.update(NUMBA_CPU_NAME=variant.cpu, NUMBA_CPU_FEATURES=variant.features)
     from crosstally._kernels.compiling import compile_object

@@ -11,7 +11,7 @@ Kernels, and the constants that they read, belong in this package, whose files t
 """
 
 import functools
-import logging  # noqa: F401  # See `_lock`.
+import logging  # noqa: F401  # Registers its fork hook before ours. See `_lock`.
 import os
 import sys
 import threading
@@ -47,6 +47,7 @@ class Kernel:
         self.loaded: list[tuple[Signature, Callable[..., Any]]] = []
 
     def __call__(self, *arguments: Any) -> Any:
+        # Each entry point checks the arguments' types, and gives NotImplemented for any others.
         for _, entry_point in self.loaded:
             result = entry_point(*arguments)
             if result is not NotImplemented:
@@ -99,7 +100,7 @@ def step(function: _Function) -> _Function:
 
 
 class Primitive:
-    """A step that the processor has an instruction for, and Numba no words.
+    """A processor instruction that kernels need and Numba cannot express.
 
     `make` gives the Numba intrinsic that a kernel calls. It runs only when that kernel is compiled.
     """

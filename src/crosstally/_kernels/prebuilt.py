@@ -27,12 +27,14 @@ def variants(triple: str) -> list[Target]:
 
 @functools.cache
 def variant_for(processor: Target) -> Target:
-    features = {"", *processor.features.split(",")}
-    return next(x for x in variants(processor.triple) if features >= set(x.features.split(",")))
+    available = set(processor.features.split(","))
+    *vectorised, baseline = variants(processor.triple)
+    return next((x for x in vectorised if available >= set(x.features.split(","))), baseline)
 
 
 def key_for(kernel: str, signature: Signature, variant: Target) -> bytes | None:
-    # The triple's last parts name the system's version, which may differ from the builder's.
+    """None if the kernels' source has changed since it was imported."""
+    # A wheel is for one system already, and the triple has a version that may not be the builder's.
     architecture = variant.triple.partition("-")[0]
     return cache.portable_key(kernel, signature, (architecture, variant.cpu))
 
