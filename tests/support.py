@@ -52,6 +52,7 @@ SMALL_SIZES = {
     "_kernels.numbering._MANY_CODES": 3,
     "_kernels.counting._MANY_PLACES": 3,
     "_kernels.ranking._TASK_ROWS": 3,
+    "_results.delta_method._CELLS_AT_ONCE": 3,
     "_kernels.ranking._SHORT_SIDE": 0,
     "_kernels.losses._SLICE_VALUES": 1,
     "_kernels.distances._TILE": 4,

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosstally._arrays import Array, Codes, Floats, Mask
+from crosstally._arrays import Array, Codes, Floats, Integers, Mask
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.jit import kernel, unsigned
+from crosstally._kernels.jit import kernel, step, unsigned
 from crosstally._kernels.pool import map_in_order
 from crosstally._kernels.sorting import sort_segments
 
@@ -36,6 +36,13 @@ class Areas(NamedTuple):
     precisions: Floats  # Of the positive rows, each at its own score.
 
 
+class Order(NamedTuple):
+    """Each group's negative rows and then its positive rows, each side by ascending score."""
+
+    starts: Codes  # Where each side of each group begins.
+    rows: Codes
+
+
 class Ranking:
     """Finite scores, sorted within each group. With no `amounts`, each row counts once."""
 
@@ -49,26 +56,22 @@ class Ranking:
         threads: int = 1,
     ) -> None:
         self._threads = threads
-        sides: Codes  # Twice the group, plus 1 for a positive row.
-        if group is None:
-            sides, count = is_positive.view(np.uint8), np.count_nonzero(is_positive)
-            sizes: Any = [len(scores) - count, count]
-        else:
-            sides = 2 * group + is_positive
-            sizes = count_by(sides, 2 * groups)
-        self._starts = np.zeros(2 * groups + 1, np.int64)
-        np.cumsum(sizes, out=self._starts[1:])
-        self._order = self._amounts = None
-        if len(scores) < _SHORT_SIDE * groups:
-            self._order = np.lexsort((scores, sides))
-            self._scores = scores[self._order]
-        else:
-            self._scores = self._placed(scores, sides)
+        self._amounts = None
+        if amounts is not None or len(scores) < _SHORT_SIDE * groups:
+            self._starts, rows = order_of(scores, is_positive, group, groups, threads)
+            self._scores = scores[rows]
             if amounts is not None:
-                self._order = self._placed(np.arange(len(scores)), sides)
-            list(map_in_order(self._sort, _tasks(self._starts), threads))
-        if amounts is not None:
-            self._amounts = amounts[self._order].astype(np.float64, copy=False)
+                self._amounts = amounts[rows].astype(np.float64, copy=False)
+            return
+        sides, starts = _sides(is_positive, group, groups)
+        placed = _placed(scores, sides, starts)
+
+        def sort(task: range) -> None:
+            for side in task:
+                placed[starts[side] : starts[side + 1]].sort()
+
+        list(map_in_order(sort, _tasks(starts), threads))
+        self._starts, self._scores = starts, placed
 
     @cached_property
     def areas(self) -> Areas:
@@ -76,39 +79,89 @@ class Ranking:
 
         def sweep(groups: range) -> None:
             starts = self._starts[2 * groups.start : 2 * groups.stop + 1]
-            _sweep(self._scores, self._amounts, starts, sums[groups.start :], None, None)
+            _sweep(self._scores, self._amounts, starts, sums[groups.start :], None)
 
         list(map_in_order(sweep, _tasks(self._starts[::2]), self._threads))
         return Areas(*sums.T)
 
-    def curve(self, points: Codes | None = None) -> Curve:
-        """The cumulative weights at each threshold.
-
-        `points`, which needs amounts, is filled with the index of each row's point.
-        """
+    def curve(self) -> Curve:
+        """The cumulative weights at each threshold."""
         rows, groups = len(self._scores), len(self._starts) // 2
         starts, thresholds = np.zeros(groups + 1, np.int64), np.empty_like(self._scores)
         out = starts, thresholds, np.empty(rows), np.empty(rows)
-        in_order: Any = None if points is None else np.empty_like(points)
-        _sweep(self._scores, self._amounts, self._starts, np.zeros((groups, 4)), out, in_order)
-        if points is not None:
-            points[self._order] = in_order
+        _sweep(self._scores, self._amounts, self._starts, np.zeros((groups, 4)), out)
         return Curve(starts, *(column[: starts[-1]] for column in out[1:]))
 
-    def _placed(self, values: Array, sides: Codes) -> Array:
-        out = np.empty(len(values), values.dtype)
-        _place(values, sides, self._starts.copy(), out)
-        return out
 
-    def _sort(self, sides: range) -> None:
-        if self._order is not None and self._scores.dtype == np.float64:
-            sort_segments(self._scores, self._order, self._starts[sides.start : sides.stop + 1])
-            return
-        for side in sides:
-            rows = slice(self._starts[side], self._starts[side + 1])
-            if self._order is not None:
-                self._order[rows] = self._order[rows][self._scores[rows].argsort()]
-            self._scores[rows].sort()
+def order_of(
+    scores: Array, is_positive: Mask, group: Codes | None, groups: int, threads: int
+) -> Order:
+    sides, starts = _sides(is_positive, group, groups)
+    dtype: Any = np.int32 if len(scores) < 1 << 31 else np.int64
+    if scores.dtype not in (np.float32, np.float64):  # Floats may not tell these scores apart.
+        return Order(starts, np.lexsort((scores, sides)).astype(dtype))
+    placed = _placed(scores, sides, starts).astype(np.float64, copy=False)
+    rows = _placed(np.arange(len(scores), dtype=dtype), sides, starts)
+
+    def sort(task: range) -> None:
+        sort_segments(placed, rows, starts[task.start : task.stop + 1])
+
+    list(map_in_order(sort, _tasks(starts), threads))
+    return Order(starts, rows)
+
+
+def add_effects(
+    order: Order,
+    scores: Floats,
+    counts: Integers | None,
+    areas: Areas,
+    factors: Floats,
+    out: Floats,
+    *,
+    on_roc_auc: bool,
+) -> None:
+    """Add to `out` each row's influence on ROC AUC or average precision, times its group's factor.
+
+    An entry stands for `counts` equal rows, and gets the influence of one. A group has P positive
+    and N negative rows. If its value is undefined, it gets NaN unless its factor is 0.
+
+    For ROC AUC, the squares add up to the variance of DeLong and others (1988). The placement V of
+    a positive row is the share of negative rows below it. That of a negative row is the share of
+    positive rows above it. Ties count half.
+
+        variance = Σ_positive (V − AUC)² / (P (P − 1)) + Σ_negative (V − AUC)² / (N (N − 1))
+
+    For average precision (AP), the influence is the derivative by the row's weight. The k-th
+    highest score has g_k positive rows, c_k rows at or above it, and the precision p_k, so that
+    AP = Σ g_k p_k / P. A row with the j-th score counts in c_k there and at every lower score:
+
+        negative row:  −Σ_{k ≥ j} g_k p_k / c_k / P
+        positive row:  the same, + (p_j − AP + Σ_{k ≥ j} g_k / c_k) / P
+    """
+    effects = scores[order.rows]
+    amounts = None if counts is None else counts[order.rows].astype(np.float64)
+    _scores_to_effects(effects, amounts, order.starts, np.stack(areas, axis=1), on_roc_auc)
+    _add_in_row_order(effects, order.starts, order.rows, factors, out)
+
+
+def _sides(is_positive: Mask, group: Codes | None, groups: int) -> tuple[Codes, Codes]:
+    """Each row's side, which is twice its group plus 1 if it is positive, and where each starts."""
+    sides: Codes
+    if group is None:
+        sides, count = is_positive.view(np.uint8), np.count_nonzero(is_positive)
+        sizes: Any = [len(sides) - count, count]
+    else:
+        sides = 2 * group + is_positive
+        sizes = count_by(sides, 2 * groups)
+    starts = np.zeros(2 * groups + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return sides, starts
+
+
+def _placed(values: Array, sides: Codes, starts: Codes) -> Array:
+    out = np.empty(len(values), values.dtype)
+    _place(values, sides, starts.copy(), out)
+    return out
 
 
 def _tasks(starts: Codes) -> list[range]:
@@ -134,7 +187,6 @@ def _sweep(
     starts: Codes,
     sums: Floats,
     curve: tuple[Codes, Array, Floats, Floats] | None,
-    points: Codes | None,
 ) -> None:
     point = 0
     for group in range(len(starts) // 2):
@@ -149,13 +201,9 @@ def _sweep(
             tied_positives = tied_negatives = 0.0
             while positive >= middle and scores[unsigned(positive)] == threshold:
                 tied_positives += 1.0 if amounts is None else amounts[positive]
-                if points is not None:
-                    points[positive] = point
                 positive -= 1
             while negative >= first and scores[unsigned(negative)] == threshold:
                 tied_negatives += 1.0 if amounts is None else amounts[negative]
-                if points is not None:
-                    points[negative] = point
                 negative -= 1
             wins += tied_negatives * (positives + tied_positives / 2)
             positives, negatives = positives + tied_positives, negatives + tied_negatives
@@ -169,3 +217,67 @@ def _sweep(
             curve[0][group + 1] = point
         sums[group, 0], sums[group, 1] = positives, negatives
         sums[group, 2], sums[group, 3] = wins, precisions
+
+
+@step
+def _ties(
+    scores: Floats, amounts: Floats | None, first: int, stop: int, score: float
+) -> tuple[int, float]:
+    """The end of the entries from `first` on that have this score, and their total amount."""
+    total = 0.0
+    while first < stop and scores[unsigned(first)] == score:
+        total += 1.0 if amounts is None else amounts[unsigned(first)]
+        first += 1
+    return first, total
+
+
+@kernel
+def _scores_to_effects(
+    scores: Floats, amounts: Floats | None, starts: Codes, areas: Floats, on_roc_auc: bool
+) -> None:
+    """Sweep up from the lowest score, and replace each by the influence of its row."""
+    for group in range(len(areas)):
+        negative, middle, stop = starts[2 * group], starts[2 * group + 1], starts[2 * group + 2]
+        positive = middle
+        all_positives, all_negatives = areas[group, 0], areas[group, 1]
+        auc = areas[group, 2] / (all_positives * all_negatives)
+        mean_precision = areas[group, 3] / all_positives
+        positive_scale = np.sqrt(all_positives * max(all_positives - 1, 1.0))
+        negative_scale = np.sqrt(all_negatives * max(all_negatives - 1, 1.0))
+        positives, negatives = all_positives, all_negatives  # At or above the threshold.
+        loss = gain = 0.0
+        while negative < middle or positive < stop:
+            threshold = min(
+                scores[unsigned(negative if negative < middle else positive)],
+                scores[unsigned(positive if positive < stop else negative)],
+            )
+            next_negative, tied_negatives = _ties(scores, amounts, negative, middle, threshold)
+            next_positive, tied_positives = _ties(scores, amounts, positive, stop, threshold)
+            if on_roc_auc:
+                placement = 1 - (negatives - tied_negatives / 2) / all_negatives
+                of_positive = (placement - auc) / positive_scale
+                placement = (positives - tied_positives / 2) / all_positives
+                of_negative = (placement - auc) / negative_scale
+            else:
+                selected = positives + negatives
+                precision, share = positives / selected, tied_positives / selected
+                loss, gain = loss + share * precision, gain + share
+                of_negative = -loss / all_positives
+                of_positive = (precision - mean_precision + gain - loss) / all_positives
+            for at in range(negative, next_negative):
+                scores[unsigned(at)] = of_negative
+            for at in range(positive, next_positive):
+                scores[unsigned(at)] = of_positive
+            negative, positive = next_negative, next_positive
+            positives, negatives = positives - tied_positives, negatives - tied_negatives
+
+
+@kernel
+def _add_in_row_order(
+    values: Floats, starts: Codes, rows: Codes, factors: Floats, out: Floats
+) -> None:
+    for group in range(len(factors)):
+        factor = factors[group]
+        if factor != 0:
+            for at in range(starts[2 * group], starts[2 * group + 2]):
+                out[unsigned(rows[unsigned(at)])] += factor * values[unsigned(at)]

@@ -12,16 +12,13 @@ from crosstally._formulas.metric import Metric
 from crosstally._formulas.ranking import ClassAreas
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.counting import count_by
-from crosstally._kernels.ranking import Ranking
+from crosstally._kernels.ranking import Areas, Order, Ranking, add_effects, order_of
 from crosstally._kinds.curve_table import Line
 from crosstally._results.delta_method import Linearised
 from crosstally._results.statistics import Estimand, Statistics
 from crosstally._tallies.scores import Scores
 
-_EFFECTS = {
-    ranking.roc_auc: ranking.roc_effects,
-    ranking.average_precision: ranking.precision_effects,
-}
+_FORMULAS = (ranking.roc_auc, ranking.average_precision)
 _FALL, _RISE = range(2)  # The rows of a shift or a bias, for the low end and the high end.
 _DRAWN_POINTS = 300
 _DRAWN_CLASSES = 10
@@ -41,7 +38,7 @@ class RankingStats(Statistics):
     threads: int
 
     def offers(self, metric: Metric) -> bool:
-        return metric.formula in _EFFECTS
+        return metric.formula in _FORMULAS
 
     @cached_property
     def formula_inputs(self) -> list[ClassAreas]:
@@ -78,22 +75,22 @@ class RankingStats(Statistics):
             # With few positive rows, average precision is too high by about the rise from one more.
             # The interval's low end moves down by that much.
             bias[_FALL] = shifts[_RISE]
-        class_effects = (self._effects(estimand, index) for index in range(self._classes))
         if estimand.per_class:
-            per_class = [
-                replace(
-                    Linearised.from_cells(self, estimand, effects),
-                    unseen=shifts[..., index],
-                    bias=bias[..., index],
+            per_class = []
+            for index in range(self._classes):
+                effects = np.zeros(len(self.cells))
+                self._add_effects(estimand.metric, index, np.ones(self.groups), effects)
+                influence = Linearised.from_cells(self, estimand, effects)
+                per_class.append(
+                    replace(influence, unseen=shifts[..., index], bias=bias[..., index])
                 )
-                for index, effects in enumerate(class_effects)
-            ]
             return Linearised.interleaved(per_class)
         occurs = self.formula_inputs[0].positives.reshape(self.groups, self._classes) > 0
         class_weights = np.nan_to_num(ratio(occurs, occurs.sum(axis=1, keepdims=True)))
         mean_effects = np.zeros(len(self.cells))
-        for index, effects in enumerate(class_effects):
-            mean_effects += np.nan_to_num(effects) * class_weights[self.cells.keys.group, index]
+        values = estimand.metric.formula(self.formula_inputs[0]).reshape(occurs.shape)
+        for index, factors in enumerate(np.where(np.isnan(values), 0, class_weights).T):
+            self._add_effects(estimand.metric, index, factors, mean_effects)
         return replace(
             Linearised.from_cells(self, estimand, mean_effects),
             unseen=np.fmax.reduce(shifts * class_weights, axis=2),
@@ -159,23 +156,43 @@ class RankingStats(Statistics):
         is_positive: Mask = self.cells.truth == (class_index if len(self.labels) else 1)
         return is_positive
 
-    def _ranking(self, model: int, class_index: int, amounts: Array | None = None) -> Ranking:
+    def _ranking(self, model: int, class_index: int) -> Ranking:
         """One class against the rest. `model` is 0 for the subject and 1 for the baseline."""
         return Ranking(
             self.cells.scores[:, model * self._classes + class_index],
             self._is_positive(class_index),
-            self._amounts if amounts is None else amounts,
+            self._amounts,
             self.cells.keys.group if self.groups > 1 else None,
             self.groups,
             self.threads,
         )
 
-    def _effects(self, estimand: Estimand, class_index: int) -> Floats:
-        """For each cell, one row's influence on a class's value, minus that on the baseline's."""
-        effects, point = [], np.empty(len(self.cells), np.int64)
-        for model in range(len(self.formula_inputs)):
-            curve = self._ranking(model, class_index, self.cells.rows).curve(point)
-            effects.append(
-                _EFFECTS[estimand.metric.formula](curve, point, self._is_positive(class_index))
+    @cached_property
+    def _orders(self) -> list[Order]:
+        """For each column of scores. Sorting is most of the work, so the metrics share it."""
+        group = self.cells.keys.group if self.groups > 1 else None
+        return [
+            order_of(
+                scores, self._is_positive(column % self._classes), group, self.groups, self.threads
             )
-        return effects[0] - effects[1] if self.subject.versus else effects[0]
+            for column, scores in enumerate(self.cells.scores.T)
+        ]
+
+    def _add_effects(self, metric: Metric, class_index: int, factors: Floats, out: Floats) -> None:
+        """Add one row's influence on a class's value, minus that on the baseline's, to each cell.
+
+        It is first multiplied by the factor of the cell's group.
+        """
+        assert self.cells.weights is None
+        for model, (areas, sign) in enumerate(zip(self.formula_inputs, (1, -1), strict=False)):
+            column = model * self._classes + class_index
+            sums = areas.positives, areas.negatives, areas.wins, areas.precisions
+            add_effects(
+                self._orders[column],
+                self.cells.scores[:, column],
+                self._amounts,
+                Areas(*(values[0, class_index :: self._classes] for values in sums)),
+                sign * factors,
+                out,
+                on_roc_auc=metric.formula is ranking.roc_auc,
+            )

@@ -15,10 +15,12 @@ from crosstally._arrays import Codes, Floats, Mask
 from crosstally._formulas import uncertainty
 from crosstally._formulas.rates import ratio
 from crosstally._kernels.numbering import distinct_rows
+from crosstally._kernels.pool import slices
 from crosstally._results import small_sample
 from crosstally._results.bounds import Bounds, Scale
 from crosstally._results.statistics import Estimand, Statistics
 
+_CELLS_AT_ONCE = 1 << 20  # Scores can have a cell for each row, so temporaries are kept short.
 _ROWS_NEAR_AN_END = 5  # A share is near 0 or 1 if it is within this many rows of either.
 _MOST_STRETCH = 2  # A step on the logit or log scale is at most this many times a linear one.
 
@@ -241,7 +243,10 @@ class Linearised(Influence):
         scale = Scale(*statistics.range_of(estimand.metric))
         group, n = cells.keys.group, statistics.n.astype(np.float64)
         if cells.keys.unit is None:
-            group_squares = np.bincount(group, cells.rows * effects**2 + squares, len(n))
+            group_squares, within = np.zeros(len(n)), np.broadcast_to(squares, len(group))
+            for part in slices(len(group), _CELLS_AT_ONCE):
+                terms = cells.rows[part] * effects[part] ** 2 + within[part]
+                group_squares += np.bincount(group[part], terms, len(n))
             return cls.of_rows(scale, n, group_squares * n**2)
         ids, (group, unit) = distinct_rows([group, cells.keys.unit.codes])
         sizes = np.asarray(np.bincount(ids, cells.rows), np.float64)
