@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import on_path, paths
 
-from crosstally._encoding.coded import Coded
-from crosstally._encoding.keys import in_natural_order, take_values
+from crosstally._encoding.coded import Coded, take_values
+from crosstally._encoding.keys import in_natural_order
 from crosstally._kernels.counting import count_cells
 
 

@@ -156,9 +156,12 @@ from crosstally.__main__ import main
 main()
 """
     log = ROOT / "examples" / "synthetic_scores.csv"
-    imported = set(python(code, "score", log, "--truth=human", "--predicted=engine").split())
+    imported = set(
+        python(code, "score", log, "--truth=human", "--predicted=engine", "--by=item").split()
+    )
     assert "crosstally._kinds.labels" in imported
     unwanted = {"numba", "pandas", "pyarrow.parquet", "rich", "scipy", "crosstally._kinds.runs"}
+    unwanted.add("pyarrow.compute")
     assert imported & unwanted == set()
 
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from crosstally._encoding import arrow_compute as pc
 from crosstally._errors import InputError, requiring
 
 _PERIOD = "pandas.period"

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Array, Floats
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.coded import coded_text, text_buffers
 from crosstally._encoding.labels import Label, plain
 from crosstally._kernels.text import parse_decimals

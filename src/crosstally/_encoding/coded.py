@@ -34,7 +34,7 @@ class Coded:
         """The same column with only the values in use, which are then always listed."""
         codes, first_rows = intern_integers(self.codes)
         used = self.codes[first_rows]
-        return Coded(codes, used if self.values is None else self.values.take(used))
+        return Coded(codes, used if self.values is None else take_values(self.values, used))
 
     def listed(self) -> list[Any]:
         """`values` as Python objects."""
@@ -82,11 +82,17 @@ def coded_labels(codes: Codes, labels: Sequence[Any]) -> Coded:
 def coded_text(text: Any) -> Coded:
     """An Arrow array of strings with no nulls."""
     codes, first_rows = intern_bytes(*text_buffers(text))
-    if len(first_rows) == len(text):
-        return Coded(codes, text)
-    is_narrow = text.type.id == _ARROW_STRING
-    buffers = take_strings(*text_buffers(text), first_rows) if is_narrow else None
-    return Coded(codes, text_array(*buffers) if buffers else text.take(first_rows))
+    return Coded(codes, text if len(first_rows) == len(text) else take_values(text, first_rows))
+
+
+def take_values(values: Any, codes: Codes) -> Any:
+    """`values.take(codes)` of a NumPy or Arrow array, which is several times as fast for text."""
+    if not hasattr(values, "buffers") or values.type.id != _ARROW_STRING or not len(values):
+        return values.take(codes)
+    if (buffers := take_strings(*text_buffers(values), codes)) is None:
+        return values.take(codes)
+    is_null = np.asarray(values.is_null()).take(codes) if values.null_count else None
+    return text_array(*buffers, is_null)
 
 
 def text_buffers(text: Any) -> tuple[Array, Array]:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Array, Mask
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.cells import MISSING
 from crosstally._encoding.coded import Coded, coded_text, text_buffers
 from crosstally._encoding.spelling import FOLDED_AWAY, folded_spelling
@@ -79,8 +79,9 @@ DEFAULT_KEY_RULES = KeyRules()
 
 def folded_texts(texts: Any) -> Any:
     """`folded_spelling` of each text. For most texts that is their lower case."""
-    folded = pc.ascii_lower(texts)
     data = text_bytes(texts)
+    has_capitals = ((data >= ord("A")) & (data <= ord("Z"))).any()
+    folded = pc.ascii_lower(texts) if has_capitals else texts
     is_printable_ascii = data.min(initial=255) >= ord(" ") and data.max(initial=0) <= ord("~")
     if is_printable_ascii and not _has_full_stop(texts):
         return folded

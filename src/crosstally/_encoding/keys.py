@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Array, Codes
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.cells import NESTED, numbers_in
-from crosstally._encoding.coded import Coded, coded_text, text_array, text_buffers
+from crosstally._encoding.coded import Coded, coded_text, take_values, text_buffers
 from crosstally._encoding.columns import encode
 from crosstally._encoding.key_rules import DEFAULT_KEY_RULES, KeyRules, text_bytes
 from crosstally._errors import InputError, shown
 from crosstally._kernels.numbering import recoded
-from crosstally._kernels.strings import sorting_words, take_strings
+from crosstally._kernels.strings import sorting_words
 from crosstally._kernels.text import natural_keys
 
 _TEXT = pa.string()
@@ -132,7 +132,7 @@ def in_natural_order(
     text = distinct.values
     order = _byte_order(*natural_keys(*text_buffers(text)))
     # Signs and decimal points are not digits, so keys that are all numbers go by value.
-    if (text_bytes(text) == ord(".")).any() or pc.any(pc.starts_with(text, "-")).as_py():
+    if (text_bytes(text) == ord(".")).any() or _has_leading_minus(text):
         values = np.where(pc.equal(text, "").to_numpy(False), -np.inf, numbers_in(text))[order]
         if not np.isnan(values).any():
             order = order[values.argsort(kind="stable")]
@@ -142,6 +142,11 @@ def in_natural_order(
     if rules and not is_id:
         rules.check_spellings(ranked, name)
     return ranked
+
+
+def _has_leading_minus(text: Any) -> bool:
+    offsets, data = text_buffers(text)
+    return bool((data[offsets[:-1][offsets[:-1] < offsets[1:]]] == ord("-")).any())
 
 
 def _byte_order(offsets: Array, data: Array) -> Codes:
@@ -157,16 +162,6 @@ def _byte_order(offsets: Array, data: Array) -> Codes:
         tied = order[is_tied]
         order[is_tied] = tied[pc.sort_indices(strings.take(tied)).to_numpy()]
     return order
-
-
-def take_values(values: Any, codes: Codes) -> Any:
-    """`values.take(codes)` of an Arrow array, which is several times as fast for text."""
-    if values.type != _TEXT or not len(values):
-        return values.take(codes)
-    if (buffers := take_strings(*text_buffers(values), codes)) is None:
-        return values.take(codes)
-    is_null = np.asarray(values.is_null()).take(codes) if values.null_count else None
-    return text_array(*buffers, is_null)
 
 
 def _casts_as_typed(kind: pa.DataType) -> bool:

@@ -4,9 +4,9 @@ Rows with a blank identifier have nothing in common, so they must not be treated
 """
 
 import numpy as np
-import pyarrow.compute as pc
 
 from crosstally._arrays import Mask
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode
 from crosstally._encoding.keys import as_keys

@@ -13,8 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from crosstally._destinations import CHANGE_FIELDS
-from crosstally._encoding.coded import Coded, object_array
-from crosstally._encoding.keys import take_values
+from crosstally._encoding.coded import Coded, object_array, take_values
 from crosstally._kernels.pool import map_in_order
 from crosstally._report.escape import for_spreadsheet
 from crosstally._report.named_tables import MetricTable, selection_of, table_named

@@ -6,6 +6,7 @@ import numpy as np
 
 from crosstally._arrays import Floats, Integers
 from crosstally._formulas.metric import Metric
+from crosstally._kernels.numbering import Numbering
 from crosstally._report.display import display_of
 from crosstally._results.gates import Rule
 from crosstally._results.rows import Block, Section
@@ -36,7 +37,7 @@ def most_important_block(section: Section) -> Block:
 
 def count_subjects(block: Block) -> int:
     """The number of distinct subjects, or of distinct pairs."""
-    return len(np.unique(_subject_or_pair(block)))
+    return Numbering([_subject_or_pair(block)]).count()
 
 
 def worst_rows(block: Block, count: int, rules: Sequence[Rule] = ()) -> Integers:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Mask
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.cells import MISSING, numbers_in, read_cell
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.key_rules import CASE_ADVICE, DEFAULT_KEY_RULES, KeyRules, folded_texts

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.arrow import plain_array, python_values, with_field_meaning
 from crosstally._encoding.cells import NESTED
 from crosstally._encoding.keys import key_text

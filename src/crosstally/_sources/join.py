@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Array, Codes, Mask
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.arrow import joined_arrays, python_value, python_values
 from crosstally._encoding.coded import text_buffers
 from crosstally._encoding.key_rules import KeyRules

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from crosstally._encoding import arrow_compute as pc
 from crosstally._sources.parts import Batch, Part, PartWrapper, Piece
 
 # A tab at the end marks a real number among text. See `cells_to_arrow`.

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.cells import padded
 from crosstally._tallies.account import STATUSES
 from crosstally._tallies.container import Header

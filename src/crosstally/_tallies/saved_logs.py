@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Mask
+from crosstally._encoding import arrow_compute as pc
 from crosstally._tallies.account import STATUSES, RowAccount, StatusCounts
 from crosstally._tallies.container import Header
 from crosstally._tallies.counts import Counts

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Array
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.classes import LabelSet
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.columns import encode

@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crosstally._arrays import Array, Integers
+from crosstally._encoding import arrow_compute as pc
 from crosstally._encoding.arrow import plain_array
 from crosstally._encoding.coded import text_array
 from crosstally._errors import InputError, listing, shown

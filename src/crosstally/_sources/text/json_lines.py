@@ -197,6 +197,8 @@ class _Block:
         seen = json_text.classify(data, starts, ends, types, integers)
         is_null = types == NULL if seen & NULL else None
         seen &= ~NULL
+        if seen == INTEGER and is_null is None:  # `pa.array` would import numpy.ma, which is slow.
+            return pa.Array.from_buffers(pa.int64(), rows, [None, pa.py_buffer(integers)])
         if seen in (0, INTEGER, BOOLEAN):
             return pa.array(
                 integers.astype(np.bool_) if seen == BOOLEAN else integers, mask=is_null
