@@ -1,6 +1,7 @@
 """Compile a kernel for one signature, to an object file that needs nothing of Numba to run."""
 
 import functools
+import hashlib
 import types
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
@@ -44,7 +45,7 @@ class _Kernel(Protocol):
 
 
 def compile_object(function: Callable[..., Any], signature: Signature, target: Target) -> bytes:
-    """Return an object file that holds the kernel for this signature, and its entry point.
+    """Return the kernel for this signature with its entry point, in the form that `load` takes.
 
     Numba vectorises before `target` is used. So for a target other than the host, the caller must
     also set NUMBA_CPU_NAME and NUMBA_CPU_FEATURES before Numba is imported.
@@ -74,7 +75,11 @@ def compile_object(function: Callable[..., Any], signature: Signature, target: T
         if not symbol.is_declaration and symbol.name != ENTRY_POINT:
             symbol.linkage = "internal"
     module.verify()
-    return target.machine().emit_object(module)  # type: ignore[no-any-return]
+    # A process loads all kernels into one engine, so different code must have different names.
+    digest = hashlib.sha256(f"{target}{module}".encode()).hexdigest()
+    module.get_function(ENTRY_POINT).name = entry_name = f"{ENTRY_POINT}_{digest}"
+    object_file: bytes = target.machine().emit_object(module)
+    return f"{entry_name}\n".encode() + object_file
 
 
 def _with_compiled_globals(function: Callable[..., Any]) -> Callable[..., Any]:

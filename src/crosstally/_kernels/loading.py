@@ -81,18 +81,30 @@ _new_builtin = ctypes.PYFUNCTYPE(
 
 
 def load(code: bytes) -> Callable[..., Any]:
-    """The function returns `NotImplemented` for arguments of any signature but its own."""
-    # The engine compiles nothing, and starts sooner without the processor's list of features.
-    machine = Target(host().triple, "", "").machine()
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    """The function returns `NotImplemented` for arguments of any signature but its own.
+
+    `code` is the name of the entry point, a line break, and the object file.
+    """
+    symbol, _, object_file = code.partition(b"\n")
+    engine = _engine()
+    engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
     engine.finalize_object()
-    address = engine.get_function_address(ENTRY_POINT)
+    if not (address := engine.get_function_address(symbol.decode())):
+        raise OSError("a kernel's machine code has no entry point")
     definition = _MethodDefinition(b"kernel", address, _METH_FASTCALL, None)
     # Never freed: a daemon thread may still be running the code while the interpreter exits.
-    engine.detach()
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(definition))
     return _new_builtin(ctypes.addressof(definition), PYTHON_OBJECTS, None)  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _engine() -> Any:
+    """One for all kernels, since starting it takes longer than loading a kernel into it."""
+    # It compiles nothing, so it needs no list of the processor's features.
+    machine = Target(host().triple, "", "").machine()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(engine))  # Never freed, as the definitions are not.
+    return engine
 
 
 @functools.cache
