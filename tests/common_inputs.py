@@ -49,7 +49,8 @@ def labels(rows, classes=3):
 
 def score_labels(rows):
     truth, predicted = labels(rows)
-    pairs = [(truth.astype(x), predicted.astype(x)) for x in ("i1", "i4", "i8", "f8", "?")]
+    pairs = [(truth.astype(x), predicted.astype(x)) for x in "i1 u1 i2 i4 i8 f8 ?".split()]
+    pairs += [(truth, predicted.astype("i4")), (truth.astype("i4"), predicted)]
     pairs += [labels(rows, 2), labels(rows, 100), labels(rows, 5000), (truth, predicted * 1.0)]
     pairs += [(truth.tolist(), predicted.tolist()), (truth > 0, np.minimum(predicted, 1))[::-1]]
     for text in (np.array, list, pd.Series, pd.Categorical, lambda x: x.astype(str)):
@@ -82,6 +83,7 @@ def score_numbers(rows):
         metrics.roc_auc_score(classes, shares, multi_class="ovr")
         for truth in (values[::-1].copy(), classes + 1):
             call_each(OF_NUMBERS, truth, values)
+    call_each(OF_NUMBERS, classes + 1, classes), metrics.roc_auc_score(classes % 2, classes)
     call_each(OF_PROBABILITIES, classes % 2, values, sample_weight=values)
     call_each(OF_NUMBERS, values[::-1].copy(), values, sample_weight=values)
 
@@ -124,6 +126,8 @@ def log_of(rows):
             "z1": RANDOM.normal(truth).round(6),
             "z2": RANDOM.normal(truth).round(6),
             "kmeans_3": truth,
+            "kmeans_12": row % 12,
+            "ward_12": row % 9,
             "ward_3": np.where(row % 50, truth, predicted),
         }
     )
@@ -154,7 +158,10 @@ def run_commands(log, folder):
     runs(id="item", value="flag", samples=True), ct.compare(log, id="key", value="flag,right")
     ct.raters(log, raters="human,engine,gaps", level="ordinal", by="item", pairs=True, **quick)
     ct.raters(log, id="question", rater="run", rating="word", **quick)
-    ct.clusters(log, features="z*", assignments="*_3")
+    ct.clusters(log, features="z*", assignments="*_3,*_12")
+    ct.clusters(log, features="z*", assignments="ward_12,kmeans_12")
+    score(truth="kmeans_12", by="item"), score(predicted="kmeans_12", by="item")
+    score(predicted="z1", continuous=True, second="old", by="item", ci=True)
     ct.clusters(log, features="z*,*chance,flag", assignments="*_3", by="run", **quick)
 
 
@@ -168,10 +175,20 @@ def run_on_every_format(rows, folder):
     for name in ("log.csv", "log.jsonl", "log.parquet", "small.parquet"):
         run_commands(folder / name, folder)
     run_commands(log, folder)
+    ct.compare(log, id="question,key", run="run", value="flag", unit="student", invalid="drop")
+    ct.raters(log.assign(judge=log.id % 997), id="student", rater="judge", rating="human")
+    ct.score(log, truth="human", predicted="engine", by="key").to_arrow()
     log[["id", "key", "human"]].rename(columns={"human": "gold"}).to_csv(folder / "gold.csv")
     for key in ("id", "key"):
         join = {"join": folder / "gold.csv", "on": key}
         ct.score(folder / "log.parquet", truth="gold", predicted="engine", **join)
+
+
+def score_many_keys():
+    row = np.arange(1_200_000)
+    log = {"item": row // 3, "rater": row * 7 % 997, "human": row % 3, "engine": row % 2}
+    ct.score(log, truth="human", predicted="engine", by="item")
+    ct.raters(log, id="item", rater="rater", rating="human")
 
 
 def used_signatures():
@@ -187,6 +204,7 @@ def used_signatures():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    score_many_keys()
     for size in SIZES:
         score_labels(size), score_numbers(size), score_clusters(size)
         with tempfile.TemporaryDirectory() as temporary:
