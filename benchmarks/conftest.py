@@ -55,7 +55,6 @@ def pytest_terminal_summary(terminalreporter, exitstatus, config):
     if passed >= _FILES_OF_MAIN:
         cpu = session.get_machine_info()["cpu"].get("brand_raw", "unnamed processor")
         texts["machine"] = publishing.machine(cpu)
-        publishing.plot(races["main"] | races["logs"])
     else:
         texts = {name: text for name, text in texts.items() if name not in ("main", "headline")}
     for name, text in texts.items():

@@ -1,4 +1,4 @@
-"""Turn a run's timings into the tables and the plot in docs/."""
+"""Turn a run's timings into the tables in docs/."""
 
 import os
 import platform
@@ -108,26 +108,3 @@ def write_into_docs(name, text):
     pattern = re.compile(rf"(<!-- benchmark: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
     for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
         page.write_text(pattern.sub(lambda found: found[1] + text + found[2], page.read_text()))
-
-
-def plot(races):
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    bars = [
-        (f"{name.replace('`', '')}  vs  {peer}", ratio)
-        for name, (seconds, _) in races.items()
-        for peer, ratio in speedups(seconds).items()
-    ]
-    names, ratios = zip(*reversed(bars), strict=True)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ratios", "font.size": 9}):
-        drawing = Figure((8, 0.8 + 0.22 * len(bars)), layout="constrained")
-        axes = drawing.subplots()
-        colours = ["#2a6fb0" if ratio >= 1 else "#c4472f" for ratio in ratios]
-        drawn = axes.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colours)
-        axes.bar_label(drawn, [f"{figure(ratio)}×" for ratio in ratios], padding=3)
-        axes.set(xscale="log", xlabel="Times as fast as the peer", ymargin=0.01)
-        axes.set_xlim(min(1, *ratios) / 2.5, max(ratios) * 3)
-        axes.xaxis.set_major_formatter("{x:g}×")
-        axes.spines[["top", "right"]].set_visible(False)
-        drawing.savefig(DOCS / "ratios.svg", metadata={"Date": None, "Creator": None})
