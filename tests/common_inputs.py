@@ -49,7 +49,8 @@ def labels(rows, classes=3):
 
 def score_labels(rows):
     truth, predicted = labels(rows)
-    pairs = [(truth.astype(x), predicted.astype(x)) for x in "i1 u1 i2 i4 i8 f8 ?".split()]
+    dtypes = "i1", "u1", "i2", "i4", "i8", "f8", "?"
+    pairs = [(truth.astype(x), predicted.astype(x)) for x in dtypes]
     pairs += [(truth, predicted.astype("i4")), (truth.astype("i4"), predicted)]
     pairs += [labels(rows, 2), labels(rows, 100), labels(rows, 5000), (truth, predicted * 1.0)]
     pairs += [(truth.tolist(), predicted.tolist()), (truth > 0, np.minimum(predicted, 1))[::-1]]
