@@ -185,6 +185,20 @@ def run_on_every_format(rows, folder):
         ct.score(folder / "log.parquet", truth="gold", predicted="engine", **join)
 
 
+def score_many_classes(folder):
+    """Up to four classes have kernels of their own, and so have cells of one character."""
+    pair = labels(SIZES[1], 9)
+    for dtype in ("i1", "i4"):
+        ct.kappa(*(column.astype(dtype) for column in pair))
+    log = pd.DataFrame(
+        {"t": pair[0], "p": pair[1], "digit": pair[0] % 3, "name": WORDS[pair[1] % 3]}
+    )
+    log.to_csv(folder / "classes.csv", index=False)
+    for by in (None, "digit", "name"):
+        ct.score(folder / "classes.csv", truth="t", predicted="p", by=by)
+    ct.clusters(folder / "classes.csv", features="digit", assignments="t,p")
+
+
 def score_many_keys():
     row = np.arange(1_200_000)
     log = {"item": row // 3, "rater": row * 7 % 997, "human": row % 3, "engine": row % 2}
@@ -206,6 +220,8 @@ def used_signatures():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     score_many_keys()
+    with tempfile.TemporaryDirectory() as temporary:
+        score_many_classes(Path(temporary))
     for size in SIZES:
         score_labels(size), score_numbers(size), score_clusters(size)
         with tempfile.TemporaryDirectory() as temporary:
