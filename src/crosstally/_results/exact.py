@@ -59,5 +59,6 @@ def _distinct_cases(*counts: Floats) -> tuple[Codes | slice, list[Floats]]:
     """
     if len(counts[0]) < _MANY_CASES:
         return slice(None), list(counts)
-    case, distinct = distinct_rows([np.nan_to_num(x, nan=-1).astype(np.int64) for x in counts])
+    columns = np.broadcast_arrays(*counts)
+    case, distinct = distinct_rows([np.nan_to_num(x, nan=-1).astype(np.int64) for x in columns])
     return case, [np.where(x < 0, np.nan, x) for x in distinct]
