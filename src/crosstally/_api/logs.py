@@ -164,11 +164,13 @@ def score(
 def compare(
     source: Any,
     *,
-    id: Names,
+    id: Names | None = None,
     value: Names | None = None,
     truth: str | None = None,
     predicted: Names | None = None,
     run: str | None = None,
+    question: str | None = None,
+    harness: str | None = None,
     baseline: Any = None,
     by: Names | None = None,
     subgroup: Names | None = None,
@@ -221,6 +223,7 @@ def compare(
     Each run gets its `mean`, `stderr` and `rank`. Each pair gets the mean of its differences, their
     `stderr`, its `wins` and `losses`, a paired `p`, and `p_holm`. A pair with no question in common
     is None, with a note. With `truth` and `predicted`, a question's value is whether they agree.
+    Without `id`, the source is the output of a benchmark harness, and `value` names its metric.
 
     Parameters
     ----------
@@ -243,13 +246,12 @@ def compare(
     >>> [change["id.q"] for change in results.changes()]
     ['4', '2', '3']
     """
-    if id is None:
-        raise InputError("--id is needed: the columns that identify a question.")
     options = Options(
         reading=ReadOptions(
             join=join,
             on=on,
             join_columns=join_columns,
+            harness=harness,
             columns=columns,
             separator=separator,
             quote=quote,
@@ -282,6 +284,7 @@ def compare(
             positive=positive,
             id=id,
             run=run,
+            question=question,
             samples=samples,
             pass_at=pass_at,
             best=best,

@@ -36,6 +36,12 @@ class ReadOptions(OptionGroup):
     join_columns: Names | None = option(
         JOIN, "NAME,...", "The column names of the joined file, if it has no header."
     )
+    harness: str | None = option(
+        RUNS,
+        "NAME",
+        "The harness that wrote the logs: lm-eval, inspect, lighteval, helm or swebench. Without "
+        "--id it is recognised from the files.",
+    )
     columns: Names | None = option(FILES, "NAME,...", "The column names of a file with no header.")
     separator: str | None = option(
         FILES,
@@ -157,6 +163,12 @@ class ScoringOptions(OptionGroup):
         RUNS,
         "COL",
         "The column that names each row's run. By default each scored column or file is a run.",
+    )
+    question: str | None = option(
+        RUNS,
+        "COL",
+        "A column with each question's text or hash. It is an error if runs differ in it for one "
+        "id. 'none' turns off the check that a harness's output gets.",
     )
     samples: bool = switch(RUNS, "Allow several rows for one question of a run, and average them.")
     pass_at: Any = option(RUNS, "K,...", "Add pass@k for each k. It implies --samples.")
