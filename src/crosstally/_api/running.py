@@ -45,17 +45,26 @@ def run_command(command: str, source: Any, options: Options) -> Results:
     return results
 
 
-def _score(command: str, source: Any, options: Options) -> _Answer:
-    inputs, is_saved = Inputs(source, options), options.request.save is not None
+def _score(command: str, source: Any, given: Options) -> _Answer:
+    log, options, harness_log = source, given, None
+    if command == "compare" and (given.scoring.id is None or given.reading.harness is not None):
+        from crosstally._commands.harnesses.log import read_harness_log
+
+        harness_log = read_harness_log(source, given)
+        log, options = harness_log.table, harness_log.options
+    inputs, is_saved = Inputs(log, options), options.request.save is not None
     plan = Plan.from_options(options, inputs.column_names, has_files=inputs.has_files)
     request = request_for(options, plan)
     plan = replace(plan, has_intervals=request.intervals is not None or is_saved)
     runner = Runner.from_options(options.reading)
-    _check_destinations(options, inputs.files, inputs.files)
+    files = inputs.files | harness_log.files if harness_log else inputs.files
+    _check_destinations(options, files, files)
     tally = tally_log(inputs, plan, runner, is_saved=is_saved)
+    if harness_log:
+        tally.harness = harness_log.record
     explain = functools.partial(column_that_differs, inputs.log, plan)
     outcome = answer(tally, plan, request, is_saved=is_saved, explain_repeats=explain)
-    return outcome, Recipe.from_options(command, source, options, inputs.files), tally
+    return outcome, Recipe.from_options(command, source, given, files), tally
 
 
 def _merge(command: str, source: Any, options: Options) -> _Answer:
@@ -67,6 +76,10 @@ def _merge(command: str, source: Any, options: Options) -> _Answer:
     _check_destinations(options, (), files)  # The sum may replace one of its own tallies.
     tally = merge_runs(named_tallies(entries))
     merged_options = options_for_merge(tally, options)
+    mean_over = tally.harness.mean_over(merged_options.request.mean_over)
+    merged_options = replace(
+        merged_options, request=replace(merged_options.request, mean_over=mean_over)
+    )
     plan = Plan.from_options(merged_options)
     request = request_for(merged_options, plan)
     with accepting_ambiguous(tally.has_unchecked_rows):

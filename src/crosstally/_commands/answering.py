@@ -196,6 +196,7 @@ def _row_account(tally: LogCells, plan: Plan) -> dict[str, Any]:
             )
     if (clipped := kind.clipped(tally.notes)) is not None:
         rows["clipped"] = clipped
+    rows |= tally.harness.as_rows()
     if tally.joined:
         rows["unused_joined"] = sum(int((~is_used).sum()) for is_used in tally.joined.values())
     return rows

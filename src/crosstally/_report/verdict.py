@@ -13,6 +13,7 @@ from crosstally._results.outcome import Outcome
 
 _MOST_FAILURES = 50
 _SKIPPED = {"empty": "empty", "header": "of headers", "totals": "of totals"}
+_MOST_FILES = 5
 _RATING_STATUSES = ("used", "blank", "invalid")
 
 
@@ -91,6 +92,16 @@ def account_lines(outcome: Outcome) -> list[str]:
         lines.append(f"Values clipped into the scale: {', '.join(clipped)}.")
     if skipped := [f"{rows[key]:,} {what}" for key, what in _SKIPPED.items() if key in rows]:
         lines.append(f"Rows that hold no data, and are skipped: {', '.join(skipped)}.")
+    tasks_by_metric: dict[str, list[str]] = {}
+    for task, metric in rows.get("metrics", {}).items():
+        tasks_by_metric.setdefault(metric, []).append(task)
+    for metric, tasks in tasks_by_metric.items():
+        which = "every task" if len(tasks_by_metric) == 1 else ", ".join(tasks)
+        lines.append(f"The harness's metric for {which}: {metric}.")
+    if superseded := rows.get("superseded"):
+        lines.append(f"Evaluations that a later one replaces, in {len(superseded):,} files:")
+        lines += [f"  {file}" for file in superseded[:_MOST_FILES]]
+        lines += ["  and more, which --format json lists."] if superseded[_MOST_FILES:] else []
     if without_run := rows.get("without_run"):
         lines.append(f"Invalid rows that name no run: {without_run:,}.")
     if unanswered := rows.get("unanswered"):

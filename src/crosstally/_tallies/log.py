@@ -13,6 +13,7 @@ from crosstally._encoding.notes import CellNotes
 from crosstally._errors import InputError, shown
 from crosstally._kernels.numbering import Numbering
 from crosstally._tallies.account import RowAccount
+from crosstally._tallies.harness import HarnessRecord
 from crosstally._tallies.keys import Cells, Subject
 
 MOST_KEYS = 5_000_000
@@ -37,6 +38,7 @@ class LogCells:
     completed_joins: tuple[str, ...] = ()  # Joined tables whose unanswered rows count as wrong.
     # Whether some rows were tallied by a release that did not refuse ambiguous cells.
     has_unchecked_rows: bool = False
+    harness: HarnessRecord = field(default_factory=HarnessRecord)
 
     @classmethod
     def merge(cls, parts: Sequence["LogCells"]) -> "LogCells":
@@ -53,6 +55,7 @@ class LogCells:
             inputs=tuple(file for part in parts for file in part.inputs),
             named_runs=tuple(dict.fromkeys(run for part in parts for run in part.named_runs)),
             has_unchecked_rows=any(part.has_unchecked_rows for part in parts),
+            harness=HarnessRecord.merge([part.harness for part in parts]),
             completed_joins=tuple(table for part in parts for table in part.completed_joins),
         )
         for subject, cells in first.cells.items():

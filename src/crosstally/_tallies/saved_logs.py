@@ -12,6 +12,7 @@ from crosstally._encoding import arrow_compute as pc
 from crosstally._tallies.account import STATUSES, RowAccount, StatusCounts
 from crosstally._tallies.container import Header
 from crosstally._tallies.counts import Counts
+from crosstally._tallies.harness import HarnessRecord
 from crosstally._tallies.keys import Cells, Subject
 from crosstally._tallies.log import LogCells
 from crosstally._tallies.migrations import migrated
@@ -51,6 +52,7 @@ def store_log(tally: LogCells) -> Stored:
         "named_runs": tally.named_runs,
         "has_unchecked_rows": tally.has_unchecked_rows,
         "completed_joins": tally.completed_joins,
+        "harness": vars(tally.harness),
         "rows": {
             "read": account.read,
             "filtered": account.filtered,
@@ -97,6 +99,14 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
         named_runs=tuple(header.get("named_runs", list)),
         completed_joins=tuple(header.get("completed_joins", list)),
         has_unchecked_rows=header.get("has_unchecked_rows", bool),
+        harness=_restore_harness(header.part("harness")),
+    )
+
+
+def _restore_harness(saved: Header) -> HarnessRecord:
+    evaluated = tuple(map(tuple, saved.get("evaluated", list)))
+    return HarnessRecord(
+        saved.get("metrics", dict), evaluated, tuple(saved.get("superseded", list))
     )
 
 

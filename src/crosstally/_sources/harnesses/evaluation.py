@@ -18,7 +18,7 @@ class Samples:
     values: Floats  # NaN for a sample that ended in an error or has no number.
     # What identifies each row's question, such as its text or a hash of that. Null if unknown.
     questions: Any = None
-    # The aggregate that the harness stored, which should be the mean over the ids that have a value.
+    # The harness's own aggregate, which should be the mean over the ids that have a value.
     stored_mean: float | None = None
     # Ids that belong to the task and were never run, once for each row that they lack.
     absent_ids: Sequence[str] = ()

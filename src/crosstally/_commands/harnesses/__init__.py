@@ -1,0 +1,1 @@
+"""Turn the output of a benchmark harness into an ordinary log for `compare`."""

@@ -1,0 +1,100 @@
+"""Name the run and the task of each evaluation."""
+
+import hashlib
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crosstally._commands.file_runs import shortest_names
+from crosstally._errors import InputError, shown
+from crosstally._sources.harnesses.evaluation import Evaluation
+
+# An argument with such a name says how a server is reached, and not what the task is.
+_ACCESS_ARGUMENT = re.compile(
+    r"(^|[_\W])(api_?key|token|secret|password|passwd|credentials?|auth\w*|headers?|host|server|"
+    r"endpoint|proxy|(api|access|secret|private|license)_key|(base|api)_?url|api_base)$",
+    re.IGNORECASE,
+)
+# A value is shown only if it reads as a few short words, as no key or address does.
+_PLAIN_VALUE = re.compile(r"[\w ./+-]{1,80}")
+_LIKE_A_SECRET = re.compile(r"[^\W_]{16}|^[a-z]{2,4}[-_]\S{12,}$|\d+(\.\d+){3}|\w\.\w+\.[a-z]+")
+_SECRET_NAME = re.compile("key|token$|secret|pass|url|uri", re.IGNORECASE)
+
+
+def task_names(evaluations: Sequence[Evaluation]) -> list[str]:
+    """The harness's name, and the arguments that tell it from other tasks of that name."""
+    arguments = [_task_arguments(evaluation.arguments) for evaluation in evaluations]
+    of_task = defaultdict(list)
+    for evaluation, given in zip(evaluations, arguments, strict=True):
+        of_task[evaluation.task].append(given)
+    differing = {
+        task: sorted(
+            name
+            for name in set().union(*variants)
+            if len({_digest(variant.get(name)) for variant in variants}) > 1
+        )
+        for task, variants in of_task.items()
+    }
+    names = []
+    for evaluation, given in zip(evaluations, arguments, strict=True):
+        details = [f"{x}={_shown_value(x, given.get(x))}" for x in differing[evaluation.task]]
+        names.append(f"{evaluation.task} ({', '.join(details)})" if details else evaluation.task)
+    return names
+
+
+def _task_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _task_arguments(value) if isinstance(value, Mapping) else value
+        for name, value in arguments.items()
+        if not _ACCESS_ARGUMENT.search(name)
+    }
+
+
+def _shown_value(name: str, value: Any) -> str:
+    if isinstance(value, int | float | None):
+        return json.dumps(value)
+    is_plain = isinstance(value, str) and _PLAIN_VALUE.fullmatch(value)
+    if is_plain and not _LIKE_A_SECRET.search(value) and not _SECRET_NAME.search(name):
+        return json.dumps(value) if _reads_as_json(value) else str(value)
+    return f"#{_digest(value)[:8]}"
+
+
+def _reads_as_json(text: str) -> bool:
+    """Such a text is quoted, or "5" and 5 would give two tasks one name."""
+    return re.fullmatch(r"null|true|false|[-+.\de]+", text) is not None
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def run_names(
+    logs: Sequence[str], of_logs: Sequence[Sequence[Evaluation]], run: str | None
+) -> list[dict[str, str]]:
+    """For each LOG, the run of each model in it. `run` is the option `--run`."""
+    if run not in (None, "model", "log"):
+        raise InputError(
+            f"For a harness's output, --run is 'model' or 'log', not {shown(run)}. For other "
+            "logs, give --id."
+        )
+    if len(set(map(os.path.realpath, logs))) < len(logs):
+        raise InputError("The same log is given twice.")
+    # A shell gives each file of a glob as a LOG. Those of different tasks are still one run.
+    are_files = all(map(os.path.isfile, logs))
+    holders = defaultdict(set)
+    for log, evaluations in zip(logs, of_logs, strict=True):
+        for evaluation in evaluations:
+            holders[evaluation.model, evaluation.task if are_files else None].add(log)
+    repeated = {model for (model, _), in_logs in holders.items() if len(in_logs) > 1}
+
+    log_names, names = shortest_names(logs), []
+    for log, evaluations in zip(logs, of_logs, strict=True):
+        models = {evaluation.model for evaluation in evaluations}
+        runs = {model: model for model in models}
+        for model in models if run == "log" else models & repeated:
+            runs[model] = log_names[log] if len(models) == 1 else f"{model} ({log_names[log]})"
+        names.append(runs)
+    return names
