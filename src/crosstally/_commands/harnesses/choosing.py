@@ -21,10 +21,9 @@ class Entry:
 
 
 def text_column(texts: object) -> pa.Array:
-    column = (
-        texts if isinstance(texts, pa.Array | pa.ChunkedArray) else pa.array(texts, pa.string())
-    )
-    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    column = texts if isinstance(texts, pa.Array) else pa.array(texts, pa.string())
     return column if column.type == pa.string() else column.cast(pa.string())
 
 

@@ -58,7 +58,10 @@ def find_evaluations(
             f"{listing(logs, 3)} holds the output of several harnesses. Choose one of "
             f"{', '.join(by_harness)} with --harness."
         )
-    name, of_logs = next(iter(by_harness.items()), (harness or "a known harness", [[]] * len(logs)))
+    if not by_harness:
+        name = harness or "a known harness"
+        raise InputError(f"{listing(logs, 3)} is not the output of {name}. {OTHER_LOGS}")
+    [(name, of_logs)] = by_harness.items()
     for log, evaluations in zip(logs, of_logs, strict=True):
         if not evaluations:
             raise InputError(f"{shown(log)} is not the output of {name}. {OTHER_LOGS}")

@@ -62,7 +62,12 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
     absent = _absent_ids(entries, every_samples)
     tables = []
     for entry, samples, ids, is_kept in zip(entries, every_samples, absent, is_wanted, strict=True):
-        if is_kept and (options.cells.invalid == "error" or not len(samples.values) + len(ids)):
+        if is_kept and not len(samples.values) + len(ids):
+            raise InputError(
+                f"{entry.evaluation.path} has no samples of {shown(entry.task)}. "
+                + checks.without_task(entry)
+            )
+        if is_kept and options.cells.invalid == "error":
             checks.check_complete(entry, samples, len(ids))
         tables.append(_rows(entry, samples, ids))
 

@@ -1,0 +1,130 @@
+"""What all harnesses share: reruns, shards, names, metrics and checks. The files are lm-eval's."""
+
+import json
+
+import pytest
+from support import command, pick
+
+import crosstally as ct
+
+KEY = "sk-planted0123456789abcdefXYZ"
+
+
+def evaluate(folder, model, scores, *, task="quiz", day=1, first=0, stored=None, **config):
+    """Write one evaluation. `scores` is a list, or has one for each metric."""
+    scores = scores if isinstance(scores, dict) else {"acc": scores}
+    time, count = f"2025-01-{day:02}T10-00-00.000000", len(next(iter(scores.values())))
+    prefix = config.pop("prefix", "q")
+    means = {f"{name},none": stored or sum(x) / count for name, x in scores.items()}
+    results = {
+        "results": {task: means},
+        "configs": {task: {"task": task, "metric_list": [{"metric": x} for x in scores], **config}},
+        "n-samples": {task: {"original": count, "effective": count}},
+        "config": {"model": "hf", "model_args": f"pretrained={model},api_key={KEY}"},
+        "model_name": model,
+    }
+    (folder := folder / model).mkdir(parents=True, exist_ok=True)
+    (folder / f"results_{time}.json").write_text(json.dumps(results))
+    rows = (
+        {"doc_id": first + at, "doc_hash": f"{prefix}{first + at}", "filter": "none"}
+        | {name: values[at] for name, values in scores.items()}
+        for at in range(count)
+    )
+    lines = "".join(json.dumps(row) + "\n" for row in rows)
+    (folder / f"samples_{task}_{time}.jsonl").write_text(lines)
+    return folder / f"results_{time}.json"
+
+
+def means(results):
+    return {
+        (row["subject"], row["group"]["task"]): row["value"]
+        for row in results.to_dicts()
+        if (row["metric"], row["summary"], row["versus"]) == ("mean", None, None)
+    }
+
+
+def test_the_latest_evaluation_wins_and_disjoint_ones_are_shards(tmp_path):
+    old = evaluate(tmp_path, "a", [0, 0], day=1)
+    evaluate(tmp_path, "a", [1, 1], day=2)
+    evaluate(tmp_path, "a", [1, 0], day=3, first=2)
+    results = ct.compare(tmp_path)
+    assert means(results) == {("a", "quiz"): 0.75}
+    assert results.rows["superseded"] == [str(old)]
+    assert results.rows["metrics"] == {"quiz": "acc,none"}
+    assert str(old) in str(results)
+
+
+def test_the_mean_over_tasks_is_undefined_for_a_model_that_lacks_one(tmp_path):
+    evaluate(tmp_path, "a", [1, 1, 1, 0])
+    evaluate(tmp_path, "a", [0, 1], task="exam", day=2)
+    evaluate(tmp_path, "b", [1, 0, 0, 0])
+    results = ct.compare(tmp_path)
+    assert pick(results, "mean", subject="a", summary="mean")["value"] == 0.625
+    assert pick(results, "mean", subject="b", summary="mean")["value"] is None
+
+
+def test_two_nights_directly_and_through_tallies(tmp_path):
+    nights = [tmp_path / "monday", tmp_path / "tuesday"]
+    for night, scores in zip(nights, ([1, 1, 1, 0], [1, 0, 0, 0]), strict=True):
+        evaluate(night, "a", scores)
+        ct.compare(night, run="log", save=f"{night}.tally")
+        ct.compare(night, save=f"{night}.unnamed")
+    merged = ct.merge([f"{night}.tally" for night in nights], baseline="monday")
+    for results in (ct.compare(nights, baseline="monday"), merged):
+        row = pick(results, "mean", subject="tuesday", versus="monday")
+        assert row["value"] == -0.5
+    with pytest.raises(ct.InputError, match="run='log'|run=log|run= log"):
+        ct.merge([f"{night}.unnamed" for night in nights])
+
+
+def test_runs_are_never_paired_on_different_metrics(tmp_path):
+    evaluate(tmp_path / "1", "a", {"f1": [0, 0], "acc": [1, 0]})
+    evaluate(tmp_path / "1", "b", [1, 1])
+    assert means(ct.compare(tmp_path / "1")) == {("a", "quiz"): 0.5, ("b", "quiz"): 1}
+    evaluate(tmp_path / "2", "c", {"em": [0, 1]})
+    results = ct.compare([tmp_path / "1", tmp_path / "2"])
+    assert means(results)["c", "quiz (em,none)"] == 0.5
+    assert ("c", "quiz") not in means(results)
+    for name in "12":
+        ct.compare(tmp_path / name, save=tmp_path / f"{name}.tally")
+    with pytest.raises(ct.InputError, match="different metrics"):
+        ct.merge(tmp_path / "*.tally")
+
+
+def test_a_mean_that_is_not_the_harness_s_stops_with_advice_that_works(tmp_path):
+    evaluate(tmp_path, "a", [1, 0])
+    evaluate(tmp_path, "a", [1, 0], task="poems", day=2, stored=0.37)
+    done = command("compare", tmp_path)
+    assert (done.exit_code, "--where 'task!=poems'" in done.stderr) == (2, True)
+    results = ct.compare(tmp_path, where="task!=poems")
+    assert (means(results), results.rows["filtered"]) == ({("a", "quiz"): 0.5}, 2)
+
+
+def test_different_questions_under_one_id_stop(tmp_path):
+    evaluate(tmp_path, "a", [1, 0])
+    evaluate(tmp_path, "b", [1, 1], prefix="other")
+    assert "--question none" in command("compare", tmp_path).stderr
+    assert means(ct.compare(tmp_path, question="none"))["b", "quiz"] == 1
+
+
+def test_datasets_are_different_tasks_and_no_secret_is_shown(tmp_path):
+    logs = tmp_path / "logs"
+    evaluate(logs, "a", [1, 0], dataset_path="easy")
+    evaluate(logs, "a", [1, 1], dataset_path=f"https://host.example/?k={KEY}", day=2)
+    evaluate(logs, "a", [0, 0], dataset_path=KEY, day=3)
+    results = ct.compare(logs, save=tmp_path / "saved")
+    assert sorted(means(results).values()) == [0, 0.5, 1]
+    assert means(results)["a", "quiz (dataset_path=easy)"] == 0.5
+    results.to_html(tmp_path / "report.html")
+    texts = [results.to_json(), str(results), (tmp_path / "report.html").read_text()]
+    for text in (*texts, (tmp_path / "saved").read_text("latin-1")):
+        assert "planted" not in text
+        assert "host.example" not in text
+
+
+def test_another_folder_gets_the_harnesses_and_the_flags(write):
+    path = write("q,x\n1,1\n")
+    for log in (path, path.parent):
+        done = command("compare", log)
+        assert done.exit_code == 2
+        assert all(word in done.stderr for word in ("SWE-bench", "Inspect", "--id", "--value"))
