@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from crosstally._errors import InputError, shown
+from crosstally._kinds.kind import NO_QUESTION
 from crosstally._kinds.listed import kind_named
 from crosstally._options import CellOptions, Options, ScoringOptions
 from crosstally._options.declaration import flag_of
@@ -22,9 +23,11 @@ def options_for_merge(tally: LogCells, given: Options) -> Options:
     scoring = ScoringOptions.from_saved(tally.options)
     for keyword, value in given.scoring.given().items():
         saved = tally.options.get(keyword)
-        if keyword in kind_named(tally.kind).merge_keywords:
+        if keyword in kind_named(tally.kind).merge_keywords or (
+            keyword == "question" and value == NO_QUESTION
+        ):
             scoring = replace(scoring, **{keyword: value})
-        elif keyword not in tally.options:
+        elif keyword not in tally.options and keyword != "question":
             raise InputError(f"{flag_of(keyword)} does not go with a tally of {tally.kind}.")
         elif str(value) != str(saved):
             was = "there was none" if saved is None else f"it was {saved!r}"

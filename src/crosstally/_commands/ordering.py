@@ -7,8 +7,14 @@ import pyarrow as pa
 
 from crosstally._arrays import Array, Codes, Mask
 from crosstally._commands.plan import Plan
+from crosstally._commands.questions import (
+    QUESTION_KEY,
+    refuse_different_questions,
+    without_questions,
+)
 from crosstally._encoding.coded import Coded, concatenate, split_like
 from crosstally._encoding.keys import in_natural_order
+from crosstally._kinds.identifiers import blank_rows
 from crosstally._results.alignment import Alignment, align
 from crosstally._results.groups import rank_groups
 from crosstally._results.rows import Groups
@@ -25,6 +31,20 @@ class OrderedTally:
 
 
 def in_order(tally: LogCells, plan: Plan) -> OrderedTally:
+    if QUESTION_KEY not in tally.by:
+        return _ordered(tally, plan)
+    if plan.kind.question is not None:
+        ordered, at = _ordered(tally, plan), tally.by.index(QUESTION_KEY)
+        assert ordered.alignment is not None
+        hashes = concatenate([cells.keys.groups[at] for cells in tally.cells.values()])
+        refuse_different_questions(hashes, ordered.alignment, plan.kind.question)
+        # Only a blank question can still part a run's samples of one id into two cells.
+        if not blank_rows(hashes).any():
+            return ordered
+    return _ordered(without_questions(tally), plan)
+
+
+def _ordered(tally: LogCells, plan: Plan) -> OrderedTally:
     every = list(tally.cells.values())
     # An empty shard has no groups, and gets the one result row of a log without them.
     columns = (*plan.by, *plan.subgroups) if any(map(len, every)) else ()

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from crosstally._arrays import Mask
+from crosstally._commands.questions import QUESTION_KEY, question_hashes
 from crosstally._encoding.coded import Coded
 from crosstally._encoding.key_rules import KeyRules
 from crosstally._encoding.keys import encode_keys, integers_as_keys
@@ -103,12 +104,18 @@ class Plan:
         return *self.by, *self.subgroups, *self.kind.identifiers
 
     @property
+    def group_keys(self) -> tuple[str, ...]:
+        """The names of the cells' group keys. The question's hash follows the ids."""
+        columns, at = self.group_columns, len(self.by) + len(self.subgroups) + len(self.kind.ids)
+        return (*columns[:at], QUESTION_KEY, *columns[at:]) if self.kind.question else columns
+
+    @property
     def key_columns(self) -> tuple[str, ...]:
         return (*self.group_columns, self.unit) if self.unit else self.group_columns
 
     @property
     def columns(self) -> tuple[str, ...]:
-        names = [*self.kind.columns, *self.key_columns, self.weight]
+        names = [*self.kind.columns, *self.key_columns, self.weight, self.kind.question]
         return tuple(dict.fromkeys(filter(None, names)))
 
     def tally(self, batch: Batch) -> LogCells:
@@ -133,20 +140,22 @@ class Plan:
             cells[subject] = invalid_cells.merge([cells[subject], invalid_cells])
         for name in (*self.kind.predictions, *self.kind.second_raters):
             account.columns.record(name, 0, batch.invalid)
-        return LogCells(self.kind.name, self.options, self.group_columns, cells, account, notes)
+        return LogCells(self.kind.name, self.options, self.group_keys, cells, account, notes)
 
     def _keys(self, batch: Batch) -> Keys:
         def encoded(name: str, is_identifier: bool) -> Coded:
+            if name == QUESTION_KEY and (question := self.kind.question):
+                return question_hashes(batch.columns[question], question)
             column = batch.columns[name]
             return encode_keys(column, name, self.key_rules, is_identifier=is_identifier)
 
         identifiers = self.kind.identifiers
-        groups = tuple(encoded(name, name in identifiers) for name in self.group_columns)
+        groups = tuple(encoded(name, name in identifiers) for name in self.group_keys)
         return Keys(groups, encoded(self.unit, True) if self.unit else None)
 
     def _unidentified(self, batch: Batch, keys: Keys) -> Mask:
         """The rows that lack an identifier or their unit. By default they are refused."""
-        groups = dict(zip(self.group_columns, keys.groups, strict=True))
+        groups = dict(zip(self.group_keys, keys.groups, strict=True))
         blanks = {name: blank_rows(groups[name]) for name in self.kind.required_identifiers}
         if self.unit and keys.unit is not None and self.unit not in blanks:
             blanks[self.unit] = blank_rows(keys.unit)

@@ -25,6 +25,8 @@ SECOND = "second"  # The part of a subject that sets it against every human rati
 
 FILE_RUN = "(run)"  # The column that names a run after its file.
 
+NO_QUESTION = "none"  # The value of `--question` that turns its check off.
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -71,7 +73,7 @@ class Context:
     threads: int
     metric_names: frozenset[str]  # Those that the user named, in `--metrics` or in a gate.
     has_gates: bool
-    # Given the key of some rows that repeat, it names a column that tells them apart.
+    # Given the key of some rows that repeat, it says in a sentence what tells them apart.
     explain_repeats: Callable[[Mapping[str, str]], str | None]
 
 
@@ -119,6 +121,7 @@ class Kind:
     # the column that names the run or rater of each row. Without one, each subject is a source.
     ids: tuple[str, ...] = ()
     source: str | None = None
+    question: str | None = None  # A column that must be the same in all the rows of an item.
 
     @classmethod
     def from_options(cls, given: Given) -> Self:

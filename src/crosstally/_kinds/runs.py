@@ -22,7 +22,7 @@ from crosstally._errors import InputError, InputWarning, shown, suggestion, warn
 from crosstally._formulas import labels, runs
 from crosstally._formulas.metric import Metric
 from crosstally._kinds.given import Given
-from crosstally._kinds.kind import FILE_RUN, Context, Kind, Rows, Scored
+from crosstally._kinds.kind import FILE_RUN, NO_QUESTION, Context, Kind, Rows, Scored
 from crosstally._kinds.labels import Labels
 from crosstally._kinds.run_changes import changes_table
 from crosstally._kinds.run_matrix import RunMatrix
@@ -43,7 +43,7 @@ _LACKS_A_GROUP = "a run has no answer in one of the groups"
 class Runs(Kind):
     name: ClassVar[str] = "runs"
     keywords: ClassVar[tuple[str, ...]] = (
-        *("id", "run", "samples", "pass_at", "best"),
+        *("id", "run", "question", "samples", "pass_at", "best"),
         *("value", "truth", "predicted", "labels", "round", "as_text", "positive"),
     )
     metrics: ClassVar[Mapping[str, Metric]] = runs.metrics_of_runs("high", ())
@@ -75,6 +75,7 @@ class Runs(Kind):
         baseline = None if options.baseline is None else str(options.baseline)
         if run is not None and baseline is not None:
             baseline = given.key_rules.key(key_text(options.baseline))
+        question = given.optional_name(options.question, "--question")
         return cls(
             answers=answers,
             subjects=answers.subjects,
@@ -83,6 +84,7 @@ class Runs(Kind):
             baseline=baseline,
             ids=ids,
             source=run,
+            question=None if question == NO_QUESTION else question,
             samples=bool(options.samples) or options.pass_at is not None,
             best="low" if options.best == "low" else "high",
             pass_at=_sample_sizes(options.pass_at),
@@ -90,6 +92,8 @@ class Runs(Kind):
 
     def options(self) -> dict[str, Any]:
         runs = {"id": list(self.ids), "run": self.source, "samples": self.samples}
+        if self.question is not None:
+            runs["question"] = self.question
         return runs | {"best": self.best} | self.answers.options()
 
     def offered_metrics(self) -> Mapping[str, Metric]:
@@ -184,8 +188,8 @@ class Runs(Kind):
         key = alignment.items.named(question)
         if self.source is not None:
             key[self.source] = alignment.sources[run]
-        column = context.explain_repeats(key)
-        hint = "" if column is None else f" They differ in {shown(column)}."
+        explanation = context.explain_repeats(key)
+        hint = f" {explanation}" if explanation else ""
         return InputError(
             f"The run {shown(alignment.sources[run])} has {matrix.samples[run, question]:,} rows "
             f"with {alignment.describe(question)}.{hint} Score them apart with --by, keep one with "
