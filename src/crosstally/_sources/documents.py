@@ -1,16 +1,12 @@
 """JSON documents that hold their rows in a list, and Inspect's `.eval` archives of them."""
 
 import json
-import struct
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from crosstally._errors import InputError, listing, shown, suggestion
+from crosstally._sources.eval_archives import ARCHIVE_ERRORS, Archive
 from crosstally._sources.fields import cells_at, name_of, record_paths
 from crosstally._sources.files import File
 from crosstally._sources.names import folded, matches
@@ -19,10 +15,8 @@ from crosstally._sources.tables import Records
 from crosstally._sources.text.lines import decoded
 
 LARGEST_DOCUMENT = 256 << 20
-_ZSTANDARD = 93  # A zip method that Python reads only from 3.14.
 # These are most of a sample, so they are kept only on request.
 _TRANSCRIPTS = ("messages", "events", "attachments")
-_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of a name and of extra fields.
 
 
 @dataclass(frozen=True)
@@ -169,41 +163,26 @@ class EvalArchive:
         ]
         with self.file.opened() as raw:
             try:
-                archive = zipfile.ZipFile(raw)
-                # A sample that was written again stands under the same name, and the last counts.
-                members = {member.filename: member for member in archive.infolist()}
-                header = members.get("header.json") or members.get("_journal/start.json")
-                if header is None:
-                    raise zipfile.BadZipFile("it has no header.json")
-                contents, samples = _parsed(_read_member(archive, raw, header), name), []
-                for path, member in members.items():
-                    if path.startswith("samples/") and path.endswith(".json"):
-                        sample = _parsed(_read_member(archive, raw, member), f"{name}, {path}")
-                        samples.append({key: sample[key] for key in sample if key not in unwanted})
-            except (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError) as error:
+                archive = Archive(raw)
+                contents, samples = _parsed_member(archive, archive.header_name(), name), []
+                for path in archive.sample_names():
+                    sample = _parsed_member(archive, path, f"{name}, {path}")
+                    if metadata := archive.metadata_name(path):
+                        sample["metadata"] = _parsed_member(
+                            archive, metadata, f"{name}, {metadata}"
+                        )
+                    samples.append({key: sample[key] for key in sample if key not in unwanted})
+            except ARCHIVE_ERRORS as error:
                 raise OSError(error) from error
         return Document(
             name, {"status": "started", **contents, "samples": samples}, "samples", self.invalid
         )
 
 
-def _read_member(archive: zipfile.ZipFile, raw: Any, member: zipfile.ZipInfo) -> bytes:
-    if member.file_size > LARGEST_DOCUMENT:
-        raise too_large(member.filename)
-    if member.compress_type != _ZSTANDARD:
-        return archive.read(member)
-    raw.seek(member.header_offset)
-    raw.seek(
-        member.header_offset
-        + _LOCAL_HEADER.size
-        + sum(_LOCAL_HEADER.unpack(raw.read(_LOCAL_HEADER.size)))
-    )
-    text: bytes = pa.decompress(
-        raw.read(member.compress_size), member.file_size, "zstd", asbytes=True
-    )
-    if zlib.crc32(text) != member.CRC:
-        raise zipfile.BadZipFile(f"the checksum of {member.filename} does not match")
-    return text
+def _parsed_member(archive: Archive, path: str, name: str) -> Any:
+    if archive.members[path].file_size > LARGEST_DOCUMENT:
+        raise too_large(path)
+    return _parsed(archive.read(path), name)
 
 
 def too_large(name: str) -> InputError:
