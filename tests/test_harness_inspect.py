@@ -90,7 +90,7 @@ def test_reducers(tmp_path, reducer, expected):
 def test_advice_for_a_custom_reducer_works(tmp_path):
     head = header([1], 0.5, epochs_reducer=["mine"])
     [evaluation] = evaluations([write(tmp_path / "a.eval", head, [sample(1, "C")])])
-    with pytest.raises(InputError, match=r"value=.match.\."):
+    with pytest.raises(InputError, match=r"mean with value=\W+match\W+$"):
         evaluation.read("match,mine")
     assert list(evaluation.read("match").values) == [1]
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosstally._errors import InputError
+from crosstally._errors import InputError, shown
 from crosstally._sources.harnesses.evaluation import Evaluation, Samples, read_json
 from crosstally._sources.harnesses.inspect_logs import (
     Sample,
@@ -171,7 +171,7 @@ class _Log:
         if (reducer := reducer_named(metric.reducer)) is None:
             raise InputError(
                 f"{self.path} combines its epochs with a reducer that is not a standard one. "
-                f"Take their mean with --value {metric._replace(reducer='mean').name}."
+                f"Take their mean with --value {shown(metric._replace(reducer='mean').name)}."
             )
         with reporting_damage(self.path):
             samples = self.load()
