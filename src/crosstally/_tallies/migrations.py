@@ -51,7 +51,7 @@ def _to_format_3(header: Header) -> Header:
         scoring, further_groups = "runs", len(options["id"]) + (options["run"] is not None)
         options = options | {"by": options["by"][:-further_groups]}
     changes = {"scoring": scoring, "options": options, "rows": account, "notes": new_notes}
-    changes["harness"] = {"metrics": {}, "evaluated": [], "superseded": []}
+    changes["harness"] = {"metrics": {}, "arguments": {}, "evaluated": [], "superseded": []}
     changes |= {"inputs": [], "named_runs": [], "completed_joins": [], "has_unchecked_rows": True}
     return Header(header.entries | changes, header.path)
 

@@ -104,9 +104,11 @@ def restore_log(header: Header, table: pa.Table) -> LogCells:
 
 
 def _restore_harness(saved: Header) -> HarnessRecord:
-    evaluated = tuple(map(tuple, saved.get("evaluated", list)))
     return HarnessRecord(
-        saved.get("metrics", dict), evaluated, tuple(saved.get("superseded", list))
+        saved.get("metrics", dict),
+        saved.get("arguments", dict),
+        tuple(map(tuple, saved.get("evaluated", list))),
+        tuple(saved.get("superseded", list)),
     )
 
 

@@ -17,7 +17,7 @@ from crosstally._commands.harnesses.choosing import (
     without_reruns,
 )
 from crosstally._commands.harnesses.finding import OTHER_LOGS, files_of, find_evaluations
-from crosstally._commands.harnesses.naming import run_names, task_names
+from crosstally._commands.harnesses.naming import arguments_digest, run_names, task_names
 from crosstally._encoding.key_rules import KeyRules
 from crosstally._errors import InputError, listing, shown
 from crosstally._kernels.pool import map_in_order, thread_count
@@ -73,6 +73,7 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
 
     record = HarnessRecord(
         {entry.task: entry.metric for entry in wanted},
+        {entry.task: arguments_digest(entry.evaluation) for entry in wanted},
         tuple(sorted({(entry.run, entry.task) for entry in wanted})),
         tuple(sorted({str(entry.evaluation.path) for entry in superseded})),
     )

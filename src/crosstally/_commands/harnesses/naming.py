@@ -25,31 +25,41 @@ _SECRET_NAME = re.compile("key|token$|secret|pass|url|uri", re.IGNORECASE)
 
 
 def task_names(evaluations: Sequence[Evaluation]) -> list[str]:
-    """The harness's name, and the arguments that tell it from other tasks of that name."""
+    """The harness's name, with the arguments that tell it from other tasks of that name.
+
+    If more models have one set of arguments than any other, that set keeps the bare name.
+    """
     arguments = [_task_arguments(evaluation.arguments) for evaluation in evaluations]
-    of_task = defaultdict(list)
+    variants: dict[str, dict[str, Any]] = defaultdict(dict)  # By task, then by digest.
+    models: dict[tuple[str, str], set[str]] = defaultdict(set)
     for evaluation, given in zip(evaluations, arguments, strict=True):
-        of_task[evaluation.task].append(given)
-    differing = {
-        task: sorted(
+        variants[evaluation.task][_digest(given)] = given
+        models[evaluation.task, _digest(given)].add(evaluation.model)
+
+    names = {}
+    for task, by_digest in variants.items():
+        differing = [
             name
-            for name in set().union(*variants)
-            if len({_digest(variant.get(name)) for variant in variants}) > 1
-        )
-        for task, variants in of_task.items()
-    }
-    names = []
-    for evaluation, given in zip(evaluations, arguments, strict=True):
-        details = [f"{x}={_shown_value(x, given.get(x))}" for x in differing[evaluation.task]]
-        names.append(f"{evaluation.task} ({', '.join(details)})" if details else evaluation.task)
-    return names
+            for name in sorted(set().union(*by_digest.values()))
+            if len({_digest(given.get(name)) for given in by_digest.values()}) > 1
+        ]
+        for digest, given in by_digest.items():
+            others = [len(models[task, other]) for other in by_digest if other != digest]
+            is_bare = len(models[task, digest]) > max(others, default=0)
+            details = ", ".join(f"{x}={_shown_value(x, given.get(x))}" for x in differing)
+            names[task, digest] = task if is_bare else f"{task} ({details})"
+    return [names[x.task, _digest(given)] for x, given in zip(evaluations, arguments, strict=True)]
+
+
+def arguments_digest(evaluation: Evaluation) -> str:
+    return _digest(_task_arguments(evaluation.arguments))[:16]
 
 
 def _task_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: _task_arguments(value) if isinstance(value, Mapping) else value
         for name, value in arguments.items()
-        if not _ACCESS_ARGUMENT.search(name)
+        if value is not None and not _ACCESS_ARGUMENT.search(name)
     }
 
 

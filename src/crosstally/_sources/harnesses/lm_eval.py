@@ -18,7 +18,7 @@ from crosstally._arrays import Floats
 from crosstally._errors import InputError
 from crosstally._sources.files import File
 from crosstally._sources.harnesses.evaluation import Evaluation, Samples, read_json
-from crosstally._sources.text.json_lines import _blocks, _Tree
+from crosstally._sources.text.json_lines import Tree, blocks_of
 from crosstally._sources.text.lines import Lines
 
 # An --output_path that ends in ".json" puts its own stem in place of "results".
@@ -183,7 +183,7 @@ def _columns(path: Path, fields: Sequence[str]) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {field: [] for field in fields}
     with contextlib.closing(Lines(File(str(path), None, str(path)))) as lines:
         try:
-            for block in _blocks(lines, _Tree(paths.values())):
+            for block in blocks_of(lines, Tree(paths.values())):
                 for batch in block.batches(paths, None):
                     for field, chunks in columns.items():
                         chunks.append(batch.columns[field])

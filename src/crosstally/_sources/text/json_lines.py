@@ -69,16 +69,16 @@ def pieces(
     watch = GlobWatch(globs, columns) if globs else None
     if watch:
         watch.check(fields.values(), lines.name)
-    tree, watched = _Tree(paths.values()), frozenset[Path]()
-    for block in _blocks(lines, tree):
+    tree, watched = Tree(paths.values()), frozenset[Path]()
+    for block in blocks_of(lines, tree):
         if watch and watch.paths != watched:
             watched = watch.paths
-            tree = _Tree([*paths.values(), *watched])
+            tree = Tree([*paths.values(), *watched])
         block.tree = tree
         yield Piece(functools.partial(block.batches, paths, watch), lines.bytes_read())
 
 
-class _Tree:
+class Tree:
     """Paths, as the kernel takes them."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
@@ -120,7 +120,7 @@ class _Block:
     first_line: int
     padded: Array
     survey: Survey
-    tree: _Tree
+    tree: Tree
     _spans: tuple[Codes, Codes] | None = None
 
     def batches(self, paths: Mapping[str, Path], watch: GlobWatch | None) -> Iterator[Batch]:
@@ -140,7 +140,7 @@ class _Block:
             if len(rows) <= _FIRST_LINES:
                 break
             check(rows[:_FIRST_LINES])
-            tree = _Tree([*self.tree.paths, *watch.paths])
+            tree = Tree([*self.tree.paths, *watch.paths])
             if len(tree.paths) == len(self.tree.paths):
                 break
             self.tree, self._spans = tree, None
@@ -234,7 +234,7 @@ def _integer(digits: str) -> int | float:
     return int(digits) if len(digits) < 309 else float(digits)
 
 
-def _blocks(lines: Lines, tree: _Tree) -> Iterator[_Block]:
+def blocks_of(lines: Lines, tree: Tree) -> Iterator[_Block]:
     for padded in lines.blocks(_BLOCK_BYTES):
         block = _Block(lines.name, lines.line, padded, survey(padded), tree)
         lines.line += block.survey.lines
@@ -247,7 +247,7 @@ def _early_fields(lines: Lines, wanted: Sequence[str]) -> dict[str, Path]:
     first_lines = list(itertools.islice(_FILLED_LINE.finditer(head), _FIRST_LINES))
     for text in (head[: first_lines[-1].end()] if first_lines else b"", head):
         padded = pad(text)
-        block = _Block(lines.name, lines.line, padded, survey(padded), _Tree([]))
+        block = _Block(lines.name, lines.line, padded, survey(padded), Tree([]))
         records = map(block.record, range(block.spans[0].shape[1]))
         if len(first_lines) == 1:
             refuse_pandas_layout(lines.name, block.record(0), wanted)
@@ -260,8 +260,8 @@ def _early_fields(lines: Lines, wanted: Sequence[str]) -> dict[str, Path]:
 def _find_late_fields(lines: Lines, columns: Sequence[str], fields: dict[str, Path]) -> None:
     """A rare field may first occur far into the file."""
     missing = [name for name in columns if not matches(name, list(fields))]
-    tree = _Tree(paths := [path for name in missing for path in _readings(name)])
-    for block in _blocks(lines, tree):
+    tree = Tree(paths := [path for name in missing for path in _readings(name)])
+    for block in blocks_of(lines, tree):
         rows_with_path = [block.spans[1][tree.node(path)].nonzero()[0] for path in paths]
         records = (block.record(rows[0]) for rows in rows_with_path if len(rows))
         fields |= {name_of(path): path for path in record_paths(records, columns)}
