@@ -28,6 +28,11 @@ def with_text(row: dict[str, Any], metric: Metric) -> dict[str, Any]:
     return row | {"text": metric_text(row["value"], metric), "interval": interval}
 
 
+def number_cell(value: float | None) -> dict[str, Any]:
+    """A number that is no result row, with the fields by which a sheet shows one."""
+    return {"value": value, "text": number_text(value), "interval": "", "note": ""}
+
+
 def cell_text(row: dict[str, Any] | None) -> str:
     return "" if row is None else f"{row['text']} {row['interval']}".rstrip()
 

@@ -88,11 +88,16 @@ def _described(section: Section, single_row: Block) -> str:
 
 
 def _best_and_weakest(outcome: Outcome) -> Iterator[str]:
-    """The two ends of the pooled leaderboard, and the pair that matters most."""
-    section = _pooled_section(outcome.sections)
-    ranked = leaderboard.ranks_in_order(section).subject.tolist()
+    """The two ends of the overall leaderboard, and the pair that matters most."""
+    section = leaderboard.mean_over_tasks(outcome) or _pooled_section(outcome.sections)
+    ranks = leaderboard.ranks_in_order(section)
+    ranked = ranks.subject[~np.isnan(ranks.value)].tolist()
+    if not ranked:
+        return
     values = section.block(leaderboard.RANKED_METRIC) or leaderboard.ranks_in_order(section)
     where = ", all groups pooled" if section.summary else ""
+    if section.summary == "mean":
+        where = f", in the mean over {outcome.by[0]}"
     yield f"Best{where}: {_described(section, values.take(values.subject == ranked[0]))}."
     if len(ranked) < 2:
         return

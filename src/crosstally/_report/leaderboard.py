@@ -17,6 +17,17 @@ def is_ranked(section: Section) -> bool:
     return section.block(RANK.name) is not None
 
 
+def mean_over_tasks(outcome: Outcome) -> Section | None:
+    """The section of the mean, if runs are ranked in the groups of one column and over them."""
+    if len(outcome.sections[0].groups.keys) != 1:
+        return None
+    for section in outcome.sections:
+        is_mean = section.summary == "mean" and not section.groups.keys
+        if is_mean and is_ranked(section) and section.block(RANKED_METRIC) is not None:
+            return section
+    return None
+
+
 def significance_level(outcome: Outcome) -> float:
     """The alpha under which a `p_holm` is a clear difference."""
     return 1 - (outcome.level or 0.95)

@@ -24,9 +24,8 @@ def write_markdown(outcome: Outcome, out: TextIO, table: str | None = None) -> N
 
 
 def _write_sheet(sheet: Sheet, out: TextIO) -> None:
-    """The last key and the values are aligned right."""
     headings = [*sheet.keys, *map(", ".join, sheet.headings)]
-    left_aligned = len(sheet.keys[:-1])
+    left_aligned = sheet.left_aligned
     out.write(_line(map(for_markdown, headings)))
     out.write(_line(["---"] * left_aligned + ["---:"] * (len(headings) - left_aligned)))
     for line in sheet.lines:

@@ -24,6 +24,13 @@ class Sheet:
     headings: list[tuple[str, ...]]  # Of the value columns: the metric, then any more words.
     lines: list[Line]
     remarks: list[str] = field(default_factory=list)
+    # Whether keys and headings are names that must not be cut, with no number as the last key.
+    has_whole_names: bool = False
+
+    @property
+    def left_aligned(self) -> int:
+        """How many of the leading columns are aligned left. The others are aligned right."""
+        return len(self.keys if self.has_whole_names else self.keys[:-1])
 
     @property
     def constant_keys(self) -> list[int]:

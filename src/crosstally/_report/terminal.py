@@ -26,7 +26,7 @@ def write_terminal(
     if table is not None:
         _write_sheet(sheet_named(outcome, table), out, width)
         return
-    for position, sheet in enumerate(sheets_of(outcome, _MOST_LINES)):
+    for position, sheet in enumerate(sheets_of(outcome, _MOST_LINES, width)):
         if position:
             out.write(f"{visible(sheet.title)}\n")
         _write_sheet(sheet, out, width)
@@ -46,14 +46,14 @@ def _write_sheet(sheet: Sheet, out: TextIO, width: int) -> None:
 
 
 def _aligned_lines(sheet: Sheet) -> Iterator[str]:
-    """The headings, a rule, and the lines. The last key and the values are aligned right."""
+    """The headings, a rule, and the lines."""
     columns = [*_key_columns(sheet), *_value_columns(sheet)]
     heading_height = max(column[0].count("\n") + 1 for column in columns)
     padded_columns = []
     for position, column in enumerate(columns):
         heading = column[0].split("\n")
         texts = [""] * (heading_height - len(heading)) + heading + column[1:]
-        width, is_left = _width(column), position < len(sheet.keys) - 1
+        width, is_left = _width(column), position < sheet.left_aligned
         padded = [_padded(text, width, is_left) for text in texts]
         padded_columns.append(padded)
     lines = [_GAP.join(cells) for cells in zip(*padded_columns, strict=True)]
@@ -64,17 +64,21 @@ def _aligned_lines(sheet: Sheet) -> Iterator[str]:
 
 def _key_columns(sheet: Sheet) -> list[_Column]:
     columns = zip(sheet.keys, *(line.keys for line in sheet.lines), strict=True)
-    return [list(map(_fitted, column)) for column in columns]
+    return [list(map(visible if sheet.has_whole_names else _fitted, column)) for column in columns]
 
 
 def _value_columns(sheet: Sheet) -> list[_Column]:
     return [
         [
-            "\n".join([visible(metric).replace("_", "\n", 1), *map(_fitted, words)]),
+            "\n".join(heading) if sheet.has_whole_names else _metric_heading(*heading),
             *(cell_text(line.cells[position]) for line in sheet.lines),
         ]
-        for position, (metric, *words) in enumerate(sheet.headings)
+        for position, heading in enumerate(sheet.headings)
     ]
+
+
+def _metric_heading(metric: str, *words: str) -> str:
+    return "\n".join([visible(metric).replace("_", "\n", 1), *map(_fitted, words)])
 
 
 def _fitted(text: str) -> str:

@@ -1,6 +1,7 @@
 """The plots of ranked subjects: the leaderboard, and the matrix of pairs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from crosstally._report.charts.dots import (
     rule_remarks,
 )
 from crosstally._report.charts.shapes import DotPlot, Gallery, Grid
+from crosstally._report.task_matrix import NAME_IN_A_PLOT, RunNames
 from crosstally._results.outcome import Outcome
 from crosstally._results.rows import Section
 
@@ -22,8 +24,17 @@ _MOST_IN_A_MATRIX = 14
 
 
 def leaderboard_galleries(outcome: Outcome) -> list[Gallery]:
-    section = outcome.sections[0]
-    caption, groups = interval_caption(outcome), section.groups.count
+    section, caption = outcome.sections[0], interval_caption(outcome)
+    means = leaderboard.mean_over_tasks(outcome)
+    if means is not None and not np.isnan(leaderboard.ranks_in_order(means).value).all():
+        runs = RunNames(means, NAME_IN_A_PLOT)
+        section = replace(
+            means,
+            names=[runs.short[name] for name in means.names],
+            baseline=means.baseline and runs.short[means.baseline],
+        )
+        caption += " ".join([f"The mean over {outcome.by[0]}.", *runs.remarks])
+    groups = section.groups.count
     if groups > _MOST_GROUPS:
         caption += f"Left out: {groups - _MOST_GROUPS:,} of {groups:,} groups."
     board = Gallery("Best first", caption)
@@ -58,7 +69,9 @@ def _dot_plots(
         rules = [
             rule
             for rule in (gate.rule for gate in outcome.gates)
-            if rule.metric is block.metric and rule.is_paired == is_difference and not rule.summary
+            if rule.metric is block.metric
+            and rule.is_paired == is_difference
+            and rule.summary == rows.summary
         ]
         row_of = {subject: row for row, subject in enumerate(block.subject.tolist())}
         subjects = [subject for subject in ranked if subject in row_of]
