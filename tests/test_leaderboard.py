@@ -94,8 +94,3 @@ def test_names_lose_only_whole_words_and_never_become_empty():
     assert without_common_ends(["org/a/", "org/a/b"], "run", 5)[0] == ["a/", "a/b"]
     assert without_common_ends(["org/a", "org/b"], "run", 5) == (["org/a", "org/b"], [])
     assert folded("high_school_mathematics", 8) == ["high_", "school_", "mathemat", "ics"]
-
-
-def test_a_gate_on_pairs_adds_the_pairs_within_tasks():
-    text = printed(ct.compare(EXAMPLE, **OPTIONS, require="p_holm<0.05"))
-    assert "reading tuesday monday no clear difference" in " ".join(text.split())

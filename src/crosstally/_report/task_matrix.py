@@ -174,19 +174,22 @@ def _mean_pairs(outcome: Outcome, means: Section, column: str) -> Sheet | None:
 
 
 def _task_pairs(outcome: Outcome, means: Section, most_pairs: int) -> Sheet | None:
-    """Pairs within tasks, if there is a baseline or a gate on them, or a run has no mean."""
+    """Pairs within tasks, against a baseline, or else of the runs that have no mean.
+
+    A gate on pairs needs a baseline, so its pairs are among these.
+    """
     tasks = leaderboard.with_neighbours_only(outcome.sections[0])
     differences = tasks.block(RANKED_METRIC, is_paired=True)
     values = means.block(RANKED_METRIC)
     if differences is None or values is None:
         return None
-    rules = [gate.rule for gate in outcome.gates if gate.rule.is_paired and not gate.rule.summary]
     matters = ~np.isnan(differences.value)
-    if tasks.baseline is None and not rules:
+    if tasks.baseline is None:
         without_mean = values.subject[np.isnan(values.value)]
         sides = [differences.subject, np.asarray(differences.versus)]
         matters &= np.isin(sides, without_mean).any(axis=0)
     differences = differences.take(matters)
+    order: Integers
     if tasks.baseline is None:
         order, which = np.argsort(-abs(differences.value), kind="stable"), "largest"
     else:
