@@ -21,6 +21,7 @@ def evaluate(folder, model, scores, *, task="quiz", day=1, first=0, stored=None,
         "configs": {task: {"task": task, "metric_list": [{"metric": x} for x in scores], **config}},
         "n-samples": {task: {"original": count, "effective": count}},
         "config": {"model": "hf", "model_args": f"pretrained={model},api_key={KEY}"},
+        "n-shot": {task: 0},
         "model_name": model,
     }
     (folder := folder / model).mkdir(parents=True, exist_ok=True)
@@ -73,7 +74,7 @@ def test_two_nights_directly_and_through_tallies(tmp_path):
     for results in (ct.compare(nights, baseline="monday"), merged):
         row = pick(results, "mean", subject="tuesday", versus="monday")
         assert row["value"] == -0.5
-    with pytest.raises(ct.InputError, match="run='log'|run=log|run= log"):
+    with pytest.raises(ct.InputError, match="Two tallies hold the run"):
         ct.merge([f"{night}.unnamed" for night in nights])
 
 
@@ -88,6 +89,14 @@ def test_runs_are_never_paired_on_different_metrics(tmp_path):
     for name in "12":
         ct.compare(tmp_path / name, save=tmp_path / f"{name}.tally")
     with pytest.raises(ct.InputError, match="different metrics"):
+        ct.merge(tmp_path / "*.tally")
+
+
+def test_tallies_of_different_datasets_do_not_merge(tmp_path):
+    for name in "ab":
+        evaluate(tmp_path / name, name, [1, 0], dataset_path=name)
+        ct.compare(tmp_path / name, save=tmp_path / f"{name}.tally")
+    with pytest.raises(ct.InputError, match="different arguments or datasets"):
         ct.merge(tmp_path / "*.tally")
 
 

@@ -14,7 +14,7 @@ from crosstally._commands.answering import answer, request_for
 from crosstally._commands.inputs import Inputs
 from crosstally._commands.plan import Plan
 from crosstally._commands.recipe import Recipe
-from crosstally._commands.repeats import column_that_differs
+from crosstally._commands.repeats import repeats_hint
 from crosstally._commands.tallying import tally_log
 from crosstally._destinations import OutputKind, check_destination, write_atomically
 from crosstally._errors import InputError, accepting_ambiguous, noting_warnings
@@ -62,7 +62,7 @@ def _score(command: str, source: Any, given: Options) -> _Answer:
     tally = tally_log(inputs, plan, runner, is_saved=is_saved)
     if harness_log:
         tally.harness = harness_log.record
-    explain = functools.partial(column_that_differs, inputs.log, plan)
+    explain = functools.partial(repeats_hint, inputs.log, plan)
     outcome = answer(tally, plan, request, is_saved=is_saved, explain_repeats=explain)
     return outcome, Recipe.from_options(command, source, given, files), tally
 

@@ -23,7 +23,7 @@ _LONGEST_KEY = 100
 _MOST_ROWS = 10_000
 
 
-def column_that_differs(source: Source, plan: Plan, key: Mapping[str, str]) -> str | None:
+def repeats_hint(source: Source, plan: Plan, key: Mapping[str, str]) -> str | None:
     """Read the rows with this key again, and say in a sentence what tells them all apart."""
     if not isinstance(source.parts, list) or source.frame is not None:
         return None

@@ -99,7 +99,7 @@ def account_lines(outcome: Outcome) -> list[str]:
         which = "every task" if len(tasks_by_metric) == 1 else ", ".join(tasks)
         lines.append(f"The harness's metric for {which}: {metric}.")
     if superseded := rows.get("superseded"):
-        lines.append(f"Evaluations that a later one replaces, in {len(superseded):,} files:")
+        lines.append(f"Files with an evaluation that a later one replaces ({len(superseded):,}):")
         lines += [f"  {file}" for file in superseded[:_MOST_FILES]]
         lines += ["  and more, which --format json lists."] if superseded[_MOST_FILES:] else []
     if without_run := rows.get("without_run"):
