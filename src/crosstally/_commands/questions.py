@@ -60,8 +60,8 @@ def refuse_different_questions(hashes: Coded, alignment: Alignment, column: str)
     count = "1 id differs" if len(differing) == 1 else f"{len(differing):,} ids differ"
     raise InputError(
         f"The question with {alignment.describe(int(differing[0]))} differs between {between}, "
-        f"going by the column {shown(column)}. In all, {count}. Choose --id so that it means one "
-        "question everywhere, or --question none if the wording is meant to differ."
+        f"going by the column {shown(column)}. In all, {count}. Pairing by these ids would "
+        "compare different questions. If the wording is meant to differ, add --question none."
     )
 
 
