@@ -55,6 +55,24 @@ def test_the_latest_evaluation_wins_and_disjoint_ones_are_shards(tmp_path):
     assert str(old) in str(results)
 
 
+def test_an_evaluation_that_was_replaced_does_not_return_as_a_shard(tmp_path):
+    evaluate(tmp_path, "a", [0, 0], day=1, first=2)
+    evaluate(tmp_path, "a", [0, 0, 0, 0], day=2)
+    evaluate(tmp_path, "a", [1, 1], day=3)
+    assert means(ct.compare(tmp_path)) == {("a", "quiz"): 1}
+
+
+def test_tasks_with_opposite_directions_are_not_ranked_together(tmp_path):
+    path = evaluate(tmp_path, "a", {"brier": [0.5, 0.25]}, task="odds")
+    results = json.loads(path.read_text()) | {"higher_is_better": {"odds": {"brier": False}}}
+    path.write_text(json.dumps(results))
+    evaluate(tmp_path, "a", [1, 0], day=2)
+    for best in ("high", "low"):
+        with pytest.raises(ct.InputError, match="ower values"):
+            ct.compare(tmp_path, best=best)
+    assert means(ct.compare(tmp_path, best="low", where="task!=quiz")) == {("a", "odds"): 0.375}
+
+
 def test_the_mean_over_tasks_is_undefined_for_a_model_that_lacks_one(tmp_path):
     evaluate(tmp_path, "a", [1, 1, 1, 0])
     evaluate(tmp_path, "a", [0, 1], task="exam", day=2)

@@ -37,51 +37,60 @@ def without_reruns(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
     of_cell = defaultdict(list)
     for entry in sorted(entries, key=lambda x: (x.evaluation.time, x.evaluation.path)):
         of_cell[entry.run, entry.task].append(entry)
-    kept, superseded = [], []
+    kept: list[Entry] = []
+    superseded: list[Entry] = []
     for *earlier, latest in of_cell.values():
         kept.append(latest)
-        ids = _ids_in(latest) if earlier else None
+        # The ids of all later evaluations, so that one which was itself replaced stays replaced.
+        later_ids = _ids_in(latest) if earlier else set()
         for entry in reversed(earlier):
-            other_ids = _ids_in(entry) if ids else None
-            if ids and other_ids and ids.isdisjoint(other_ids):
-                kept.append(entry)
-                ids |= other_ids
-            else:
-                superseded.append(entry)
+            ids = _ids_in(entry)
+            is_shard = ids and later_ids and later_ids.isdisjoint(ids)
+            (kept if is_shard else superseded).append(entry)
+            later_ids |= ids
     return kept, superseded
 
 
-def _ids_in(entry: Entry) -> set[str] | None:
-    """None if the samples cannot be read. If they are needed, reading them again says why."""
+def _ids_in(entry: Entry) -> set[str]:
+    """Empty if the samples cannot be read, as those of a failed attempt often cannot.
+
+    Such an evaluation is listed as superseded if it is not the latest, and is an error if it is.
+    """
     try:
         samples: Samples = entry.evaluation.read(next(iter(entry.evaluation.metrics), ""))
     except InputError:
-        return None
+        return set()
     # An unfinished rerun stands for all that it meant to run, and is no shard of the run before.
     planned = samples.absent_ids if samples.is_unfinished else ()
     return {*text_column(samples.ids).to_pylist(), *planned}
 
 
 def with_metrics(entries: Iterable[Entry], value: str | None) -> list[Entry]:
-    """Give each task the first metric that all its runs have. It is "" where `value` is absent.
+    """Give each task one metric that all its runs have. Runs that share none are never paired.
 
-    Runs that share none are never paired: each further metric becomes a task of its own.
+    Each further metric then becomes a task of its own. An entry that lacks the metric which
+    `value` names keeps the metric "".
     """
-    of_task = defaultdict(list)
+    chosen, of_task = [], defaultdict(list)
     for entry in entries:
-        of_task[entry.task].append(entry)
-    chosen = []
-    for task, members in of_task.items():
-        offered = [metrics_named(entry.evaluation, value) for entry in members]
-        mains = Counter(metrics[0] for metrics in offered if metrics)
-        candidates = sorted(mains, key=lambda x: (-mains[x], x))
-        candidates += [metric for metrics in offered for metric in metrics]
-        shared = next((x for x in candidates if all(x in of for of in offered if of)), None)
-        for entry, metrics in zip(members, offered, strict=True):
-            if not metrics:
-                chosen.append(entry)
-            elif (metric := shared or candidates[0]) in metrics:
-                chosen.append(replace(entry, metric=metric))
-            else:
-                chosen.append(replace(entry, task=f"{task} ({metrics[0]})", metric=metrics[0]))
+        if metrics := metrics_named(entry.evaluation, value):
+            of_task[entry.task].append((entry, metrics))
+        else:
+            chosen.append(entry)
+    for task, remaining in of_task.items():
+        is_first = True
+        while remaining:
+            metric = _most_shared([metrics for _, metrics in remaining])
+            name = task if is_first else f"{task} ({metric})"
+            chosen += [
+                replace(x, task=name, metric=metric) for x, has in remaining if metric in has
+            ]
+            remaining, is_first = [(x, has) for x, has in remaining if metric not in has], False
     return chosen
+
+
+def _most_shared(offered: Sequence[Sequence[str]]) -> str:
+    """The metric that most evaluations have. Of several, the one that most have as their main."""
+    holders = Counter(metric for metrics in offered for metric in metrics)
+    mains = Counter(metrics[0] for metrics in offered)
+    return max(holders, key=lambda metric: (holders[metric], mains[metric]))

@@ -43,8 +43,13 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
     logs, scoring = _paths(source, options), options.scoring
     files = [files_of(log) for log in logs]
     of_logs = find_evaluations(logs, files, options.reading.harness)
-    runs = run_names(logs, of_logs, scoring.run)
-    named = [(x, run_of[x.model]) for run_of, xs in zip(runs, of_logs, strict=True) for x in xs]
+    named = [
+        (evaluation, run_of_model[evaluation.model])
+        for evaluations, run_of_model in zip(
+            of_logs, run_names(logs, of_logs, scoring.run), strict=True
+        )
+        for evaluation in evaluations
+    ]
     tasks = task_names([evaluation for evaluation, _ in named])
     entries = [Entry(*pair, task) for pair, task in zip(named, tasks, strict=True)]
     entries, superseded = without_reruns(entries)
@@ -55,7 +60,7 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
     _check_metrics(wanted, options)
 
     def read(index: int) -> Samples:
-        return _read(entries[index], is_wanted[index], scoring.samples)
+        return _read(entries[index], is_wanted[index], allows_repeats=scoring.samples)
 
     threads = thread_count(options.reading.threads)
     every_samples = list(map_in_order(read, range(len(entries)), threads))
@@ -107,12 +112,14 @@ def _kept_by_where(entries: Sequence[Entry], options: Options) -> list[bool]:
     row_filter = RowFilter.from_option(options.scoring.where, options.cells.invalid, key_rules)
     conditions = tuple(x for x in row_filter.conditions if x.column.lower() in columns)
     arrays = {x.column: pa.array(columns[x.column.lower()]) for x in conditions}
+    # A nameless column carries each entry's index through the filter.
     batch = Batch(arrays | {"": pa.array(range(len(entries)))}, len(entries), lambda _: "The log")
     kept = set(replace(row_filter, conditions=conditions).apply(batch).columns[""].to_pylist())
     return [index in kept for index in range(len(entries))]
 
 
 def _check_metrics(entries: Sequence[Entry], options: Options) -> None:
+    low_tasks = {x.task for x in entries if x.metric in x.evaluation.lower_is_better}
     for entry in entries:
         evaluation, value = entry.evaluation, _metric_name(options.scoring.value)
         if not entry.metric and value is not None:
@@ -125,6 +132,11 @@ def _check_metrics(entries: Sequence[Entry], options: Options) -> None:
                 f"{evaluation.path}: lower values of {shown(entry.metric)} are better in "
                 f"{shown(entry.task)}. If that holds for every task, add --best low. "
                 + checks.without_task(entry)
+            )
+        if low_tasks and entry.task not in low_tasks and options.scoring.best == "low":
+            raise InputError(
+                f"Lower values are better in {listing(sorted(low_tasks), 3)}, but not in "
+                f"{shown(entry.task)}, so they cannot share a ranking. {checks.without_task(entry)}"
             )
 
 
