@@ -6,6 +6,8 @@ import pytest
 from support import command, pick
 
 import crosstally as ct
+from crosstally._commands.harnesses.naming import task_names
+from crosstally._sources.harnesses.evaluation import Evaluation
 
 KEY = "sk-planted0123456789abcdefXYZ"
 
@@ -94,6 +96,42 @@ def test_two_nights_directly_and_through_tallies(tmp_path):
         assert row["value"] == -0.5
     with pytest.raises(ct.InputError, match="Two tallies hold the run"):
         ct.merge([f"{night}.unnamed" for night in nights])
+
+
+def test_with_a_night_as_the_baseline_each_model_is_held_to_itself(tmp_path):
+    for night, strong in (("monday", [1, 1, 1, 1]), ("tuesday", [1, 1, 1, 0])):
+        evaluate(tmp_path / night, "strong", strong)
+        evaluate(tmp_path / night, "weak", [1, 0, 0, 0])
+    nights = [tmp_path / "monday", tmp_path / "tuesday"]
+    results = ct.compare(nights, baseline="monday", require="mean.diff>=0")
+    [failure] = results.gates[0]["failures"]
+    assert (failure["group"], failure["value"]) == ({"model": "strong", "task": "quiz"}, -0.25)
+
+
+def test_a_model_without_the_chosen_task_is_left_out_unless_there_is_a_gate(tmp_path):
+    evaluate(tmp_path, "a", [1, 0])
+    evaluate(tmp_path, "b", [1, 1], task="exam", stored=100.0)
+    assert means(ct.compare(tmp_path, where="task=exam")) == {("b", "exam"): 1}
+    assert not ct.compare(tmp_path, where="task=exam", require="mean>0", invalid="drop").passed
+
+
+def test_samples_with_no_results_stop_unless_a_later_evaluation_replaces_them(tmp_path):
+    evaluate(tmp_path, "a", [1, 0], day=1)
+    evaluate(tmp_path, "a", [1, 1], day=2).unlink()
+    with pytest.raises(ct.InputError, match="may not have finished"):
+        ct.compare(tmp_path)
+    evaluate(tmp_path, "a", [0, 0], day=3)
+    assert means(ct.compare(tmp_path)) == {("a", "quiz"): 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("grader", "PLANTED"), ("pw", 4711), ("dataset", "sk-PLANTED")]
+)
+def test_a_short_secret_in_an_argument_is_not_shown(name, value):
+    variants = [Evaluation(None, "a", "quiz", "", [], None, {name: x}) for x in (value, None)]
+    names = task_names(variants)
+    assert len(set(names)) == 2
+    assert str(value) not in names[0]
 
 
 def test_runs_are_never_paired_on_different_metrics(tmp_path):

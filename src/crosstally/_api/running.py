@@ -61,7 +61,7 @@ def _score(command: str, source: Any, given: Options) -> _Answer:
     _check_destinations(options, files, files)
     tally = tally_log(inputs, plan, runner, is_saved=is_saved)
     if harness_log:
-        tally.harness = harness_log.record
+        harness_log.add_record_to(tally)
     explain = functools.partial(repeats_hint, inputs.log, plan)
     outcome = answer(tally, plan, request, is_saved=is_saved, explain_repeats=explain)
     return outcome, Recipe.from_options(command, source, given, files), tally

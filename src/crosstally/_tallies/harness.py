@@ -26,7 +26,8 @@ class HarnessRecord:
                 if metrics.setdefault(task, metric) != metric:
                     raise InputError(
                         f"The tallies score {shown(task)} by different metrics, "
-                        f"{shown(metrics[task])} and {shown(metric)}. Save both with one --value."
+                        f"{shown(metrics[task])} and {shown(metric)}. Save both with one --value, "
+                        "or give their folders to one compare."
                     )
             for task, digest in part.arguments.items():
                 if arguments.setdefault(task, digest) != digest:

@@ -32,7 +32,10 @@ def check_samples(entry: Entry, samples: Samples, allows_repeats: bool) -> None:
     rows = np.bincount(ids.codes[has_value])
     sums = np.bincount(ids.codes[has_value], samples.values[has_value])
     mean = np.mean(sums[rows > 0] / rows[rows > 0]) if has_value.any() else math.nan
-    if not math.isclose(mean, samples.stored_mean, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE):
+    if not any(
+        math.isclose(scale * mean, samples.stored_mean, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+        for scale in (1, 100)  # Some tasks store a percentage.
+    ):
         ours = "hold no numbers" if math.isnan(mean) else f"have the mean {mean:.6g}"
         raise InputError(
             f"{path}: the harness stored {samples.stored_mean:.6g} for {shown(entry.metric)} in "

@@ -36,7 +36,7 @@ def without_reruns(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
     """The latest evaluation of each run and task with its other shards, and those they replace."""
     of_cell = defaultdict(list)
     for entry in sorted(entries, key=lambda x: (x.evaluation.time, x.evaluation.path)):
-        of_cell[entry.run, entry.task].append(entry)
+        of_cell[entry.run, entry.evaluation.model, entry.task].append(entry)
     kept: list[Entry] = []
     superseded: list[Entry] = []
     for *earlier, latest in of_cell.values():

@@ -27,6 +27,7 @@ from crosstally._sources.filter import RowFilter
 from crosstally._sources.harnesses.evaluation import Samples
 from crosstally._sources.parts import Batch
 from crosstally._tallies.harness import HarnessRecord
+from crosstally._tallies.log import LogCells
 
 _NO_SAMPLES = Samples([], np.empty(0))
 
@@ -38,6 +39,12 @@ class HarnessLog:
     record: HarnessRecord
     files: frozenset[str]  # Real paths, which no output may replace.
 
+    def add_record_to(self, tally: LogCells) -> None:
+        tally.harness, request = self.record, self.options.request
+        # A run that has none of the tasks which `--where` keeps stays only if a gate may fail it.
+        if not (request.require or request.save or self.options.scoring.baseline is not None):
+            tally.named_runs = ()
+
 
 def read_harness_log(source: Any, options: Options) -> HarnessLog:
     logs, scoring = _paths(source, options), options.scoring
@@ -46,7 +53,7 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
     named = [
         (evaluation, run_of_model[evaluation.model])
         for evaluations, run_of_model in zip(
-            of_logs, run_names(logs, of_logs, scoring.run), strict=True
+            of_logs, run_names(logs, of_logs, scoring.run, scoring.baseline), strict=True
         )
         for evaluation in evaluations
     ]
@@ -83,9 +90,12 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
         tuple(sorted({str(entry.evaluation.path) for entry in superseded})),
     )
     has_epochs = any(samples.has_epochs for samples in every_samples)
+    # Where a run holds several models, each is compared with itself in the other runs.
+    models_of_runs = {(entry.run, entry.evaluation.model) for entry in entries}
+    by = ["model", "task"] if len(models_of_runs) > len(dict(models_of_runs)) else ["task"]
     return HarnessLog(
         pa.concat_tables(tables).combine_chunks(),
-        _options_for_table(options, record, has_epochs),
+        _options_for_table(options, record, by, has_epochs),
         record,
         frozenset(os.path.realpath(x.path) for evaluations in of_logs for x in evaluations),
     )
@@ -106,8 +116,9 @@ def _metric_name(value: Any) -> str | None:
 
 
 def _kept_by_where(entries: Sequence[Entry], options: Options) -> list[bool]:
-    """An evaluation that `--where` leaves out by its run or task need not pass any check."""
+    """An evaluation that `--where` leaves out by its run, model or task need not pass any check."""
     columns = {"run": [x.run for x in entries], "task": [x.task for x in entries]}
+    columns["model"] = [x.evaluation.model for x in entries]
     key_rules = KeyRules.from_options(options.cells)
     row_filter = RowFilter.from_option(options.scoring.where, options.cells.invalid, key_rules)
     conditions = tuple(x for x in row_filter.conditions if x.column.lower() in columns)
@@ -157,7 +168,7 @@ def _absent_ids(entries: Sequence[Entry], every_samples: Sequence[Samples]) -> l
     """For each entry, the ids that it lacks and no other shard of its run has or lists."""
     shards = defaultdict(list)
     for index, entry in enumerate(entries):
-        shards[entry.run, entry.task].append(index)
+        shards[entry.run, entry.evaluation.model, entry.task].append(index)
     absent = [list(samples.absent_ids) for samples in every_samples]
     for indices in (indices for indices in shards.values() if len(indices) > 1):
         ids = {index: set(text_column(every_samples[index].ids).to_pylist()) for index in indices}
@@ -177,6 +188,7 @@ def _rows(entry: Entry, samples: Samples, absent_ids: list[str]) -> pa.Table:
     return pa.table(
         {
             "run": pa.repeat(pa.scalar(entry.run), count),
+            "model": pa.repeat(pa.scalar(entry.evaluation.model), count),
             "task": pa.repeat(pa.scalar(entry.task), count),
             "id": pa.concat_arrays([text_column(samples.ids), text_column(absent_ids)]),
             "value": pa.array(values, mask=np.isnan(values)),
@@ -185,14 +197,16 @@ def _rows(entry: Entry, samples: Samples, absent_ids: list[str]) -> pa.Table:
     )
 
 
-def _options_for_table(options: Options, record: HarnessRecord, has_epochs: bool) -> Options:
+def _options_for_table(
+    options: Options, record: HarnessRecord, by: list[str], has_epochs: bool
+) -> Options:
     given = options.scoring
     scoring = replace(
         given,
         id=["id"],
         run="run",
         value=["value"],
-        by=list(dict.fromkeys(["task", *names_in(given.by, "--by")])),
+        by=list(dict.fromkeys([*by, *names_in(given.by, "--by")])),
         question=given.question or "question",
         samples=given.samples or has_epochs,
     )

@@ -18,10 +18,18 @@ _ACCESS_ARGUMENT = re.compile(
     r"endpoint|proxy|(api|access|secret|private|license)_key|(base|api)_?url|api_base)$",
     re.IGNORECASE,
 )
-# A value is shown only if it reads as a few short words, as no key or address does.
+# Any other argument may hold a secret too. So a text is shown only under a name that describes
+# data, and only if it reads as a few short words, as no key or address does.
+_DESCRIBES_DATA = re.compile(
+    r"(^|_)(dataset|data|name|path|file|csv|split|subset|subjects?|category|domain|level|"
+    r"difficulty|lang|language|variant|version|revision|mode|type|format)$",
+    re.IGNORECASE,
+)
 _PLAIN_VALUE = re.compile(r"[\w ./+-]{1,80}")
-_LIKE_A_SECRET = re.compile(r"[^\W_]{16}|^[a-z]{2,4}[-_]\S{12,}$|\d+(\.\d+){3}|\w\.\w+\.[a-z]+")
-_SECRET_NAME = re.compile("key|token$|secret|pass|url|uri", re.IGNORECASE)
+_LIKE_A_SECRET = re.compile(
+    r"[^\W_]{16}|\b(sk|pk|hf|gh[a-z]|xox[a-z]|key)[-_]|\d+(\.\d+){3}|\w\.\w+\.[a-z]+"
+)
+_SECRET_NAME = re.compile("key|token|secret|pass|pw|pin|user|url|uri", re.IGNORECASE)
 
 
 def task_names(evaluations: Sequence[Evaluation]) -> list[str]:
@@ -64,11 +72,14 @@ def _task_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _shown_value(name: str, value: Any) -> str:
-    if isinstance(value, int | float | None):
+    if value is None or isinstance(value, bool):
         return json.dumps(value)
-    is_plain = isinstance(value, str) and _PLAIN_VALUE.fullmatch(value)
-    if is_plain and not _LIKE_A_SECRET.search(value) and not _SECRET_NAME.search(name):
-        return json.dumps(value) if _reads_as_json(value) else str(value)
+    if not _SECRET_NAME.search(name.lower().replace("tokens", "")):
+        if isinstance(value, int | float):
+            return json.dumps(value)
+        is_plain = isinstance(value, str) and _PLAIN_VALUE.fullmatch(value)
+        if is_plain and _DESCRIBES_DATA.search(name) and not _LIKE_A_SECRET.search(value):
+            return json.dumps(value) if _reads_as_json(value) else str(value)
     return f"#{_digest(value)[:8]}"
 
 
@@ -82,9 +93,12 @@ def _digest(value: Any) -> str:
 
 
 def run_names(
-    logs: Sequence[str], of_logs: Sequence[Sequence[Evaluation]], run: str | None
+    logs: Sequence[str], of_logs: Sequence[Sequence[Evaluation]], run: str | None, baseline: Any
 ) -> list[dict[str, str]]:
-    """For each LOG, the run of each model in it. `run` is the option `--run`."""
+    """For each LOG, the run of each model in it. `run` and `baseline` are the options.
+
+    With `--run log`, or a LOG as the baseline, all the models of a LOG share its name.
+    """
     if run not in (None, "model", "log"):
         raise InputError(
             f"For a harness's output, --run is 'model' or 'log', not {shown(run)}. For other "
@@ -101,10 +115,15 @@ def run_names(
     repeated = {model for (model, _), in_logs in holders.items() if len(in_logs) > 1}
 
     log_names, names = shortest_names(logs), []
+    is_model = any(x.model == baseline for evaluations in of_logs for x in evaluations)
+    is_baseline_a_log = len(logs) > 1 and str(baseline) in log_names.values() and not is_model
+    if run == "log" or (run is None and is_baseline_a_log):
+        pairs = zip(logs, of_logs, strict=True)
+        return [{x.model: log_names[log] for x in evaluations} for log, evaluations in pairs]
     for log, evaluations in zip(logs, of_logs, strict=True):
         models = {evaluation.model for evaluation in evaluations}
         runs = {model: model for model in models}
-        for model in models if run == "log" else models & repeated:
+        for model in models & repeated:
             runs[model] = log_names[log] if len(models) == 1 else f"{model} ({log_names[log]})"
         names.append(runs)
     return names

@@ -23,6 +23,7 @@ from crosstally._sources.text.lines import Lines
 
 # An --output_path that ends in ".json" puts its own stem in place of "results".
 _RESULTS_NAME = re.compile(r".*_(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?)\.json")
+_SAMPLES_NAME = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d(?:\.\d+)?)\.jsonl")
 _HASH_FIELDS = ("doc_hash", "prompt_hash", "target_hash")
 
 
@@ -42,7 +43,24 @@ def evaluations(files: Sequence[Path]) -> list[Evaluation]:
     for path in files:
         if match := _RESULTS_NAME.fullmatch(path.name):
             all_evaluations += _evaluations_in(path, match[1])
+    if all_evaluations:
+        _refuse_lone_samples(files, all_evaluations)
     return all_evaluations
+
+
+def _refuse_lone_samples(files: Sequence[Path], finished: Sequence[Evaluation]) -> None:
+    """Samples with no results file are an evaluation that would be left out, unless replaced."""
+    latest = {(x.path.parent, x.task): x.time for x in sorted(finished, key=lambda x: x.time)}
+    with_results = {(x.path.parent, x.time) for x in finished}
+    for path in files:
+        if not (match := _SAMPLES_NAME.fullmatch(path.name)):
+            continue
+        task, time = match.groups()
+        if (path.parent, time) not in with_results and time > latest.get((path.parent, task), ""):
+            raise InputError(
+                f"{path} has no results_{time}.json beside it, so its evaluation may not have "
+                "finished. Restore that file, or move the samples out of the folder."
+            )
 
 
 def _evaluations_in(path: Path, time: str) -> list[Evaluation]:
@@ -53,11 +71,13 @@ def _evaluations_in(path: Path, time: str) -> list[Evaluation]:
         if any(path.parent.glob(f"samples_*_{time}.jsonl")):
             raise
         return []
-    if not (isinstance(header, dict) and {"results", "configs", "n-shot"} <= header.keys()):
+    if not (isinstance(header, dict) and "results" in header):
+        return []
+    if not (with_samples := header.get("configs") or header.get("n-samples")):
         return []
     try:
         # A group of tasks has results, but neither a config nor samples.
-        tasks = [task for task in header["results"] if task in header["configs"]]
+        tasks = [task for task in header["results"] if task in with_samples]
         return [_evaluation(path, time, header, task) for task in tasks]
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(
@@ -67,7 +87,7 @@ def _evaluations_in(path: Path, time: str) -> list[Evaluation]:
 
 
 def _evaluation(path: Path, time: str, header: Mapping[str, Any], task: str) -> Evaluation:
-    config = header["configs"][task]
+    config = header.get("configs", {}).get(task, {})
     aggregates = {
         key: aggregate
         for key, aggregate in header["results"][task].items()
@@ -93,7 +113,7 @@ def _evaluation(path: Path, time: str, header: Mapping[str, Any], task: str) -> 
         "dataset_path": config.get("dataset_path"),
         "dataset_name": config.get("dataset_name"),
         "split": config.get("test_split") or config.get("validation_split"),
-        "num_fewshot": header["n-shot"].get(task, config.get("num_fewshot")) or 0,
+        "num_fewshot": header.get("n-shot", {}).get(task, config.get("num_fewshot")) or 0,
     }
     return Evaluation(
         path=path,
