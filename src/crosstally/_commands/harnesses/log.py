@@ -72,7 +72,6 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
     threads = thread_count(options.reading.threads)
     every_samples = list(map_in_order(read, range(len(entries)), threads))
     absent = _absent_ids(entries, every_samples)
-    tables = []
     for entry, samples, ids, is_kept in zip(entries, every_samples, absent, is_wanted, strict=True):
         if is_kept and not len(samples.values) + len(ids):
             raise InputError(
@@ -81,7 +80,6 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
             )
         if is_kept and options.cells.invalid == "error":
             checks.check_complete(entry, samples, len(ids))
-        tables.append(_rows(entry, samples, ids))
 
     record = HarnessRecord(
         {entry.task: entry.metric for entry in wanted},
@@ -94,7 +92,7 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
     models_of_runs = {(entry.run, entry.evaluation.model) for entry in entries}
     by = ["model", "task"] if len(models_of_runs) > len(dict(models_of_runs)) else ["task"]
     return HarnessLog(
-        pa.concat_tables(tables).combine_chunks(),
+        _table(entries, every_samples, absent),
         _options_for_table(options, record, by, has_epochs),
         record,
         frozenset(os.path.realpath(x.path) for evaluations in of_logs for x in evaluations),
@@ -180,19 +178,34 @@ def _absent_ids(entries: Sequence[Entry], every_samples: Sequence[Samples]) -> l
     return absent
 
 
-def _rows(entry: Entry, samples: Samples, absent_ids: list[str]) -> pa.Table:
+def _table(
+    entries: Sequence[Entry], every_samples: Sequence[Samples], absent: Sequence[list[str]]
+) -> pa.Table:
     """An absent id gets a row with no value, so that `--invalid` applies to it."""
-    count = len(samples.values) + len(absent_ids)
-    known = text_column([] if samples.questions is None else samples.questions)
-    values = np.concatenate([samples.values, np.full(len(absent_ids), np.nan)])
+    ids, questions, values, counts = [], [], [], []
+    for samples, absent_ids in zip(every_samples, absent, strict=True):
+        counts.append(len(samples.values) + len(absent_ids))
+        ids.append(text_column(samples.ids))
+        values.append(samples.values)
+        questions.append(text_column([] if samples.questions is None else samples.questions))
+        if unknown := counts[-1] - len(questions[-1]):
+            questions.append(pa.nulls(unknown, pa.string()))
+        if absent_ids:
+            ids.append(text_column(absent_ids))
+            values.append(np.full(len(absent_ids), np.nan))
+
+    def repeated(names: list[str]) -> pa.Array:
+        coded = pa.array(names).dictionary_encode()
+        return pa.DictionaryArray.from_arrays(np.repeat(coded.indices, counts), coded.dictionary)
+
     return pa.table(
         {
-            "run": pa.repeat(pa.scalar(entry.run), count),
-            "model": pa.repeat(pa.scalar(entry.evaluation.model), count),
-            "task": pa.repeat(pa.scalar(entry.task), count),
-            "id": pa.concat_arrays([text_column(samples.ids), text_column(absent_ids)]),
-            "value": pa.array(values, mask=np.isnan(values)),
-            "question": pa.concat_arrays([known, pa.nulls(count - len(known), pa.string())]),
+            "run": repeated([entry.run for entry in entries]),
+            "model": repeated([entry.evaluation.model for entry in entries]),
+            "task": repeated([entry.task for entry in entries]),
+            "id": pa.chunked_array(ids, pa.string()).combine_chunks(),
+            "value": pa.array(np.concatenate(values), from_pandas=True),  # NaN becomes null.
+            "question": pa.chunked_array(questions, pa.string()).combine_chunks(),
         }
     )
 

@@ -183,9 +183,12 @@ class _Log:
 
         values = [to_number(metric.score(x)) if x.is_valid else math.nan for x in samples]
         failed_ids = {x.id for x, value in zip(samples, values, strict=True) if math.isnan(value)}
+        # Other programs write this format too, and some list row numbers in place of the ids.
+        has_every_id = not self.is_unfinished and len(by_id) >= len(self.planned_ids)
+        planned_ids = list(by_id) if has_every_id else self.planned_ids
         absent_ids = [
             sample_id
-            for sample_id in self.planned_ids
+            for sample_id in planned_ids
             for _ in range(self.epochs - len(by_id.get(sample_id, ())))
         ]
         if metric.reducer != "mean":
@@ -196,7 +199,7 @@ class _Log:
                 math.nan if sample_id in incomplete else _reduced(epochs, metric, reducer)
                 for sample_id, epochs in by_id.items()
             ]
-            absent_ids = [sample_id for sample_id in self.planned_ids if sample_id not in by_id]
+            absent_ids = [sample_id for sample_id in planned_ids if sample_id not in by_id]
 
         stored_mean = self.stored_means[metric]
         if stored_mean is not None and any(map(math.isnan, values)):
