@@ -34,6 +34,11 @@ def test_samples_must_agree():
         crosstally.compare(log(*A, ("a", 1, "x", 0)), question="q", samples=True, **OPTIONS)
 
 
+def test_either_form_of_an_accent_matches():
+    rows = log(*A, ("b", 1, "secret one", 1), ("b", 2, "secret two\u0308", 1))
+    assert means(crosstally.compare(rows, question="q", **OPTIONS)) == [0.5, 1]
+
+
 def test_blanks_and_spaces_match():
     rows = log(*A, ("a", 1, " ", 0), ("b", 1, None, 1), ("b", 2, " secret twö\n", 1))
     assert means(crosstally.compare(rows, question="q", samples=True, **OPTIONS)) == [0.25, 1]

@@ -24,7 +24,8 @@ QUESTION_KEY = "(question)"  # The name of the hashes among a tally's keys.
 
 def question_hashes(column: Any, name: str) -> Coded:
     """A 64-bit hash of each trimmed cell, as a key. A blank cell gives the empty key."""
-    offsets, data = text_buffers(_trimmed_texts(column, name))
+    # An accent may be saved as part of its letter or after it, and is the same question either way.
+    offsets, data = text_buffers(pc.utf8_normalize(_trimmed_texts(column, name), "NFD"))
     hashes = hash_strings(offsets, data).view(np.int64)
     hashes[offsets[1:] == offsets[:-1]] = 0
     distinct = Coded(hashes).compact()
