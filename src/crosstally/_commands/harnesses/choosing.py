@@ -19,6 +19,15 @@ class Entry:
     task: str
     metric: str = ""
 
+    @property
+    def rerun_key(self) -> tuple[str, str, str]:
+        """Entries that share this are reruns or shards of each other."""
+        return self.run, self.evaluation.model, self.task
+
+    def read(self) -> Samples:
+        """By its metric, or by the evaluation's main one if none is chosen."""
+        return self.evaluation.read(self.metric or next(iter(self.evaluation.metrics), ""))
+
 
 def text_column(texts: object) -> pa.Array:
     if isinstance(texts, pa.ChunkedArray):
@@ -36,7 +45,7 @@ def without_reruns(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
     """The latest evaluation of each run and task with its other shards, and those they replace."""
     of_cell = defaultdict(list)
     for entry in sorted(entries, key=lambda x: (x.evaluation.time, x.evaluation.path)):
-        of_cell[entry.run, entry.evaluation.model, entry.task].append(entry)
+        of_cell[entry.rerun_key].append(entry)
     kept: list[Entry] = []
     superseded: list[Entry] = []
     for *earlier, latest in of_cell.values():
@@ -57,7 +66,7 @@ def _ids_in(entry: Entry) -> set[str]:
     Such an evaluation is listed as superseded if it is not the latest, and is an error if it is.
     """
     try:
-        samples: Samples = entry.evaluation.read(next(iter(entry.evaluation.metrics), ""))
+        samples = entry.read()
     except InputError:
         return set()
     # An unfinished rerun stands for all that it meant to run, and is no shard of the run before.

@@ -90,7 +90,8 @@ def read_harness_log(source: Any, options: Options) -> HarnessLog:
     has_epochs = any(samples.has_epochs for samples in every_samples)
     # Where a run holds several models, each is compared with itself in the other runs.
     models_of_runs = {(entry.run, entry.evaluation.model) for entry in entries}
-    by = ["model", "task"] if len(models_of_runs) > len(dict(models_of_runs)) else ["task"]
+    runs = {entry.run for entry in entries}
+    by = ["model", "task"] if len(models_of_runs) > len(runs) else ["task"]
     return HarnessLog(
         _table(entries, every_samples, absent),
         _options_for_table(options, record, by, has_epochs),
@@ -129,8 +130,9 @@ def _kept_by_where(entries: Sequence[Entry], options: Options) -> list[bool]:
 
 def _check_metrics(entries: Sequence[Entry], options: Options) -> None:
     low_tasks = {x.task for x in entries if x.metric in x.evaluation.lower_is_better}
+    value = _metric_name(options.scoring.value)
     for entry in entries:
-        evaluation, value = entry.evaluation, _metric_name(options.scoring.value)
+        evaluation = entry.evaluation
         if not entry.metric and value is not None:
             raise InputError(
                 f"{evaluation.path}: {shown(entry.task)} has no metric {shown(value)} for --value. "
@@ -152,7 +154,7 @@ def _check_metrics(entries: Sequence[Entry], options: Options) -> None:
 def _read(entry: Entry, is_wanted: bool, allows_repeats: bool) -> Samples:
     """The rows that `--where` will leave out are read only to be counted."""
     try:
-        samples = entry.evaluation.read(entry.metric or next(iter(entry.evaluation.metrics), ""))
+        samples = entry.read()
     except InputError as error:
         if not is_wanted:
             return _NO_SAMPLES
@@ -166,7 +168,7 @@ def _absent_ids(entries: Sequence[Entry], every_samples: Sequence[Samples]) -> l
     """For each entry, the ids that it lacks and no other shard of its run has or lists."""
     shards = defaultdict(list)
     for index, entry in enumerate(entries):
-        shards[entry.run, entry.evaluation.model, entry.task].append(index)
+        shards[entry.rerun_key].append(index)
     absent = [list(samples.absent_ids) for samples in every_samples]
     for indices in (indices for indices in shards.values() if len(indices) > 1):
         ids = {index: set(text_column(every_samples[index].ids).to_pylist()) for index in indices}

@@ -37,12 +37,15 @@ def task_names(evaluations: Sequence[Evaluation]) -> list[str]:
 
     If more models have one set of arguments than any other, that set keeps the bare name.
     """
-    arguments = [_task_arguments(evaluation.arguments) for evaluation in evaluations]
+    keys = []  # The task and the digest of its arguments, for each evaluation.
     variants: dict[str, dict[str, Any]] = defaultdict(dict)  # By task, then by digest.
     models: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for evaluation, given in zip(evaluations, arguments, strict=True):
-        variants[evaluation.task][_digest(given)] = given
-        models[evaluation.task, _digest(given)].add(evaluation.model)
+    for evaluation in evaluations:
+        given = _task_arguments(evaluation.arguments)
+        digest = _digest(given)
+        variants[evaluation.task][digest] = given
+        models[evaluation.task, digest].add(evaluation.model)
+        keys.append((evaluation.task, digest))
 
     names = {}
     for task, by_digest in variants.items():
@@ -56,7 +59,7 @@ def task_names(evaluations: Sequence[Evaluation]) -> list[str]:
             is_bare = len(models[task, digest]) > max(others, default=0)
             details = ", ".join(f"{x}={_shown_value(x, given.get(x))}" for x in differing)
             names[task, digest] = task if is_bare else f"{task} ({details})"
-    return [names[x.task, _digest(given)] for x, given in zip(evaluations, arguments, strict=True)]
+    return [names[key] for key in keys]
 
 
 def arguments_digest(evaluation: Evaluation) -> str:
