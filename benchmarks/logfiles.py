@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from racing import kappa_of, labels
 
 MILLION = 1_000_000
+FORMATS = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet"}
 FOLDER = Path(tempfile.mkdtemp(prefix="crosstally-benchmark-"))
 atexit.register(shutil.rmtree, FOLDER, ignore_errors=True)
 

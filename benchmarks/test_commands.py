@@ -6,11 +6,10 @@ import statistics
 import numpy as np
 import pyarrow as pa
 import pytest
-from logfiles import MILLION, answer_of, responses, write_log
+from logfiles import FORMATS, MILLION, answer_of, responses, write_log
 from processes import run_python
 from publishing import duration, figure, megabytes
 
-FORMATS = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet"}
 ROUNDS = 7
 # The peers only count the cells. Each prints the number of rows, so that it can be checked.
 SCRIPTS = {
@@ -33,6 +32,16 @@ def time_and_peak(runs):
     return seconds, f"{duration(seconds)}, {max(run.peak for run in runs):,.0f} MB"
 
 
+def beside_scripts(runs):
+    """A table's row, from the runs of "crosstally" and of each script."""
+    measured = {name: time_and_peak(x) for name, x in runs.items()}
+    fastest = min(seconds for name, (seconds, _) in measured.items() if name != "crosstally")
+    ratio = fastest / measured["crosstally"][0]
+    loss = " (**a script wins**)" if ratio < 1 else ""
+    row = {name: text for name, (_, text) in measured.items()}
+    return row | {"Times as fast as the faster script": f"{figure(ratio)}×{loss}"}
+
+
 @pytest.mark.parametrize(("millions", "extension"), LOGS)
 def test_score(record, millions, extension):
     table, counts = responses(min(millions, 2) * MILLION, 200)
@@ -48,12 +57,7 @@ def test_score(record, millions, extension):
             runs[name].append(run := run_python("-c", script, path, extension))
             assert int(run.output) == millions * MILLION
     os.remove(path)
-    measured = {name: time_and_peak(x) for name, x in runs.items()}
-    ratio = min(measured[name][0] for name in SCRIPTS) / measured["crosstally"][0]
-    row = {"Log": f"{millions}M rows, {FORMATS[extension]}"}
-    row |= {name: text for name, (_, text) in measured.items()}
-    loss = " (**a script wins**)" if ratio < 1 else ""
-    record("commands", row | {"Times as fast as the faster script": f"{figure(ratio)}×{loss}"})
+    record("commands", {"Log": f"{millions}M rows, {FORMATS[extension]}"} | beside_scripts(runs))
 
 
 def record_command(record, work, arguments, expected, most_megabytes):

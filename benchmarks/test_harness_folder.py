@@ -6,8 +6,7 @@ import os
 import numpy as np
 from logfiles import FOLDER
 from processes import run_python
-from publishing import figure
-from test_commands import time_and_peak
+from test_commands import beside_scripts
 
 MODELS, TASKS, SAMPLES = 20, 50, 1000
 TIME = "2025-01-01T10-00-00.000000"
@@ -62,8 +61,4 @@ def test_folder(record):
         for name, script in SCRIPTS.items():
             runs[name].append(run := run_python("-c", script, f"{folder}/*/samples_*.jsonl"))
             assert np.isclose(float(run.output.split()[-1]), TASKS * sum(means))
-    measured = {name: time_and_peak(x) for name, x in runs.items()}
-    ratio = min(measured[name][0] for name in SCRIPTS) / measured["crosstally"][0]
-    loss = " (**a script wins**)" if ratio < 1 else ""
-    row = {name: text for name, (_, text) in measured.items()}
-    record("harness", row | {"Times as fast as the faster script": f"{figure(ratio)}×{loss}"})
+    record("harness", beside_scripts(runs))

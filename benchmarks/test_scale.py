@@ -8,12 +8,11 @@ import time
 
 import pyarrow as pa
 import pytest
-from logfiles import FOLDER, MILLION, answer_of, responses, write_log
+from logfiles import FOLDER, FORMATS, MILLION, answer_of, responses, write_log
 from processes import measure, measure_command
 from publishing import duration, figure, megabytes
 from test_arrays import blobs, plain_davies_bouldin
 
-FORMATS = {"csv": "CSV", "jsonl": "JSON Lines", "parquet": "Parquet"}
 SCORE = ("--truth", "human", "--predicted", "model")
 
 
